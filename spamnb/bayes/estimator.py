@@ -1,0 +1,125 @@
+"""What the four estimators share: checking input, keeping classes, and turning joint scores into answers."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.special import logsumexp
+
+from spamnb.arrays import Array
+from spamnb.bayes.formulas import PRIORS, log_prior
+
+
+class Estimator(ABC):
+    classes_: Array
+    class_count_: Array
+    n_features_in_: int
+    _takes_sparse = False
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Learn from the rows of X and their classes y, forgetting anything learned before."""
+        return self._learn(X, y, np.unique(y))
+
+    def partial_fit(self, X: Any, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Learn more. The first call names every class that will ever come."""
+        if not hasattr(self, "classes_"):
+            if classes is None:
+                raise ValueError("the first call to partial_fit needs classes=[every class]")
+            return self._learn(X, y, np.unique(classes))
+        if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(f"classes differ from those of the first call, {self.classes_.tolist()}")
+        return self._learn(X, y, None)
+
+    def predict_joint_log_proba(self, X: Any) -> Array:
+        """log P(class) + log P(row | class), for each row and class."""
+        if not hasattr(self, "classes_"):
+            raise ValueError(f"this {type(self).__name__} has learned nothing yet: call fit first")
+        joint: Array = self._log_likelihood(self._rows(X, self.n_features_in_)) + self.class_log_prior_
+        return joint
+
+    def predict_log_proba(self, X: Any) -> Array:
+        joint = self.predict_joint_log_proba(X)
+        posterior: Array = joint - logsumexp(joint, axis=1, keepdims=True)
+        return posterior
+
+    def predict_proba(self, X: Any) -> Array:
+        probabilities: Array = np.exp(self.predict_log_proba(X))
+        return probabilities
+
+    def predict(self, X: Any) -> Array:
+        best = self.predict_joint_log_proba(X).argmax(axis=1)
+        return self.classes_.take(best)
+
+    def score(self, X: Any, y: ArrayLike) -> float:
+        """The share of rows whose class is predicted."""
+        predicted = self.predict(X)
+        return float(np.mean(predicted == _labels(y, len(predicted))))
+
+    @property
+    def class_log_prior_(self) -> Array:
+        return log_prior(self.class_count_, "empirical", 0.0)
+
+    def _learn(self, X: Any, y: ArrayLike, new_classes: Array | None) -> Self:
+        # Everything is checked before anything changes.
+        rows = self._rows(X, self.n_features_in_ if new_classes is None else None)
+        classes = self.classes_ if new_classes is None else new_classes
+        labels = _labels(y, rows.shape[0])
+        if len(unknown := np.setdiff1d(labels, classes)):
+            raise ValueError(f"y holds {unknown.tolist()}, which the classes {classes.tolist()} do not")
+        if new_classes is not None:
+            self.classes_, self.class_count_, self.n_features_in_ = classes, np.zeros(len(classes)), rows.shape[1]
+            self._reset()
+        membership = (labels == classes[:, None]).astype(float)
+        self._count(rows, membership)
+        self.class_count_ = self.class_count_ + membership.sum(axis=1)
+        return self
+
+    def _rows(self, X: Any, features: int | None) -> Any:
+        if sparse.issparse(X) and not self._takes_sparse:
+            raise TypeError(f"{type(self).__name__} needs dense input: pass X.toarray()")
+        rows = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else np.asarray(X, float)
+        if rows.ndim != 2 or 0 in rows.shape:
+            raise ValueError(f"X must have one row a sample and one column a feature, but its shape is {rows.shape}")
+        if features is not None and rows.shape[1] != features:
+            raise ValueError(f"X has {rows.shape[1]} features, but the model learned {features}")
+        values = np.asarray(rows.data) if sparse.issparse(rows) else rows
+        if not np.isfinite(values).all():
+            raise ValueError("X holds NaN or infinity")
+        self._check_values(values)
+        return rows
+
+    def _check_values(self, values: Array) -> None:  # noqa: B027
+        """Raise ValueError for numbers that this model cannot take."""
+
+    @abstractmethod
+    def _reset(self) -> None: ...
+
+    @abstractmethod
+    def _count(self, rows: Any, membership: Array) -> None:
+        """Add rows to the counts. `membership` is classes by rows; `class_count_` does not hold them yet."""
+
+    @abstractmethod
+    def _log_likelihood(self, rows: Any) -> Array: ...
+
+
+class DiscreteEstimator(Estimator):
+    def __init__(self, alpha: float = 1.0, *, prior: str = "empirical") -> None:
+        if not 0 < alpha < math.inf:
+            raise ValueError("alpha must be a number above 0")
+        if prior not in PRIORS:
+            raise ValueError(f"prior must be one of {', '.join(PRIORS)}")
+        self.alpha, self.prior = alpha, prior
+
+    @property
+    def class_log_prior_(self) -> Array:
+        return log_prior(self.class_count_, self.prior, self.alpha)
+
+
+def _labels(y: ArrayLike, rows: int) -> Array:
+    labels = np.asarray(y)
+    if labels.shape != (rows,):
+        raise ValueError(f"y must hold one class for each of the {rows} rows, but its shape is {labels.shape}")
+    return labels

@@ -1,0 +1,1 @@
+"""Bytes to `Message`, and header edits in the original bytes."""

@@ -1,0 +1,58 @@
+"""The form of a message that is the same wherever it has been stored.
+
+Digests and features both come from this form, so two messages with one digest have the same
+features. That makes unlearning exact, and makes this file part of the model format.
+"""
+
+import codecs
+import re
+
+from spamnb import limits
+from spamnb.errors import LimitError
+from spamnb.mail.headers import ENVELOPE, block_end, field_pattern
+
+DIGEST_BYTES = 16
+
+# What filters and mailboxes add after delivery. Status is matched with its value, since bare
+# text may well begin "Status: parcel held".
+_BOOKKEEPING = field_pattern(
+    rb"x-(?:spam[\w-]*|bogosity|rspamd[\w-]*|mozilla-[\w-]*|status|keywords|uidl?|imap(?:base)?|label"
+    rb"|evolution(?:-source)?|gmail-labels|gm-thrid|kmail-[\w-]*|account-key|mutt-[\w-]*)"
+    rb"|status(?=:[ \t]*[ROU]*[ \t]*\n)|(?:content-length|lines)(?=:[ \t]*\d+[ \t]*\n)"
+)
+_LEADING_STAMPS = re.compile(rb"(?:X-(?:Spam[\w-]*|Bogosity): [^\n]*+\n)*+(?=\xef\xbb\xbf|\xff\xfe|\xfe\xff)")
+_QUOTED_FROM = re.compile(rb"\n>++From ")
+
+
+def canonical(raw: bytes) -> bytes:
+    """`raw` with LF endings, and without an envelope line, bookkeeping headers or mbox quoting."""
+    if len(raw) > limits.MESSAGE_BYTES:
+        raise LimitError(f"it is over the limit of {limits.MESSAGE_BYTES // limits.MB} MB for a message")
+    raw = _without_byte_order_mark(raw)
+    if b"\r" in raw:
+        raw = raw.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if envelope := ENVELOPE.match(raw):
+        raw = raw[envelope.end() :]
+    end = block_end(raw)
+    block, removed = _BOOKKEEPING.subn(b"", raw[:end])
+    if removed:
+        raw = block + raw[end:]
+    if b">From " in raw:
+        raw = _QUOTED_FROM.sub(b"\nFrom ", b"\n" + raw)
+    return raw.strip(b"\n")
+
+
+def digest(message: bytes) -> bytes:
+    """What the ledger knows a canonical message by."""
+    import hashlib
+
+    return hashlib.sha256(message).digest()[:DIGEST_BYTES]
+
+
+def _without_byte_order_mark(raw: bytes) -> bytes:
+    if stamps := _LEADING_STAMPS.match(raw):
+        raw = raw[stamps.end() :]
+        if raw.startswith(codecs.BOM_UTF8):
+            return raw[len(codecs.BOM_UTF8) :]
+        return raw.decode("utf-16", "replace").encode()
+    return raw

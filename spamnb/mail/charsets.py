@@ -1,0 +1,48 @@
+"""Bytes to text, as a mail reader shows it."""
+
+import email.errors
+import email.header
+from functools import lru_cache
+
+import webencodings
+
+# Mail readers know these; the web's list of encodings leaves them out.
+_MAIL_ONLY = {"utf-7": "utf-7", "iso-2022-kr": "iso2022_kr", "hz-gb-2312": "hz"}
+# Senders declare these without looking at the text.
+_UNINFORMATIVE = {"", "us-ascii", "ascii"}
+
+
+def detect(data: bytes, *, complete: bool = True) -> str:
+    """The likeliest encoding of unlabelled bytes, by the detector that Thunderbird uses."""
+    from chardetng_py.detector import EncodingDetector
+
+    detector = EncodingDetector()
+    detector.feed(data, last=complete)
+    # The binding renames this one for Python; webencodings wants the standard label.
+    return detector.guess(tld=None, allow_utf8=True).replace("cp874", "windows-874")
+
+
+def decode(data: bytes, charset: str | None = None) -> str:
+    """Decode by the declared charset. A bad byte costs one character, never the whole text."""
+    label = (charset or "").strip().lower()
+    if label in _MAIL_ONLY:
+        return data.decode(_MAIL_ONLY[label], "replace")
+    declared = None if label in _UNINFORMATIVE else webencodings.lookup(label)
+    if declared is None and data.isascii() and b"\x1b" not in data:
+        return data.decode("ascii")
+    text: str = webencodings.decode(data, declared or detect(data), "replace")[0]
+    return text
+
+
+@lru_cache(maxsize=256)
+def decode_header(value: bytes) -> str:
+    """A header's value with its encoded words and raw 8-bit text decoded."""
+    if b"=?" not in value:
+        return decode(value)
+    try:
+        pieces = email.header.decode_header(value.decode("latin-1"))
+    except email.errors.HeaderParseError:
+        return decode(value)
+    return "".join(
+        decode(piece if isinstance(piece, bytes) else piece.encode("latin-1"), charset) for piece, charset in pieces
+    )

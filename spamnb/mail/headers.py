@@ -1,0 +1,68 @@
+"""Finds the top-level header block, and tells it from text that only looks like one."""
+
+import re
+
+from spamnb import limits
+from spamnb.errors import LimitError
+
+Header = tuple[bytes, bytes]
+
+_NAME = rb"[!-9;-~]++"
+# A line with no line break is never a fold: it may be bare text that was stamped.
+_FOLDS = rb"(?:[ \t][^\n]*+\n)*+"
+_FIELD = re.compile(rb"^(" + _NAME + rb")[ \t]*:(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
+FIELD_RUN = re.compile(rb"(?:" + _NAME + rb"[ \t]*:[^\n]*+\n" + _FOLDS + rb")*+")
+ENVELOPE = re.compile(
+    rb"From (?![ \t]*:)(?:[^\n]*+\n(?=" + _NAME + rb":)|\S++ [^\n]{0,40}\d\d:\d\d[^\n]{0,20}\d{4}[^\n]*+\n)"
+)
+_EMPTY_LINE = re.compile(rb"\n\r?\n")
+_MAIL_FIELDS = frozenset(
+    b"from to cc date received return-path delivered-to message-id mime-version content-type "
+    b"content-transfer-encoding".split()
+)
+
+
+def block_end(raw: bytes, start: int = 0) -> int:
+    """Where the first empty line begins: up to there, delivery agents see headers."""
+    if raw.startswith((b"\n", b"\r\n"), start):
+        return start
+    empty = _EMPTY_LINE.search(raw, start)
+    return empty.start() + 1 if empty else len(raw)
+
+
+def field_pattern(names: bytes) -> re.Pattern[bytes]:
+    """Matches a whole field, folds and all, whose name matches the regular expression."""
+    return re.compile(rb"^(?:" + names + rb")[ \t]*:[^\n]*+(?:\n" + _FOLDS + rb"|\Z)", re.I | re.M)
+
+
+def split(message: bytes) -> tuple[list[Header], bytes]:
+    """Split a message with LF endings into (lower-case name, value) pairs and its body."""
+    end = block_end(message)
+    block = message[: min(end, limits.HEADER_BYTES)]
+    if not _FIELD.match(block):
+        return [], message
+    fields = [(name.lower(), value) for name, value in _FIELD.findall(block)]
+    known = len(_MAIL_FIELDS.intersection([name for name, _ in fields]))
+    well_formed = FIELD_RUN.fullmatch(block) is not None
+    if known < (1 if well_formed and end < len(message) else 2):
+        return _split_bare_text(message)
+    if end > limits.HEADER_BYTES:
+        raise LimitError(f"its header is over the limit of {limits.HEADER_BYTES:,} bytes")
+    # Lines that are no header, such as a body with no empty line above it, are still text.
+    stray = b"" if well_formed else _FIELD.sub(b"", block).strip()
+    body = message[end + 1 :]
+    return fields, stray + b"\n\n" + body if stray and not _is_encoded(fields) else body
+
+
+def _split_bare_text(message: bytes) -> tuple[list[Header], bytes]:
+    line, _, rest = message.partition(b"\n")
+    if line[:8].lower() == b"subject:":
+        # Tables often hold a whole message on its Subject line.
+        cut = line.rfind(b" ", 8, 200) if len(line) > 200 else len(line)
+        cut = max(cut, 8)
+        return [(b"subject", line[8:cut])], line[cut:] + b"\n" + rest
+    return [], message
+
+
+def _is_encoded(fields: list[Header]) -> bool:
+    return any(name == b"content-transfer-encoding" and b"base64" in value.lower() for name, value in fields)

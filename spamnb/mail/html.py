@@ -1,0 +1,94 @@
+"""HTML to what its reader sees. Nothing is fetched."""
+
+import re
+from collections.abc import Mapping
+
+from lxml import etree
+
+from spamnb import limits
+from spamnb.errors import LimitError
+from spamnb.mail.visibility import Look, declarations, read_sheet, restyle
+
+# Any other tag, made-up ones too, leaves the word around it whole.
+_WORD_BREAKS = frozenset(
+    "address article aside blockquote body br button caption center dd div dl dt fieldset figure footer form "
+    "h1 h2 h3 h4 h5 h6 header hr input li main nav ol option p pre section select table td textarea th tr ul".split()
+)
+_NEVER_SHOWN = frozenset(("script", "style", "title", "template", "noembed", "noframes", "iframe"))
+_UNSHOWN = Look(removed=True, hidden=True)
+_SHEET = re.compile(r"<style[^<>]*+>((?:[^<]++|<!--)*+)", re.IGNORECASE)
+_FEED_CHARACTERS = 16_384
+# The parser searches the open tags for every stray end tag. Like a browser, we flatten past this.
+_DEPTH = 500
+
+
+class Page:
+    """Collects the visible text, links and tag names of one document from the parser's events."""
+
+    def __init__(self, sheet: Mapping[str, str]) -> None:
+        self.pieces: list[str] = []
+        self.links: list[tuple[str, str]] = []
+        self.images: list[str] = []
+        self.tags: set[str] = set()
+        self.hidden_characters = 0
+        self.looks = [Look()]
+        self._sheet = sheet
+        self._link: tuple[str, int] | None = None
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self.tags.add(tag)
+        look = self.looks[-1]
+        if tag in _NEVER_SHOWN:
+            look = _UNSHOWN
+        elif attributes or self._sheet:
+            if css := declarations(tag, attributes, self._sheet):
+                look = restyle(look, css)
+            if tag == "a" and "href" in attributes:
+                self._link = attributes["href"], len(self.pieces)
+            elif tag == "img" and "src" in attributes:
+                self.images.append(attributes["src"])
+        self.looks.append(look)
+        if tag in _WORD_BREAKS and not look.removed:
+            self.pieces.append("\n")
+
+    def end(self, tag: str) -> None:
+        look = self.looks.pop() if len(self.looks) > 1 else self.looks[0]
+        if tag in _WORD_BREAKS:
+            if not look.removed:
+                self.pieces.append("\n")
+        elif tag == "a" and self._link:
+            target, first = self._link
+            self.links.append((target, "".join(self.pieces[first:])))
+            self._link = None
+
+    def data(self, text: str) -> None:
+        look = self.looks[-1]
+        if not look.hidden or (text.isspace() and not look.removed):
+            self.pieces.append(text)
+        elif look is not _UNSHOWN:
+            self.hidden_characters += len(text.strip())
+
+    def close(self) -> None:
+        del self.looks[1:]
+
+
+def render(html: str) -> Page:
+    page = Page(read_sheet(" ".join(_SHEET.findall(html))[: limits.TEXT_CHARACTERS]))
+    start = 0
+    while start < len(html):
+        parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
+        while start < len(html) and len(page.looks) <= _DEPTH:
+            end = html.find("<", start + _FEED_CHARACTERS)
+            end = len(html) if end < 0 else end
+            parser.feed(html[start:end].encode("utf-8", "replace"))
+            start = end
+        parser.close()
+    return page
+
+
+def check_size(documents: list[str]) -> None:
+    """Refuse a message whose HTML parts together are past the limits."""
+    if sum(map(len, documents)) > limits.HTML_CHARACTERS:
+        raise LimitError(f"its HTML is over the limit of {limits.HTML_CHARACTERS // limits.MB} MB")
+    if sum(document.count("<") for document in documents) > limits.HTML_TAGS:
+        raise LimitError(f"its HTML has over the limit of {limits.HTML_TAGS:,} tags")

@@ -1,0 +1,44 @@
+"""Runs batches on every core when there are enough to pay for starting workers."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+T = TypeVar("T")
+Result = TypeVar("Result")
+
+_BATCH_MESSAGES = 2_048
+_BATCH_BYTES = 3_000_000
+# Starting the workers takes about as long as scoring this many batches saves.
+_BATCHES_WORTH_WORKERS = 6
+# One process reads for all the workers, and cannot keep more than this many busy.
+_MOST_USEFUL_WORKERS = 16
+
+
+def batched(things: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
+    batch: list[T] = []
+    filled = 0
+    for thing in things:
+        batch.append(thing)
+        filled += size(thing)
+        if filled >= _BATCH_BYTES or len(batch) == _BATCH_MESSAGES:
+            yield batch
+            batch, filled = [], 0
+    if batch:
+        yield batch
+
+
+def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> Iterator[Result]:
+    """Each batch's result, in order. `jobs` is the most cores to use; None is all."""
+    first = [] if jobs == 1 else list(islice(batches, _BATCHES_WORTH_WORKERS))
+    is_little = len(first) < _BATCHES_WORTH_WORKERS
+    batches = chain(first, batches)
+    del first
+    if is_little:
+        return map(work, batches)
+    import joblib
+
+    workers = jobs or min(joblib.cpu_count(), _MOST_USEFUL_WORKERS)
+    pool = joblib.Parallel(workers, return_as="generator", batch_size=1)
+    results: Iterator[Result] = pool(joblib.delayed(work)(batch) for batch in batches)
+    return results

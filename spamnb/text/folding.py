@@ -1,0 +1,28 @@
+"""Folds the many ways to write a word into one, and notes which of them were disguises."""
+
+from spamnb import limits
+
+# Look-alike words stand for Latin ones unless this share of the text is truly in another script.
+_FOREIGN_SHARE = 0.1
+
+
+def normalise(text: str) -> str:
+    """Lower-case text without accents or disguises, and with unspaced scripts cut into characters."""
+    return " ".join(fold(text)[0].lower().split())
+
+
+def fold(text: str) -> tuple[str, set[str]]:
+    """Text for the tokeniser, its ASCII letters still in their case; and the disguises that it wore."""
+    if text.isascii():
+        return text, set()
+    from spamnb.text.letters import read_word
+
+    # Python splits at a hair space, but a reader sees no gap.
+    words = text.replace("\u200a", "\u200b").split()
+    readings = {place: read_word(word) for place, word in enumerate(words) if not word.isascii()}
+    is_latin = sum(reading.is_foreign for reading in readings.values()) < _FOREIGN_SHARE * len(words)
+    disguises: set[str] = set()
+    for place, reading in readings.items():
+        words[place] = reading.among_latin if is_latin else reading.text
+        disguises.update(reading.disguises)
+    return " ".join(words)[: 2 * limits.TEXT_CHARACTERS], disguises

@@ -1,0 +1,105 @@
+"""Reads one word that is not plain ASCII as a person would."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import regex
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
+# A character of an unspaced script with its marks, a word of any other script, or a symbol.
+_PIECE = regex.compile(rf"(?V1){_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+|[^\s\p{{Cc}}\p{{Cs}}]")
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]+")
+_BROKEN_WORD = regex.compile(r"[A-Za-z][\p{Default_Ignorable_Code_Point}\p{Cf}]++[A-Za-z]")
+_STYLED_LETTER = re.compile("[\u1d00-\u1d22\u24b6-\u24e9\U0001d400-\U0001d7ff\U0001f130-\U0001f189]")
+_LATIN_NAME = re.compile(r"LATIN (CAPITAL |SMALL )?LETTER (?:SMALL CAPITAL |DOTLESS |SCRIPT )?([A-Z])(?: WITH .*)?$")
+_AS_CYRILLIC = str.maketrans("aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМОРТХ")
+_CYRILLIC = re.compile("[\u0400-\u04ff]")
+# Unicode normalisation takes quadratic time over a run of combining marks.
+_SLICE_CHARACTERS = 200
+_CACHED_CHARACTERS = 40
+
+
+class Reading(NamedTuple):
+    text: str
+    among_latin: str
+    """The reading in a text of Latin words, where "ѕех" is not Cyrillic."""
+    is_foreign: bool = False
+    disguises: tuple[str, ...] = ()
+
+
+def read_word(word: str) -> Reading:
+    return _read_short(word) if len(word) <= _CACHED_CHARACTERS else _read(word)
+
+
+def _read(word: str) -> Reading:
+    visible = _INVISIBLE.sub("", word)
+    disguises = set()
+    if len(visible) < len(word) and _BROKEN_WORD.search(word):
+        disguises.add("invisible characters inside a word")
+    if _STYLED_LETTER.search(visible):
+        disguises.add("styled letters")
+    slices = (visible[start : start + _SLICE_CHARACTERS] for start in range(0, len(visible), _SLICE_CHARACTERS))
+    # One ligature can expand to eighteen letters.
+    plain = "".join(unicodedata.normalize("NFKC", piece)[: 2 * len(piece) + 2] for piece in slices)
+    pieces = _PIECE.findall(plain.translate(_LATIN_LETTERS))
+    if not pieces:
+        return Reading("", "")
+    texts, among_latin, foreign, worn = zip(*map(_read_piece, pieces), strict=True)
+    return Reading(" ".join(texts), " ".join(among_latin), any(foreign), tuple(disguises.union(*worn)))
+
+
+_read_short = lru_cache(maxsize=50_000)(_read)
+
+
+@lru_cache(maxsize=20_000)
+def _read_piece(piece: str) -> Reading:
+    if piece.isascii():
+        return Reading(piece, piece)
+    letters = [character for character in piece if not unicodedata.category(character).startswith("M")]
+    others = [letter for letter in letters if letter.isalpha() and not _is_latin(letter)]
+    if not others:
+        # Marks on Latin letters are accents or decoration; in other scripts they are part of the word.
+        text = "".join(letter if letter.isascii() else letter.casefold() for letter in letters)
+        return Reading(text, text)
+    is_mixed = any(letter.isascii() and letter.isalpha() for letter in letters)
+    disguises = ("look-alike letters",) if is_mixed else ()
+    if unicodedata.east_asian_width(others[0]) != "W" and all(map(_latin_twin, others)):
+        latin = "".join(_latin_twin(letter) or letter for letter in letters)
+        return Reading(latin if is_mixed else piece.casefold(), latin, False, disguises)
+    text = (piece.translate(_AS_CYRILLIC) if _CYRILLIC.search(piece) else piece).casefold()
+    return Reading(text, text, True, disguises)
+
+
+def _is_latin(letter: str) -> bool:
+    return letter.isascii() or (letter < "\u0250" and unicodedata.name(letter, "").startswith("LATIN"))
+
+
+@cache
+def _latin_twin(letter: str) -> str:
+    """The ASCII letter that Unicode lists as confusable with this one, or ''."""
+    if letter.isascii():
+        return letter
+    from confusable_homoglyphs.confusables import confusables_data
+
+    for twin in confusables_data.get(letter, ()):
+        found = twin["c"].translate(_LATIN_LETTERS)
+        if len(found) == 1 and found.isascii() and found.isalpha():
+            # Unicode files every upright stroke under "l".
+            return "I" if found == "l" and letter.isupper() else str(found)
+    return ""
+
+
+class _LatinLetters(dict[int, str]):
+    """A translation table, filled as it is used, from accented and styled Latin letters to ASCII."""
+
+    def __missing__(self, code: int) -> str:
+        named = _LATIN_NAME.search(unicodedata.name(chr(code), ""))
+        letter = chr(code) if not named else named[2] if named[1] == "CAPITAL " else named[2].lower()
+        if len(self) < 50_000:
+            self[code] = letter
+        return letter
+
+
+_LATIN_LETTERS = _LatinLetters()

@@ -1,0 +1,119 @@
+"""Features of how a message was sent: its headers and its MIME parts."""
+
+import re
+import string
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from spamnb.mail.charsets import decode_header
+from spamnb.mail.message import Message
+from spamnb.text import tokens
+from spamnb.text.family import SENDING, Family, facts, hash_all, owners_of
+from spamnb.text.folding import normalise
+
+_HEADERS = 200
+_VALUE_BYTES = 1_000
+_TOKENS_A_HEADER = 60
+_SHAPE_BYTES = 30
+# Host names and addresses stay in one piece.
+_DOTTED_WORDS = tokens.alphabet(inside_words="._-")
+_LOWER_CASE = bytes(range(256)).lower()
+_SHAPES = bytes.maketrans(
+    (string.ascii_uppercase + string.ascii_lowercase + string.digits + "\t\n").encode() + bytes(range(128, 256)),
+    b"A" * 26 + b"a" * 26 + b"9" * 10 + b"  " + b"?" * 128,
+)
+
+# Verdicts, mailbox state and dates give the label away in training and mean nothing on delivery.
+# The transfer encoding is the sender's free choice.
+_NEVER_READ = re.compile(
+    rb"spam|junk|virus|scann|bogo|phish|bulk-?(?:score|signature)|(?<!up)date|time|expir|status$|score|verdict"
+    rb"|^x-(?:amavis|barracuda|proofpoint|forefront|mimecast|razor|pyzor|dcc|crm114|sophos|ironport|cmae|vade|tm-as"
+    rb"|ms-exchange-organization|microsoft-|hashcash|folder|text-classification|classification|filter|bayes|rspam)"
+    rb"|^content-(?:transfer-encoding|length)$"
+)
+# One mailing list repeats the same dozen values on its ham and its spam, and would outvote the rest.
+# The others are opaque, or are read elsewhere.
+_NAME_ONLY = re.compile(
+    rb"list-|(?:sender|errors-to|precedence|x-beenthere|subject)$|x-mailman|arc-|x-google-|x-gm-|x-ms-|x-ymail|autocrypt"
+)
+_SIGNING_DOMAIN = re.compile(rb"\bd=([\w.-]+)")
+_AUTHENTICATION = re.compile(rb"\b(spf|dkim|dmarc|arc)=(\w+)")
+_BOUNDARY = re.compile(rb"boundary=\"?([^\";\s]+)", re.IGNORECASE)
+
+
+def families(messages: Sequence[Message]) -> Iterator[Family]:
+    by_message = [
+        [(name, read(value[:_VALUE_BYTES])) for name, value in message.headers[:_HEADERS] if (read := _reader(name))]
+        for message in messages
+    ]
+    owners = owners_of(by_message)
+    names = [name for fields in by_message for name, _ in fields]
+    values = tokens.whole([value for fields in by_message for _, value in fields])
+    name_hashes = hash_all(names)
+
+    def in_header(kind: str, spans: tokens.Spans) -> Family:
+        hashes = tokens.join_hashes(name_hashes[spans.passages], spans.hashes())
+
+        def text(index: int) -> str:
+            return f"{names[spans.passages[index]].decode().title()}: {spans.text(index)}"
+
+        return Family(SENDING, kind, hashes, owners[spans.passages], text)
+
+    words = tokens.cut(values.translated(_LOWER_CASE), _DOTTED_WORDS)
+    yield in_header("header", words.select(words.places(words.passages) < _TOKENS_A_HEADER))
+    yield in_header("header shape", values.select(values.lengths > 0).translated(_SHAPES).clipped(_SHAPE_BYTES))
+
+    firsts = np.flatnonzero(owners[:-1] == owners[1:])
+    order = tokens.join_hashes(name_hashes[firsts], name_hashes[firsts + 1])
+
+    def neighbours(index: int) -> str:
+        return b", ".join(names[firsts[index] : firsts[index] + 2]).decode().title()
+
+    yield Family(SENDING, "header order", order, owners[firsts], neighbours)
+    yield facts(SENDING, [_part_facts(message) for message in messages])
+
+
+@lru_cache(maxsize=2_048)
+def _reader(name: bytes) -> Callable[[bytes], bytes] | None:
+    """What takes the telling part out of this header's value; None if the header is to be ignored."""
+    if _NEVER_READ.search(name):
+        return None
+    if _NAME_ONLY.match(name):
+        return lambda value: b""
+    if name.endswith(b"received"):
+        return lambda value: value.rsplit(b";", 1)[0].strip()
+    if name in (b"dkim-signature", b"domainkey-signature"):
+        return lambda value: b" ".join(_SIGNING_DOMAIN.findall(value))
+    if name == b"authentication-results":
+        return lambda value: b" ".join(map(b"-".join, _AUTHENTICATION.findall(value)))
+    if name == b"content-type":
+        return _type_and_boundary_shape
+    if name in (b"from", b"to", b"cc", b"reply-to"):
+        return _with_readable_names
+    return bytes.strip
+
+
+def _type_and_boundary_shape(value: bytes) -> bytes:
+    boundary = _BOUNDARY.search(value)
+    return boundary[1].translate(_SHAPES) + b" " + value.partition(b";")[0] if boundary else value.strip()
+
+
+def _with_readable_names(value: bytes) -> bytes:
+    if value.isascii() and b"=?" not in value:
+        return value.strip()
+    return normalise(decode_header(value)).encode()
+
+
+def _part_facts(message: Message) -> list[str]:
+    found = []
+    for kind, charset, name in message.parts:
+        found.append(f"part type: {kind}")
+        if charset:
+            found.append(f"charset: {charset}")
+        if name:
+            stem, _, extension = name.rpartition(".")
+            found.append(f"attachment type: .{normalise(extension)[:20]}")
+            found += [f"attachment name: {word}" for word in tokens.tokenise(stem[:100])[:10]]
+    return found
