@@ -10,7 +10,7 @@ from typing import Self
 
 from spamnb import files, parallel
 from spamnb.errors import MissingModelError, SourceError
-from spamnb.items import LABELS, Item, Label, Skip
+from spamnb.items import LABELS, Item, Label, Skip, size_of
 from spamnb.model import file, judging, settings
 from spamnb.model.judging import Judged
 from spamnb.model.model import Model
@@ -59,12 +59,10 @@ class Classifier:
 
     def save(self, path: PathLike) -> list[Path]:
         """Write the model. A file that it replaces is kept as a backup; returns the backups' paths."""
-        from spamnb.model.backup import back_up
+        from spamnb.model import backup
 
         with files.locked(Path(path)):
-            backups = back_up(Path(path), self.model)
-            file.save(self.model, Path(path))
-        return backups
+            return backup.replace(self.model, Path(path))
 
     def train(self, ham: Iterable[bytes | str], spam: Iterable[bytes | str]) -> Self:
         """Learn many messages, on top of any learned before."""
@@ -106,7 +104,7 @@ class Classifier:
         return report
 
     def judge(self, items: Iterable[Item | Skip], jobs: int | None = 1) -> Iterator[Judged | Skip]:
-        batches = parallel.batched(items, lambda item: len(item.raw) if isinstance(item, Item) else 0)
+        batches = parallel.batched(items, size_of)
         work = partial(judging.judge_batch, self._scorer(), self._cutoffs())
         return chain.from_iterable(parallel.run(work, batches, jobs))
 

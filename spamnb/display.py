@@ -19,3 +19,12 @@ def spreadsheet_cell(text: str) -> str:
 def counted(number: int, noun: str) -> str:
     """'1 message', '1,200 messages'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def file_size(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 100_000 else f"{size / 1e3:,.1f} kB"
+
+
+def bar(share: float, width: int, mark: str) -> str:
+    """A bar padded to `width`. Anything above nothing shows."""
+    return (mark * max(round(share * width), share > 0)).ljust(width)

@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from spamnb.errors import ModelError
+
 _PRIVATE = 0o600
 
 
@@ -18,6 +20,8 @@ def beside(path: Path, suffix: str) -> Path:
 @contextmanager
 def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
     """Be the only writer of `path`. Readers need no lock. Without `wait`, raises BlockingIOError."""
+    if path.exists() and not path.is_file():
+        raise ModelError(f"{path} is a folder or a device: name a file")
     lock = beside(path, ".lock")
     lock.parent.mkdir(0o700, parents=True, exist_ok=True)
     while True:

@@ -17,3 +17,7 @@ class Skip(NamedTuple):
     reason: str
     is_error: bool = False
     """False for what is no message, or is left out on purpose."""
+
+
+def size_of(item: Item | Skip) -> int:
+    return len(item.raw) if isinstance(item, Item) else 0

@@ -1,5 +1,7 @@
 """Bounds on hostile input, set above what real mail needs. docs/sources.md lists them for users."""
 
+from spamnb.errors import LimitError
+
 MB = 1024 * 1024
 
 # Past these, a message is refused.
@@ -22,3 +24,12 @@ LINKS = 2_000
 # A compressed file may grow to EXPANSION times its size, and always to MESSAGE_BYTES.
 EXPANSION = 200
 ARCHIVE_DEPTH = 3
+# Each message in it counts as this much more, since even a tiny one takes time to score.
+MESSAGE_OVERHEAD_BYTES = 2_000
+
+MESSAGE_TOO_LARGE = f"it is over the limit of {MESSAGE_BYTES // MB} MB for a message"
+
+
+def check_message_size(size: int) -> None:
+    if size > MESSAGE_BYTES:
+        raise LimitError(MESSAGE_TOO_LARGE)

@@ -10,7 +10,8 @@ from scipy import sparse
 from scipy.special import logsumexp
 
 from spamnb.arrays import Array
-from spamnb.bayes.formulas import PRIORS, log_prior
+from spamnb.bayes.formulas import log_prior
+from spamnb.choices import PRIORS
 
 
 class Estimator(ABC):

@@ -4,8 +4,6 @@ import numpy as np
 
 from spamnb.arrays import Array
 
-PRIORS = ("empirical", "smoothed", "uniform")
-
 
 def log_smoothed(count: Array, total: Array, outcomes: int | Array, alpha: float) -> Array:
     """log((count + alpha) / (total + outcomes * alpha)): the estimate behind every discrete model."""

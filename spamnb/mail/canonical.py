@@ -8,7 +8,6 @@ import codecs
 import re
 
 from spamnb import limits
-from spamnb.errors import LimitError
 from spamnb.mail.headers import ENVELOPE, block_end, field_pattern
 
 DIGEST_BYTES = 16
@@ -26,8 +25,7 @@ _QUOTED_FROM = re.compile(rb"\n>++From ")
 
 def canonical(raw: bytes) -> bytes:
     """`raw` with LF endings, and without an envelope line, bookkeeping headers or mbox quoting."""
-    if len(raw) > limits.MESSAGE_BYTES:
-        raise LimitError(f"it is over the limit of {limits.MESSAGE_BYTES // limits.MB} MB for a message")
+    limits.check_message_size(len(raw))
     raw = _without_byte_order_mark(raw)
     if b"\r" in raw:
         raw = raw.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")

@@ -12,11 +12,11 @@ _NAME = rb"[!-9;-~]++"
 _FOLDS = rb"(?:[ \t][^\n]*+\n)*+"
 _FIELD = re.compile(rb"^(" + _NAME + rb")[ \t]*:(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
 FIELD_RUN = re.compile(rb"(?:" + _NAME + rb"[ \t]*:[^\n]*+\n" + _FOLDS + rb")*+")
-ENVELOPE = re.compile(
-    rb"From (?![ \t]*:)(?:[^\n]*+\n(?=" + _NAME + rb":)|\S++ [^\n]{0,40}\d\d:\d\d[^\n]{0,20}\d{4}[^\n]*+\n)"
-)
+FIELD_NAME = _NAME + rb"[ \t]*:"
+DATED_ENVELOPE = rb"From \S++ [^\n]{0,40}\d\d:\d\d[^\n]{0,20}\d{4}[^\n]*+\n"
+ENVELOPE = re.compile(rb"From (?![ \t]*:)[^\n]*+\n(?=" + _NAME + rb":)|" + DATED_ENVELOPE)
 _EMPTY_LINE = re.compile(rb"\n\r?\n")
-_MAIL_FIELDS = frozenset(
+MAIL_FIELDS = frozenset(
     b"from to cc date received return-path delivered-to message-id mime-version content-type "
     b"content-transfer-encoding".split()
 )
@@ -42,7 +42,7 @@ def split(message: bytes) -> tuple[list[Header], bytes]:
     if not _FIELD.match(block):
         return [], message
     fields = [(name.lower(), value) for name, value in _FIELD.findall(block)]
-    known = len(_MAIL_FIELDS.intersection([name for name, _ in fields]))
+    known = len(MAIL_FIELDS.intersection([name for name, _ in fields]))
     well_formed = FIELD_RUN.fullmatch(block) is not None
     if known < (1 if well_formed and end < len(message) else 2):
         return _split_bare_text(message)

@@ -10,8 +10,15 @@ from spamnb.model import file
 from spamnb.model.model import Model
 
 
-def back_up(path: Path, successor: Model) -> list[Path]:
-    """Copy the file, if there is one, to NAME.bak; the caller holds its lock. Returns the backups made.
+def replace(model: Model, path: Path) -> list[Path]:
+    """Save over whatever is there; the caller holds its lock. Returns the backups made."""
+    backups = _back_up(path, model)
+    file.save(model, path)
+    return backups
+
+
+def _back_up(path: Path, successor: Model) -> list[Path]:
+    """Copy the file, if there is one, to NAME.bak.
 
     An earlier NAME.bak gets a number, unless the file or its successor has all that it learned.
     """

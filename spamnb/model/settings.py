@@ -1,14 +1,12 @@
 """The choices that a model is trained with, and keeps."""
 
-import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from spamnb.bayes.formulas import PRIORS
+from spamnb.choices import ALGORITHMS, FEATURE_SETS, PRIORS
 from spamnb.text.tokens import tokenise
 
-DEFAULT_ALPHAS = {"weighted": 0.002, "multinomial": 1.0, "bernoulli": 1.0}
-FEATURE_SETS = ("mail", "words")
+_WEIGHTED_ALPHA = 0.002
 
 
 class Settings(NamedTuple):
@@ -25,10 +23,10 @@ class Settings(NamedTuple):
         return self.algorithm == "weighted"
 
     def checked(self) -> "Settings":
-        for name, choices in (("algorithm", tuple(DEFAULT_ALPHAS)), ("features", FEATURE_SETS), ("prior", PRIORS)):
+        for name, choices in (("algorithm", ALGORITHMS), ("features", FEATURE_SETS), ("prior", PRIORS)):
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} must be one of {', '.join(choices)}")
-        if not 1e-100 <= self.alpha <= 1e100 or math.isnan(self.alpha):
+        if not 1e-100 <= self.alpha <= 1e100:
             raise ValueError("alpha must be a finite number above 0")
         for name, number in (("min_df", self.min_df), ("max_features", self.max_features)):
             if number is not None and (type(number) is not int or number < 1):
@@ -53,5 +51,6 @@ def choose(
 
         stop_words = files("spamnb.text").joinpath("english.txt").read_text().split()
     words = tuple(sorted(set(tokenise(" ".join(stop_words))))) if stop_words else ()
-    alpha = DEFAULT_ALPHAS.get(algorithm, 1.0) if alpha is None else float(alpha)
-    return Settings(str(algorithm), str(features), alpha, str(prior), words, min_df, max_features).checked()
+    if alpha is None:
+        alpha = _WEIGHTED_ALPHA if algorithm == "weighted" else 1.0
+    return Settings(str(algorithm), str(features), float(alpha), str(prior), words, min_df, max_features).checked()

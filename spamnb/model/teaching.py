@@ -27,6 +27,7 @@ class Report:
     """What came of the lessons."""
 
     def __init__(self) -> None:
+        self.read: Counter[Label | None] = Counter()
         self.learned: Counter[Label] = Counter()
         self.moved: Counter[Label] = Counter()
         """Messages that changed to this label."""
@@ -102,6 +103,7 @@ class _Course:
             if isinstance(item, Skip):
                 self.report.skipped.append(item)
             elif message := self._canonical(item):
+                self.report.read[item.label] += 1
                 key = digest(message)
                 old, earlier_source = met.get(key, (self._before.get(key), None))
                 if earlier_source is not None and old != item.label:

@@ -1,0 +1,4 @@
+from spamnb.cli.launch import spamnb
+
+if __name__ == "__main__":
+    spamnb()

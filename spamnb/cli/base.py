@@ -1,0 +1,71 @@
+"""What every command does with its errors."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from spamnb.display import printable
+from spamnb.errors import describe
+
+EXIT_CODES = {"spam": 0, "ham": 1, "unsure": 2}
+ERROR_EXIT = 3
+
+
+def warn(text: str) -> None:
+    # With nowhere to complain, the work must still go on.
+    with suppress(OSError):
+        click.echo(f"spamnb: {printable(text)}", err=True)
+
+
+class Command(click.Command):
+    """Turns any failure into one line, never a traceback."""
+
+    def exits_with_verdict(self, arguments: list[str]) -> bool:
+        """Whether 1 and 2 would be taken for verdicts."""
+        return False
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["exits_with_verdict"] = self.exits_with_verdict(args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            self._adjust(ctx, error)
+            raise
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except click.exceptions.Exit:
+            raise
+        except click.UsageError as error:
+            self._adjust(ctx, error)
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            warn("interrupted")
+        except BrokenPipeError:
+            pass
+        except Exception as error:
+            warn(describe(error))
+        # Output that could not be written would fail again, and noisily, at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        ctx.exit(error_exit(ctx))
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for line in (self.epilog or "").strip().splitlines():
+                formatter.write(f"  {line.strip()}\n")
+
+    def _adjust(self, ctx: click.Context, error: click.UsageError) -> None:
+        error.message = printable(error.message)
+        if ctx.meta["exits_with_verdict"]:
+            error.exit_code = ERROR_EXIT  # type: ignore[misc]
+
+
+def error_exit(ctx: click.Context) -> int:
+    return ERROR_EXIT if ctx.meta["exits_with_verdict"] else 1

@@ -1,0 +1,100 @@
+"""spamnb classify"""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from spamnb.cli import common, options
+from spamnb.cli.base import EXIT_CODES, Command, error_exit, warn
+from spamnb.display import printable, spreadsheet_cell
+from spamnb.errors import SourceError
+from spamnb.items import Skip
+from spamnb.verdict import Verdict
+
+
+class _ClassifyCommand(Command):
+    def exits_with_verdict(self, arguments: list[str]) -> bool:
+        return any(argument.startswith("--exit-code") for argument in arguments)
+
+
+@click.command(
+    "classify",
+    cls=_ClassifyCommand,
+    epilog="""
+    spamnb classify mail.txt
+    spamnb classify --format json ~/Maildir
+    spamnb classify --exit-code < mail.txt && echo spam
+    """,
+)
+@click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
+@options.model
+@options.output_format("json", "csv")
+@options.cutoffs
+@click.option("--exit-code", is_flag=True, help="Exit 0 if any is spam, 2 if any is unsure, else 1; 3 on an error.")
+@options.table
+@options.jobs
+def classify_command(
+    paths: Sequence[str],
+    model: str | None,
+    output: str,
+    cutoffs: common.CutoffFlags,
+    exit_code: bool,
+    table: dict[str, Any],
+    jobs: int | None,
+) -> None:
+    """Say of each message whether it is spam.
+
+    With no PATH, standard input is one message.
+    """
+    classifier = common.load_classifier(model, cutoffs)
+    results = classifier.judge(common.read(common.sources_or_stdin(paths), table, labelled=False), jobs)
+    write = _writer(output)
+    skipped, verdicts = common.SkipLog(), set()
+    # Verdicts that scroll past are their own progress.
+    for result in results if os.isatty(1) else common.with_progress(results, "Classifying"):
+        if isinstance(result, Skip):
+            skipped.add(result)
+        else:
+            verdicts.add(result.verdict.label)
+            write(result.source, result.verdict)
+    for line in skipped.summary() if verdicts or not skipped.errors else ():
+        warn(line)
+    context = click.get_current_context()
+    if skipped.errors:
+        context.exit(error_exit(context))
+    if exit_code:
+        if not verdicts:
+            raise SourceError("found no message to classify")
+        context.exit(next(EXIT_CODES[label] for label in ("spam", "unsure", "ham") if label in verdicts))
+
+
+def as_record(source: str, verdict: Verdict) -> dict[str, Any]:
+    record = {
+        "source": source,
+        "verdict": verdict.label,
+        "probability": verdict.probability,
+        "log_odds": verdict.log_odds,
+    }
+    return record | {"reason": verdict.reason} if verdict.reason else record
+
+
+def _writer(output: str) -> Callable[[str, Verdict], object]:
+    if output == "json":
+        import json
+
+        return lambda source, verdict: print(json.dumps(as_record(source, verdict)))
+    if output == "csv":
+        import csv
+
+        rows = csv.writer(sys.stdout, lineterminator="\n")
+        rows.writerow(("source", "verdict", "probability", "log_odds", "reason"))
+        return lambda source, verdict: rows.writerow((source if source == "-" else spreadsheet_cell(source), *verdict))
+    return _write_text
+
+
+def _write_text(source: str, verdict: Verdict) -> None:
+    reason = f"  ({verdict.reason})" if verdict.reason else ""
+    print(f"{verdict.label:<6}  {verdict.probability:.4f}  {printable(source)}{reason}")

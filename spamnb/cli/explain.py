@@ -1,0 +1,89 @@
+"""spamnb explain"""
+
+from typing import Any
+
+import click
+
+from spamnb.cli import common, options
+from spamnb.cli.base import Command
+from spamnb.cli.classify import as_record
+from spamnb.display import bar, counted
+from spamnb.errors import LimitError, SourceError
+from spamnb.items import Skip
+from spamnb.verdict import Explanation
+
+_BAR_WIDTH = 12
+_FEATURE_CHARACTERS = 70
+
+
+@click.command(
+    "explain",
+    cls=Command,
+    epilog="""
+    spamnb explain mail.txt
+    spamnb explain --top 25 --format json < mail.txt
+    """,
+)
+@click.argument("path", required=False, type=options.ANY_PATH)
+@options.model
+@options.output_format("json")
+@click.option(
+    "--top", type=click.IntRange(1), default=10, metavar="N", help="Features to show each way.  [default: 10]"
+)
+@options.cutoffs
+@options.table
+def explain_command(
+    path: str | None, model: str | None, output: str, top: int, cutoffs: common.CutoffFlags, table: dict[str, Any]
+) -> None:
+    """Show the evidence behind a verdict.
+
+    With no PATH, standard input is one message. Each line gives what a feature adds to the log-odds
+    of spam, and how many learned ham and spam hold it.
+    """
+    classifier = common.load_classifier(model, cutoffs)
+    skipped, explained = common.SkipLog(), 0
+    for item in common.read(common.sources_or_stdin([path] if path else []), table, labelled=False):
+        if isinstance(item, Skip):
+            skipped.add(item)
+            continue
+        try:
+            explanation = classifier.explain(item.raw, top=top)
+        except LimitError as error:
+            skipped.add(Skip(item.source, str(error), True))
+            continue
+        if output == "json":
+            _write_json(item.source, explanation)
+        else:
+            print(end="\n" if explained else "")
+            _write_text(item.source, explanation)
+        explained += 1
+    if skipped.errors:
+        click.get_current_context().exit(1)
+    if not explained:
+        raise SourceError(f"found no message in {path}")
+
+
+def _write_json(source: str, explanation: Explanation) -> None:
+    import json
+
+    parts = {"baseline": explanation.baseline, "rest": explanation.rest, "rest_features": explanation.rest_features}
+    evidence = [piece._asdict() for piece in explanation.evidence]
+    print(json.dumps(as_record(source, explanation.verdict) | parts | {"evidence": evidence}))
+
+
+def _write_text(source: str, explanation: Explanation) -> None:
+    verdict = explanation.verdict
+    reason = f" ({verdict.reason})" if verdict.reason else ""
+    common.say(f"{source}: {verdict.label}, probability {verdict.probability:.4f}{reason}")
+    strongest = max((abs(piece.contribution) for piece in explanation.evidence), default=1)
+
+    def line(contribution: float, text: str, middle: str = "") -> None:
+        common.say(f"{contribution:+8.3f}  {middle:{_BAR_WIDTH + 14}}  {text[:_FEATURE_CHARACTERS]}")
+
+    print(f"\nlog-odds  {'':{_BAR_WIDTH}}    ham   spam  evidence")
+    for feature, contribution, ham, spam in explanation.evidence:
+        drawn = bar(abs(contribution) / strongest, _BAR_WIDTH, "█" if contribution > 0 else "░")
+        line(contribution, feature, f"{drawn}{ham:7}{spam:7}")
+    line(explanation.rest, counted(explanation.rest_features, "weaker feature"))
+    line(explanation.baseline, "baseline")
+    line(verdict.log_odds, "total")

@@ -1,0 +1,75 @@
+"""spamnb filter"""
+
+import os
+from collections.abc import Callable
+
+import click
+
+from spamnb.cli import common, options
+from spamnb.cli.base import Command, warn
+from spamnb.cli.passthrough import pass_through, standard_input
+from spamnb.errors import SpamnbError, describe
+
+
+class _FilterCommand(Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        defers = any(argument.lower() in ("defer", "--on-error=defer") for argument in args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if ctx.resilient_parsing or os.isatty(0):
+                raise
+            mistake = SpamnbError(f"{error.format_message()} See 'spamnb filter --help'.")
+
+        # A mistyped recipe must not cost a message.
+        def refuse(raw: bytes) -> str:
+            raise mistake
+
+        ctx.exit(_filter(refuse, defers))
+
+
+@click.command(
+    "filter",
+    cls=_FilterCommand,
+    epilog="""
+    spamnb filter < mail.txt
+    spamnb filter --on-error defer < mail.txt
+    """,
+)
+@options.model
+@options.cutoffs
+@click.option(
+    "--on-error",
+    type=click.Choice(("pass", "defer"), case_sensitive=False),
+    default="pass",
+    show_default=True,
+    help="Exit 0, or exit 75 so that the mail server tries again later.",
+)
+def filter_command(model: str | None, cutoffs: common.CutoffFlags, on_error: str) -> None:
+    """Copy a message through, adding an X-Spamnb header.
+
+    Any incoming X-Spamnb header is removed, and every other byte is kept. Whatever fails, the whole
+    message is still written, marked 'X-Spamnb: error'.
+    """
+
+    def judge(raw: bytes) -> str:
+        return common.load_classifier(model, cutoffs).classify(raw).header_value()
+
+    click.get_current_context().exit(_filter(judge, on_error == "defer"))
+
+
+def _filter(judge: Callable[[bytes], str], defers: bool) -> int:
+    from spamnb.mail.stamp import HEADER, stamp
+
+    try:
+        failure = pass_through(
+            standard_input(),
+            lambda raw: stamp(raw, [(HEADER, judge(raw))]),
+            lambda raw: stamp(raw, [(HEADER, "error")]),
+        )
+    except (OSError, MemoryError) as error:
+        warn(f"could not copy the message: {describe(error)}")
+        return os.EX_TEMPFAIL
+    if failure:
+        warn(f"the message was passed on unjudged: {describe(failure)}")
+    return os.EX_TEMPFAIL if failure and defers else os.EX_OK

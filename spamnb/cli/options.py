@@ -1,0 +1,115 @@
+"""Options that several commands share."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from spamnb.choices import ALGORITHMS, FEATURE_SETS, PRIORS
+
+Function = Callable[..., Any]
+Decorator = Callable[[Function], Function]
+
+
+class Number(click.FloatRange):
+    """A range that also refuses 'nan', which passes every comparison."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+def _bundle(name: str, make: Function, **options: Decorator) -> Decorator:
+    """Options that reach the command as one argument, made from their values."""
+
+    def decorate(command: Function) -> Function:
+        @functools.wraps(command)
+        def bundled(**values: Any) -> Any:
+            chosen = {key: values.pop(key) for key in options}
+            return command(**values, **{name: make(**chosen)})
+
+        return functools.reduce(lambda function, option: option(function), reversed(options.values()), bundled)
+
+    return decorate
+
+
+def _choice(flag: str, choices: tuple[str, ...], text: str) -> Decorator:
+    return click.option(flag, type=click.Choice(choices, case_sensitive=False), help=f"{text}  [default: {choices[0]}]")
+
+
+def _known_encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    try:
+        if name is not None:
+            "".encode(name)
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is no known encoding; try utf-8, utf-16 or cp1252.") from None
+    return name
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value not in (None, ())}
+
+
+def _settings(stop_words: str | None, **values: Any) -> dict[str, Any]:
+    if stop_words is None or stop_words.lower() == "english":
+        return _given(stop_words=stop_words and "english", **values)
+    from spamnb.mail.charsets import decode
+
+    with open(stop_words, "rb") as stream:
+        lines = decode(stream.read()).splitlines()
+    return _given(stop_words=[line.partition("#")[0] for line in lines], **values)
+
+
+def output_format(*formats: str) -> Decorator:
+    kind = click.Choice(("text", *formats), case_sensitive=False)
+    return click.option("--format", "output", type=kind, default="text", show_default=True, help="How to print it.")
+
+
+ANY_PATH = click.Path(readable=False, allow_dash=True)
+
+model = click.option(
+    "--model",
+    type=click.Path(readable=False),
+    help="The model file.  [default: $SPAMNB_MODEL, the settings file's, or one in your data folder]",
+)
+jobs = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="The most cores to use.  [default: all]")
+cutoffs = _bundle(
+    "cutoffs",
+    lambda ham_cutoff, spam_cutoff: (ham_cutoff, spam_cutoff),
+    ham_cutoff=click.option("--ham-cutoff", type=Number(0, 1), help="Ham up to this probability.  [default: 0.2]"),
+    spam_cutoff=click.option("--spam-cutoff", type=Number(0, 1), help="Spam from this probability.  [default: 0.99]"),
+)
+table = _bundle(
+    "table",
+    _given,
+    text_column=click.option("--text-column", metavar="NAME", help="A table's text column, by heading or number."),
+    label_column=click.option("--label-column", metavar="NAME", help="A table's label column, by heading or number."),
+    spam_label=click.option("--spam-label", metavar="TEXT", multiple=True, help="A label that means spam in a table."),
+    encoding=click.option("--encoding", metavar="NAME", callback=_known_encoding, help="A table's encoding."),
+)
+settings = _bundle(
+    "settings",
+    _settings,
+    algorithm=_choice("--algorithm", ALGORITHMS, "The model."),
+    features=_choice("--features", FEATURE_SETS, "All that mail shows, or the plain bag of words."),
+    alpha=click.option(
+        "--alpha", type=Number(1e-100, 1e100), metavar="NUMBER", help="Smoothing.  [default: 0.002 if weighted, else 1]"
+    ),
+    prior=_choice("--prior", PRIORS, "How likely spam is before a message is read."),
+    stop_words=click.option("--stop-words", metavar="english|FILE", help="Words to ignore."),
+    min_df=click.option("--min-df", type=click.IntRange(1), metavar="N", help="Ignore features in fewer messages."),
+    max_features=click.option("--max-features", type=click.IntRange(1), metavar="N", help="Use only the commonest."),
+)
+labelled_paths = _bundle(
+    "labelled",
+    lambda paths, ham, spam: (paths, ham, spam),
+    paths=click.argument("paths", nargs=-1, type=ANY_PATH, metavar="[HAM SPAM | LABELLED]"),
+    ham=click.option("--ham", multiple=True, type=ANY_PATH, help="Mail that is ham; may be repeated."),
+    spam=click.option("--spam", multiple=True, type=ANY_PATH, help="Mail that is spam; may be repeated."),
+)

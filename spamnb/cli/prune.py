@@ -1,0 +1,42 @@
+"""spamnb prune"""
+
+import click
+
+from spamnb.cli import common, options
+from spamnb.cli.base import Command
+from spamnb.display import file_size
+
+
+@click.command("prune", cls=Command, epilog="spamnb prune\nspamnb prune --max-features 500000")
+@options.model
+@click.option("--min-df", type=click.IntRange(1), metavar="N", help="Drop features in fewer messages.  [default: 2]")
+@click.option("--max-features", type=click.IntRange(1), metavar="N", help="Keep only this many, the commonest.")
+def prune_command(model: str | None, min_df: int | None, max_features: int | None) -> None:
+    """Shrink the model by dropping rare features.
+
+    The model as it was is kept as a backup.
+    """
+    from spamnb import files
+    from spamnb.model import backup, file, upkeep
+
+    path = common.model_path(model)
+    with files.locked(path):
+        before = file.load(path)
+        size = path.stat().st_size
+        after, cost = upkeep.prune(before, min_df or (1 if max_features else 2), max_features)
+        if after is before:
+            common.say(f"No feature is that rare; {path} is unchanged")
+            return
+        backups = backup.replace(after, path)
+    kept, features = len(after.counts.keys), len(before.counts.keys)
+    common.say(
+        f"Dropped {features - kept:,} of {features:,} features: {file_size(size)} to {file_size(path.stat().st_size)}"
+    )
+    common.say(f"Cost: they were {cost.lost_share:.1%} of the evidence in the learned mail")
+    if cost.sampled:
+        common.say(
+            f"Cost: of {cost.sampled:,} learned messages, each scored as if new, {cost.mistakes_after:,} now fall on "
+            f"the wrong side of 0.5; {cost.mistakes_before:,} did before"
+        )
+    common.say("Unlearning a message from before now is no longer exact; no count will go below zero")
+    common.tell_saved(after, path, backups)

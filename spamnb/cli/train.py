@@ -1,0 +1,55 @@
+"""spamnb train"""
+
+from typing import Any
+
+import click
+
+from spamnb.cli import common, options
+from spamnb.cli.base import Command
+from spamnb.display import counted
+from spamnb.errors import SourceError
+
+
+@click.command(
+    "train",
+    cls=Command,
+    epilog="""
+    spamnb train ham/ spam/
+    spamnb train ~/Maildir ~/Maildir/.Junk
+    spamnb train --ham Inbox.mbox --ham old.zip --spam Junk.mbox
+    spamnb train emails.csv --algorithm bernoulli --features words
+    """,
+)
+@options.labelled_paths
+@options.model
+@options.settings
+@options.table
+@options.jobs
+def train_command(
+    labelled: common.LabelledPaths, model: str | None, settings: dict[str, Any], table: dict[str, Any], jobs: int | None
+) -> None:
+    """Make a new model from sorted mail.
+
+    A path may be a folder, Maildir, mbox, archive or table. LABELLED is one that holds ham/ and
+    spam/, or a table with labels. A model that is replaced is kept as a backup; to add to a model,
+    use 'learn'.
+    """
+    from spamnb.classifier import Classifier
+    from spamnb.sources.request import remember
+
+    sources = common.labelled_sources(labelled)
+    if not sources:
+        raise click.UsageError("name the mail to train on, as in 'spamnb train ham/ spam/'.")
+    path = common.model_path(model)
+    classifier = Classifier(**settings)
+    report = classifier.teach(common.with_progress(common.read(sources, table, labelled=True)), jobs)
+    errors = common.tell_skipped(report)
+    ham, spam = classifier.model.ledger.sizes()
+    if not (ham and spam) and (errors or not (ham or spam)):
+        missing = "spam" if ham else "ham" if spam else "message"
+        remedy = "" if errors else ": give HAM SPAM, a folder that holds ham/ and spam/, or a table with labels"
+        raise SourceError(f"no {missing} could be read, so no model was saved{remedy}")
+    common.say(f"Read {report.read['ham']:,} ham and {report.read['spam']:,} spam")
+    if report.repeated:
+        common.say(f"Skipped {counted(report.repeated, 'repeat')}: a message counts once")
+    common.replace_model(path, lambda: classifier.model._replace(trained_from=remember(sources, table)))

@@ -1,0 +1,91 @@
+"""The settings file, and where a value comes from: a flag, else the environment, else the file."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from spamnb.errors import SpamnbError
+from spamnb.verdict import Cutoffs
+
+_KEYS: dict[str, type] = {"model": str, "ham_cutoff": float, "spam_cutoff": float, "imap": dict}
+_ACCOUNT_KEYS: dict[str, type] = {
+    **dict.fromkeys(("host", "user", "password_command", "token_command", "ca_file", "junk", "unsure_folder"), str),
+    **dict.fromkeys(("starttls", "no_tls"), bool),
+    "port": int,
+    "ham_folders": list,
+    "model": str,
+}
+_KINDS = {str: "text in quotes", float: "a number", int: "a whole number", bool: "true or false"}
+_KINDS |= {list: "a list of texts", dict: "a table"}
+
+
+class Config:
+    def __init__(self) -> None:
+        named = os.environ.get("SPAMNB_CONFIG")
+        self.path = Path(named) if named else _folder("user_config_path") / "config.toml"
+        self._values = self._checked(self._read(must_exist=bool(named)), _KEYS, "")
+
+    def model_path(self, flag: str | Path | None, account: dict[str, Any] | None = None) -> Path:
+        if chosen := flag or os.environ.get("SPAMNB_MODEL"):
+            return Path(chosen).expanduser()
+        if in_file := (account or {}).get("model") or self._values.get("model"):
+            return self.path.parent / Path(in_file).expanduser()
+        return _folder("user_data_path") / "model.joblib"
+
+    def cutoffs(self, ham: float | None = None, spam: float | None = None) -> Cutoffs:
+        ham, spam = self._cutoff("ham_cutoff", ham), self._cutoff("spam_cutoff", spam)
+        default = Cutoffs()
+        # One cut-off set past the other's default takes it along. Only a lower ham cut-off is safe to infer.
+        spam = default.spam if spam is None else spam
+        return Cutoffs(min(default.ham, spam) if ham is None else ham, spam).checked()
+
+    def accounts(self) -> dict[str, dict[str, Any]]:
+        accounts: dict[str, dict[str, Any]] = self._values.get("imap", {})
+        return accounts
+
+    def _cutoff(self, key: str, flag: float | None) -> float | None:
+        variable = f"SPAMNB_{key.upper()}"
+        if flag is not None or not os.environ.get(variable):
+            return self._values.get(key) if flag is None else flag
+        try:
+            return float(os.environ[variable])
+        except ValueError:
+            raise SpamnbError(f"{variable} must be a number from 0 to 1, such as 0.99") from None
+
+    def _read(self, *, must_exist: bool) -> dict[str, Any]:
+        if not must_exist and not os.path.exists(self.path):
+            return {}
+        import tomllib
+
+        try:
+            return tomllib.loads(self.path.read_text("utf-8-sig"))
+        except OSError as error:
+            raise SpamnbError(f"cannot read the settings file {self.path}: {error.strerror}") from None
+        except ValueError as error:
+            raise SpamnbError(f"the settings file {self.path} is not valid TOML in UTF-8: {error}") from None
+
+    def _checked(self, table: dict[str, Any], keys: dict[str, type], prefix: str) -> dict[str, Any]:
+        values = {}
+        for written, value in table.items():
+            key = written.lower().replace("-", "_")
+            if key not in keys:
+                raise SpamnbError(
+                    f"{self.path}: unknown key '{prefix}{written}'; the keys are {', '.join(sorted(keys))}"
+                )
+            value = float(value) if keys[key] is float and type(value) is int else value
+            if type(value) is not keys[key] or (isinstance(value, list) and not all(type(v) is str for v in value)):
+                raise SpamnbError(f"{self.path}: '{prefix}{written}' must be {_KINDS[keys[key]]}")
+            values[key] = self._accounts(value) if isinstance(value, dict) else value
+        return values
+
+    def _accounts(self, table: dict[str, Any]) -> dict[str, dict[str, Any]]:
+        if not all(isinstance(account, dict) for account in table.values()):
+            return {"default": self._checked(table, _ACCOUNT_KEYS, "imap.")}
+        return {name: self._checked(account, _ACCOUNT_KEYS, f"imap.{name}.") for name, account in table.items()}
+
+
+def _folder(kind: str) -> Path:
+    import platformdirs
+
+    folder: Path = getattr(platformdirs, kind)("spamnb")
+    return folder

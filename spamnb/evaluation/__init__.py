@@ -1,0 +1,1 @@
+"""Measures a model's settings on mail that it has not seen."""

@@ -1,0 +1,43 @@
+"""The figures as one HTML page that needs nothing else, and can run nothing."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from spamnb.display import printable
+from spamnb.evaluation.charts import charts
+from spamnb.evaluation.metrics import Figures
+from spamnb.evaluation.sections import Section, Table, mistakes, sections
+from spamnb.model.judging import Judged
+
+
+def page(judged: Sequence[Judged], figures: Figures) -> str:
+    drawn = (
+        f'<figure><figcaption>{title}</figcaption><img alt="{title}" '
+        f'src="data:image/svg+xml;base64,{b64encode(svg).decode()}"></figure>'
+        for title, svg in charts(judged, figures).items()
+    )
+    return Template(files("spamnb.evaluation").joinpath("report.html").read_text()).substitute(
+        method=_text(figures["method"]),
+        charts="\n".join(drawn),
+        sections="\n".join(map(_section, (*sections(figures), mistakes(figures)))),
+    )
+
+
+def _section(section: Section) -> str:
+    tables = "".join(map(_table, section.tables))
+    return f"<section><h2>{_text(section.title)}</h2><div>{tables}</div><p>{_text(section.note)}</p></section>"
+
+
+def _table(table: Table) -> str:
+    rows = []
+    for place, row in enumerate(table.rows):
+        tag = "th" if table.has_headings and not place else "td"
+        rows.append(f"<tr>{''.join(f'<{tag}>{_text(cell)}</{tag}>' for cell in row)}</tr>")
+    return f"<table>{''.join(rows)}</table>"
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))

@@ -1,0 +1,158 @@
+"""The files inside a folder or an archive, in a repeatable order."""
+
+import io
+import os
+import re
+from collections.abc import Callable, Iterator, Set
+from functools import partial
+from typing import IO, Any, NamedTuple
+
+from spamnb import limits
+from spamnb.errors import SourceError
+from spamnb.items import Skip
+from spamnb.sources import names
+from spamnb.sources.streams import Budget, metered, read_message, resumed
+
+_BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
+_UNDELIVERED = "a Maildir's tmp folder holds unfinished deliveries"
+
+
+class Entry(NamedTuple):
+    source: str
+    path: tuple[str, ...]
+    """The names that lead to it from the path that the user gave."""
+    open: Callable[[], IO[bytes]]
+    is_one_message: bool = False
+
+
+def is_maildir(folder: str) -> bool:
+    return sum(os.path.isdir(os.path.join(folder, name)) for name in ("cur", "new", "tmp")) > 1
+
+
+def holds_maildir_messages(folder: str) -> bool:
+    parent, name = os.path.split(os.path.abspath(folder))
+    return name in ("cur", "new") and is_maildir(parent)
+
+
+def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[str]) -> Iterator[Entry | Skip]:
+    """Every file below a folder. `elsewhere` holds the real paths that were given under the other label."""
+    real = os.path.realpath(folder)
+    if real in visited:
+        yield Skip(folder, "a link to a folder that was read already")
+        return
+    visited.add(real)
+    try:
+        with os.scandir(folder) as scan:
+            # Shorter numbers first, so that an MH folder comes in its own order.
+            children = sorted(scan, key=lambda child: child.name.zfill(12) if child.name.isdigit() else child.name)
+    except OSError as error:
+        yield Skip(folder, error.strerror or str(error), True)
+        return
+    in_maildir, is_delivered = is_maildir(folder), holds_maildir_messages(folder)
+    is_mh = any(child.name == ".mh_sequences" for child in children)
+    for child in children:
+        name = child.name
+        if elsewhere and (os.path.realpath(child) if child.is_symlink() else f"{real}/{name}") in elsewhere:
+            yield Skip(child.path, "given under the other label")
+        elif child.is_dir():
+            if names.is_stray_folder(name):
+                yield Skip(child.path, names.STRAY)
+            elif in_maildir and name == "tmp":
+                yield from (Skip(os.path.join(child, waiting), _UNDELIVERED) for waiting in _listing(child.path))
+            else:
+                yield from walk(child.path, (*path, name), elsewhere, visited)
+        elif _is_stray(name, is_delivered) or (not child.is_file() and os.path.exists(child)):
+            yield Skip(child.path, names.STRAY)
+        else:
+            is_one = is_delivered or (is_mh and name.isdigit())
+            yield Entry(child.path, (*path, name), partial(open, child.path, "rb"), is_one)
+
+
+def decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
+    if head.startswith(b"\x1f\x8b\x08"):
+        import gzip
+
+        return gzip.open
+    if _BZIP2.match(head):
+        import bz2
+
+        return bz2.open
+    if head.startswith(b"\xfd7zXZ\0"):
+        import lzma
+
+        return lzma.open
+    return None
+
+
+def is_zip(head: bytes) -> bool:
+    return head.startswith((b"PK\3\4", b"PK\5\6"))
+
+
+def is_tar(head: bytes) -> bool:
+    return head.startswith((b"ustar\0", b"ustar  \0"), 257)
+
+
+def zip_members(archive: Entry, head: bytes, rest: IO[bytes], budget: Budget) -> Iterator[Entry | Skip]:
+    import zipfile
+
+    def opened(member: zipfile.ZipInfo) -> IO[bytes]:
+        if member.flag_bits & 1:
+            raise SourceError("it is encrypted: unpack the archive first")
+        # zipfile would inflate the other methods without bound.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise SourceError("it is compressed by a method other than deflate: unpack the archive first")
+        return metered(members.open(member), budget)
+
+    with zipfile.ZipFile(rest if rest.seekable() else io.BytesIO(read_message(head, rest))) as members:
+        for member in members.infolist():
+            budget.spend(limits.MESSAGE_OVERHEAD_BYTES)
+            if not member.is_dir():
+                yield _member(archive, member.filename, partial(opened, member))
+
+
+def tar_members(archive: Entry, head: bytes, rest: IO[bytes], budget: Budget) -> Iterator[Entry | Skip]:
+    import tarfile
+
+    def opened(member: tarfile.TarInfo) -> IO[bytes]:
+        # A sparse file grows with no decompression, so it is metered here.
+        stream: Any = members.extractfile(member)
+        return metered(stream, budget) if member.issparse() else resumed(b"", stream)
+
+    whole = resumed(head, rest)
+    with tarfile.open(fileobj=whole, mode="r|") as members:
+        while member := members.next():
+            members.members.clear()  # type: ignore[attr-defined]
+            budget.spend(limits.MESSAGE_OVERHEAD_BYTES)
+            if member.isfile():
+                yield _member(archive, member.name, partial(opened, member))
+            elif not member.isdir():
+                yield Skip(f"{archive.source}/{member.name}", "a link or device inside an archive")
+    # A compressed file's checksum is tested only at its end.
+    while whole.read(1 << 20):
+        pass
+
+
+def _member(archive: Entry, name: str, opener: Callable[[], IO[bytes]]) -> Entry | Skip:
+    path = tuple(level for level in name.split("/") if level not in ("", ".")) or (name,)
+    source = f"{archive.source}/{'/'.join(path)}"
+    folder = path[-2] if len(path) > 1 else ""
+    # An archive is read front to back, so a Maildir is known by its names alone.
+    has_own_kind = path[-1].lower().endswith((".eml", ".emlx", ".txt", ".mbox", ".csv", ".tsv"))
+    is_delivered = folder in ("cur", "new") and not has_own_kind
+    if folder == "tmp" and not has_own_kind:
+        return Skip(source, _UNDELIVERED)
+    if _is_stray(path[-1], is_delivered) or any(map(names.is_stray_folder, path[:-1])):
+        return Skip(source, names.STRAY)
+    return Entry(source, archive.path + path, opener, is_delivered)
+
+
+def _is_stray(name: str, is_delivered: bool) -> bool:
+    # A Maildir's file names end in a host's name, which may look like any extension.
+    return name.startswith(".") if is_delivered else names.is_stray_file(name)
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []

@@ -1,0 +1,155 @@
+"""The one reader behind every command: any path in, messages out."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import IO
+
+from spamnb import limits
+from spamnb.errors import LimitError, SourceError, describe
+from spamnb.items import Item, Label, Skip
+from spamnb.sources import containers, mbox, names
+from spamnb.sources.containers import Entry
+from spamnb.sources.request import STDIN, Source, TableOptions
+from spamnb.sources.streams import Budget, metered, read_message, resumed
+
+_HEAD_BYTES = 1 << 16
+_COMPRESSED_SUFFIX = re.compile(r"\.(?:gz|bz2|xz)$")
+_EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\r?\n")
+_HEADER_START = re.compile(rb"[!-9;-~]+:[^\0]*?\n")
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_TABLE_LABEL = rb'"?(?:ham|spam|[01]|true|false|yes|no)"?'
+_TABLE_HEADING = rb'"?(?:label|class|category|spam|text|message|v1|v2)"?'
+# For a table with no telling name: two labelled rows in a row, or a header row.
+_TABLE_START = re.compile(
+    rb'(?i)(?:\xef\xbb\xbf)?(?:%(h)s[\t,;]%(h)s[\t,;]*\r?\n|(?:%(l)s\t[^\n]*+\n\s*+){2}|(?:"?(?:ham|spam)"?[,;][^\n]*+\n\s*+){2})'
+    % {b"h": _TABLE_HEADING, b"l": _TABLE_LABEL}
+)
+
+
+def read(sources: Sequence[Source], options: TableOptions, *, labelled: bool) -> Iterator[Item | Skip]:
+    """Every message of the sources, in order, and a Skip for whatever is left out.
+
+    If `labelled`, each message has its source's label, or else its row's or its ham/ or spam/ folder's.
+    """
+    for source in sources:
+        elsewhere = {os.path.realpath(other.path) for other in sources if other.label != source.label}
+        reader = _Reader(source.label, options, labelled)
+        if source.path == STDIN:
+            yield from reader.guarded(STDIN, reader.standard_input())
+        elif os.path.isdir(source.path):
+            for entry in containers.walk(source.path, (), elsewhere, set()):
+                yield from reader.entry(entry, None, 0)
+        else:
+            is_one = containers.holds_maildir_messages(os.path.dirname(source.path))
+            yield from reader.entry(Entry(source.path, (), partial(open, source.path, "rb"), is_one), None, 0)
+
+
+class _Reader:
+    def __init__(self, label: Label | None, options: TableOptions, labelled: bool) -> None:
+        self._label, self._options, self._labelled = label, options, labelled
+
+    def standard_input(self) -> Iterator[Item | Skip]:
+        with open(0, "rb", closefd=False) as stream:
+            yield self._message(STDIN, read_message(b"", stream), self._label)
+
+    def entry(self, entry: Entry | Skip, budget: Budget | None, depth: int) -> Iterator[Item | Skip]:
+        if isinstance(entry, Skip):
+            return iter([entry])
+        return self.guarded(entry.source, self._opened(entry, budget, depth), budget)
+
+    def guarded(self, source: str, items: Iterator[Item | Skip], budget: Budget | None = None) -> Iterator[Item | Skip]:
+        try:
+            yield from items
+        except Exception as error:  # Each decompressor and archive reader raises its own kinds.
+            if budget:
+                # Once the budget is spent, the whole archive stops with one error.
+                budget.spend(0)
+            yield Skip(source, _cause(error), True)
+
+    def _opened(self, entry: Entry, budget: Budget | None, depth: int) -> Iterator[Item | Skip]:
+        label = self._label or (names.label_of(entry.path) if self._labelled else None)
+        if label == "ham" and any(map(names.may_hold_spam, entry.path[:-1])):
+            yield Skip(entry.source, "in a Junk or Trash folder, so not taken for ham")
+            return
+        with entry.open() as stream:
+            yield from self._content(entry, stream, label, budget, depth)
+
+    def _content(
+        self, entry: Entry, stream: IO[bytes], label: Label | None, budget: Budget | None, depth: int
+    ) -> Iterator[Item | Skip]:
+        head = stream.read(_HEAD_BYTES)
+        name = _COMPRESSED_SUFFIX.sub("", entry.source.lower())
+        decompress = containers.decompressor(head)
+        if decompress or containers.is_zip(head) or containers.is_tar(head):
+            if depth == limits.ARCHIVE_DEPTH:
+                raise LimitError(f"its archives are nested over the limit of {limits.ARCHIVE_DEPTH} deep")
+            budget = budget or Budget(os.fstat(stream.fileno()).st_size)
+            if decompress:
+                inner = metered(decompress(resumed(head, stream)), budget)
+                yield from self._content(entry, inner, label, budget, depth + 1)
+                return
+            members = containers.zip_members if containers.is_zip(head) else containers.tar_members
+            for member in members(entry, head, stream, budget):
+                yield from self.entry(member, budget, depth + 1)
+        elif entry.is_one_message or name.endswith(".eml"):
+            yield self._message(entry.source, read_message(head, stream), label)
+        elif name.endswith(".emlx") and (length := _EMLX_LENGTH.match(head)):
+            raw = read_message(head, stream)[length.end() :][: int(length[1])]
+            yield self._message(entry.source, raw, label)
+        elif mbox.is_mbox(head):
+            yield from _charged(self._mailbox(entry, mbox.split(head, stream), label), budget)
+        elif self._is_table(name, head, is_named=not entry.path):
+            from spamnb.sources import table
+
+            rows = table.read(entry.source, resumed(head, stream), self._options, label, labelled=self._labelled)
+            yield from _charged(rows, budget)
+        elif b"\0" in head[:1_024] and not head.startswith(_UTF16_MARKS) and not _HEADER_START.match(head):
+            reason = "binary data, not mail, text or a known archive (save UTF-16 text with a byte order mark)"
+            yield Skip(entry.source, names.STRAY) if entry.path else Skip(entry.source, reason, True)
+        else:
+            yield self._message(entry.source, read_message(head, stream), label)
+
+    def _is_table(self, name: str, head: bytes, *, is_named: bool) -> bool:
+        if name.endswith((".csv", ".tsv", ".tab")) or (is_named and any(self._options[:3])):
+            return True
+        if head.startswith(_UTF16_MARKS):
+            head = head.decode("utf-16", "ignore").encode()
+        return _TABLE_START.match(head) is not None
+
+    def _mailbox(self, entry: Entry, messages: Iterator[bytes | None], label: Label | None) -> Iterator[Item | Skip]:
+        if label == "ham" and any(map(names.may_hold_spam, entry.path)):
+            yield Skip(entry.source, "a Junk or Trash mailbox, so not taken for ham")
+            return
+        numbered = enumerate(messages, 1)
+        current = next(numbered, None)
+        while current:
+            (number, raw), current = current, next(numbered, None)
+            source = f"{entry.source}#{number}" if current or number > 1 else entry.source
+            if raw is None:
+                yield Skip(source, limits.MESSAGE_TOO_LARGE, True)
+            elif mbox.is_deleted(raw):
+                yield Skip(source, "marked deleted")
+            elif label == "ham" and mbox.is_gmail_spam(raw):
+                yield Skip(source, "labelled Spam by Gmail, so not taken for ham")
+            else:
+                yield self._message(source, raw.removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n"), label)
+
+    def _message(self, source: str, raw: bytes, label: Label | None) -> Item | Skip:
+        if self._labelled and label is None:
+            return Skip(source, "in neither a ham nor a spam folder")
+        return Item(source, raw, label)
+
+
+def _charged(items: Iterator[Item | Skip], budget: Budget | None) -> Iterator[Item | Skip]:
+    for item in items:
+        if budget:
+            budget.spend(limits.MESSAGE_OVERHEAD_BYTES)
+        yield item
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return str(error) if isinstance(error, LimitError | SourceError) else f"it is damaged ({describe(error)})"

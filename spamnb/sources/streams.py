@@ -1,0 +1,58 @@
+"""Byte streams that can be looked into without seeking, and that stop a decompression bomb."""
+
+import io
+from typing import IO, Any
+
+from spamnb import limits
+from spamnb.errors import LimitError
+
+CHUNK_BYTES = 1 << 18
+
+
+class Budget:
+    """How much one compressed file may yield, all its layers together."""
+
+    def __init__(self, compressed_bytes: int) -> None:
+        self._left = max(limits.EXPANSION * compressed_bytes, limits.MESSAGE_BYTES)
+
+    def spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise LimitError(
+                f"it expands to over the limit of {limits.EXPANSION} times its size: if you trust it, unpack it first"
+            )
+
+
+class _Resumed(io.RawIOBase):
+    def __init__(self, head: bytes, rest: IO[bytes], budget: Budget | None) -> None:
+        self._head, self._rest, self._budget = io.BytesIO(head), rest, budget
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = min(len(buffer), CHUNK_BYTES)
+        data = self._head.read(size) or self._rest.read(size)
+        if self._budget:
+            self._budget.spend(len(data))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def resumed(head: bytes, rest: IO[bytes]) -> IO[bytes]:
+    """The whole of a stream whose `head` has been read."""
+    return io.BufferedReader(_Resumed(head, rest, None))
+
+
+def metered(stream: Any, budget: Budget) -> IO[bytes]:
+    return io.BufferedReader(_Resumed(b"", stream, budget))
+
+
+def read_message(head: bytes, rest: IO[bytes]) -> bytes:
+    """All of a stream, if it is no larger than a message may be."""
+    whole = io.BytesIO(head)
+    whole.seek(0, io.SEEK_END)
+    while chunk := rest.read(CHUNK_BYTES):
+        whole.write(chunk)
+        limits.check_message_size(whole.tell())
+    return whole.getvalue()
