@@ -20,28 +20,40 @@ _KINDS |= {list: "a list of texts", dict: "a table"}
 
 
 class Config:
-    def __init__(self) -> None:
+    def __init__(self, *, reads_file: bool = True) -> None:
         named = os.environ.get("SPAMNB_CONFIG")
         self.path = Path(named) if named else _folder("user_config_path") / "config.toml"
-        self._values = self._checked(self._read(must_exist=bool(named)), _KEYS, "")
+        self._values = self._checked(self._read(must_exist=bool(named)), _KEYS, "") if reads_file else {}
 
     def model_path(self, flag: str | Path | None, account: dict[str, Any] | None = None) -> Path:
         if chosen := flag or os.environ.get("SPAMNB_MODEL"):
             return Path(chosen).expanduser()
         if in_file := (account or {}).get("model") or self._values.get("model"):
             return self.path.parent / Path(in_file).expanduser()
-        return _folder("user_data_path") / "model.joblib"
+        return data_folder() / "model.joblib"
 
     def cutoffs(self, ham: float | None = None, spam: float | None = None) -> Cutoffs:
         ham, spam = self._cutoff("ham_cutoff", ham), self._cutoff("spam_cutoff", spam)
         default = Cutoffs()
-        # One cut-off set past the other's default takes it along. Only a lower ham cut-off is safe to infer.
         spam = default.spam if spam is None else spam
+        # A low spam cut-off takes the default ham cut-off down with it.
         return Cutoffs(min(default.ham, spam) if ham is None else ham, spam).checked()
 
-    def accounts(self) -> dict[str, dict[str, Any]]:
+    def account(self, name: str | None, host: str | None, user: str | None) -> dict[str, Any]:
+        """The named account; or else the only one that fits, so that no password goes to another's host."""
         accounts: dict[str, dict[str, Any]] = self._values.get("imap", {})
-        return accounts
+        if name is None:
+            wanted = {key: value for key, value in (("host", host), ("user", user)) if value}
+            accounts = {
+                known: account
+                for known, account in accounts.items()
+                if all(account.get(key, value) == value for key, value in wanted.items())
+            }
+            if len(accounts) < 2:
+                return next(iter(accounts.values()), {})
+        elif name in accounts:
+            return accounts[name]
+        raise SpamnbError(f"give --account one of the accounts in {self.path}: {', '.join(accounts) or 'it has none'}")
 
     def _cutoff(self, key: str, flag: float | None) -> float | None:
         variable = f"SPAMNB_{key.upper()}"
@@ -82,6 +94,10 @@ class Config:
         if not all(isinstance(account, dict) for account in table.values()):
             return {"default": self._checked(table, _ACCOUNT_KEYS, "imap.")}
         return {name: self._checked(account, _ACCOUNT_KEYS, f"imap.{name}.") for name, account in table.items()}
+
+
+def data_folder() -> Path:
+    return _folder("user_data_path")
 
 
 def _folder(kind: str) -> Path:

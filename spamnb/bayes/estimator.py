@@ -52,7 +52,7 @@ class Estimator(ABC):
 
     def predict(self, X: Any) -> Array:
         best = self.predict_joint_log_proba(X).argmax(axis=1)
-        return self.classes_.take(best)
+        return np.asarray(self.classes_[best])
 
     def score(self, X: Any, y: ArrayLike) -> float:
         """The share of rows whose class is predicted."""

@@ -36,4 +36,4 @@ class GaussianNB(Estimator):
         distances = [
             ((rows - mean) ** 2 / spread).sum(axis=1) for mean, spread in zip(self._means, variances, strict=True)
         ]
-        return -0.5 * np.asarray(np.log(2 * np.pi * variances).sum(axis=1) + np.transpose(distances))
+        return np.asarray(-0.5 * (np.log(2 * np.pi * variances).sum(axis=1) + np.transpose(distances)))

@@ -20,7 +20,18 @@ def warn(text: str) -> None:
         click.echo(f"spamnb: {printable(text)}", err=True)
 
 
-class Command(click.Command):
+class _WithExamples(click.Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for line in (self.epilog or "").strip().splitlines():
+                formatter.write(f"  {line.strip()}\n")
+
+
+class Group(_WithExamples, click.Group):
+    pass
+
+
+class Command(_WithExamples):
     """Turns any failure into one line, never a traceback."""
 
     def exits_with_verdict(self, arguments: list[str]) -> bool:
@@ -56,13 +67,8 @@ class Command(click.Command):
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         ctx.exit(error_exit(ctx))
 
-    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Examples"):
-            for line in (self.epilog or "").strip().splitlines():
-                formatter.write(f"  {line.strip()}\n")
-
     def _adjust(self, ctx: click.Context, error: click.UsageError) -> None:
-        error.message = printable(error.message)
+        error.message = printable(error.message)  # type: ignore[misc]
         if ctx.meta["exits_with_verdict"]:
             error.exit_code = ERROR_EXIT  # type: ignore[misc]
 

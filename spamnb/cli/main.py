@@ -5,7 +5,7 @@ from importlib import import_module
 import click
 
 from spamnb import __version__
-from spamnb.cli.base import Command
+from spamnb.cli.base import Group
 
 # Each command's module, in the order that --help lists them.
 _MODULES = {
@@ -26,9 +26,7 @@ _MODULES = {
 }
 
 
-class _LazyGroup(click.Group):
-    format_epilog = Command.format_epilog  # type: ignore[assignment]
-
+class _LazyGroup(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 

@@ -25,7 +25,7 @@ class Number(click.FloatRange):
         return number
 
 
-def _bundle(name: str, make: Function, **options: Decorator) -> Decorator:
+def bundle(name: str, make: Function, **options: Decorator) -> Decorator:
     """Options that reach the command as one argument, made from their values."""
 
     def decorate(command: Function) -> Function:
@@ -34,7 +34,10 @@ def _bundle(name: str, make: Function, **options: Decorator) -> Decorator:
             chosen = {key: values.pop(key) for key in options}
             return command(**values, **{name: make(**chosen)})
 
-        return functools.reduce(lambda function, option: option(function), reversed(options.values()), bundled)
+        decorated: Function = bundled
+        for option in reversed(options.values()):
+            decorated = option(decorated)
+        return decorated
 
     return decorate
 
@@ -79,13 +82,13 @@ model = click.option(
     help="The model file.  [default: $SPAMNB_MODEL, the settings file's, or one in your data folder]",
 )
 jobs = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="The most cores to use.  [default: all]")
-cutoffs = _bundle(
+cutoffs = bundle(
     "cutoffs",
     lambda ham_cutoff, spam_cutoff: (ham_cutoff, spam_cutoff),
     ham_cutoff=click.option("--ham-cutoff", type=Number(0, 1), help="Ham up to this probability.  [default: 0.2]"),
     spam_cutoff=click.option("--spam-cutoff", type=Number(0, 1), help="Spam from this probability.  [default: 0.99]"),
 )
-table = _bundle(
+table = bundle(
     "table",
     _given,
     text_column=click.option("--text-column", metavar="NAME", help="A table's text column, by heading or number."),
@@ -93,7 +96,7 @@ table = _bundle(
     spam_label=click.option("--spam-label", metavar="TEXT", multiple=True, help="A label that means spam in a table."),
     encoding=click.option("--encoding", metavar="NAME", callback=_known_encoding, help="A table's encoding."),
 )
-settings = _bundle(
+settings = bundle(
     "settings",
     _settings,
     algorithm=_choice("--algorithm", ALGORITHMS, "The model."),
@@ -106,7 +109,7 @@ settings = _bundle(
     min_df=click.option("--min-df", type=click.IntRange(1), metavar="N", help="Ignore features in fewer messages."),
     max_features=click.option("--max-features", type=click.IntRange(1), metavar="N", help="Use only the commonest."),
 )
-labelled_paths = _bundle(
+labelled_paths = bundle(
     "labelled",
     lambda paths, ham, spam: (paths, ham, spam),
     paths=click.argument("paths", nargs=-1, type=ANY_PATH, metavar="[HAM SPAM | LABELLED]"),

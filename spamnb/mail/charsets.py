@@ -19,7 +19,7 @@ def detect(data: bytes, *, complete: bool = True) -> str:
     detector = EncodingDetector()
     detector.feed(data, last=complete)
     # The binding renames this one for Python; webencodings wants the standard label.
-    return detector.guess(tld=None, allow_utf8=True).replace("cp874", "windows-874")
+    return str(detector.guess(tld=None, allow_utf8=True)).replace("cp874", "windows-874")
 
 
 def decode(data: bytes, charset: str | None = None) -> str:

@@ -29,7 +29,8 @@ class Message(NamedTuple):
 def parse(message: bytes) -> Message:
     """Read a canonical message, be it mail or bare text."""
     fields, body = headers.split(message)
-    texts, documents, parts = [], [], []
+    texts: list[str] = []
+    documents, parts = [], []
     for part in mime.displayed(mime.parse_tree(fields, body)):
         kind, charset = part.get_content_type(), part.get_content_charset("")
         declared = "content-type" in part

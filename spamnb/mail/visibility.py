@@ -120,12 +120,12 @@ def _colour(value: str, inherited: Colour | None) -> Colour | None:
     value = value.partition(" ")[0]
     if value == "transparent":
         return None
+    is_hex = re.fullmatch(r"#?[0-9a-f]{6}|#[0-9a-f]{3}", value)
     try:
-        if re.fullmatch(r"#?[0-9a-f]{6}|#[0-9a-f]{3}", value):
-            return webcolors.hex_to_rgb("#" + value.lstrip("#"))
-        return webcolors.name_to_rgb(value)
+        colour: Colour = webcolors.hex_to_rgb("#" + value.lstrip("#")) if is_hex else webcolors.name_to_rgb(value)
     except ValueError:
         return inherited
+    return colour
 
 
 def _blends(colour: Colour | None, background: Colour | None) -> bool:

@@ -55,7 +55,7 @@ class Counts(NamedTuple):
             merged(self.holding, holding * present),
             merged(self.mass, np.maximum(mass, 1) * present),
         )
-        return counts if present.any(axis=0).all() else counts.select(counts.holding.any(axis=0))
+        return counts if present.any(axis=0).all() else counts.select(counts.documents() > 0)
 
 
 NOTHING = Counts(np.zeros(0, np.uint64), np.zeros((2, 0), np.uint8), np.zeros((2, 0), np.uint8))

@@ -67,9 +67,9 @@ def state(model: Model) -> dict[str, Any]:
 
 def from_state(record: dict[str, Any]) -> Model:
     """The model with this `state`, and empty tables."""
-    chosen = {name: record[name] for name in Settings._fields} | {"stop_words": tuple(record["stop_words"].split())}
+    chosen = Settings(*(record[name] for name in Settings._fields))
     return Model(
-        Settings(**chosen).checked(),
+        chosen._replace(stop_words=tuple(record["stop_words"].split())).checked(),
         curve=Curve(float(record["slope"]), float(record["intercept"])),
         lessons_since_fit=int(record["lessons_since_fit"]),
         pruned_features=int(record["pruned_features"]),

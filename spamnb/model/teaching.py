@@ -32,6 +32,8 @@ class Report:
         self.moved: Counter[Label] = Counter()
         """Messages that changed to this label."""
         self.repeated = 0
+        self.features = 0
+        """Distinct features in each batch, summed."""
         self.unlearned = 0
         self.unknown = 0
         self.both_labels: list[tuple[str, str]] = []
@@ -121,6 +123,7 @@ class _Course:
 
     def absorb(self, studied: _Studied) -> None:
         self.report.skipped += studied.refused
+        self.report.features += len(studied.change.keys)
         for lesson in studied.lessons:
             self._record(lesson)
         self._candidates.update(studied.sampled)

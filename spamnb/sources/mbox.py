@@ -36,9 +36,9 @@ def is_mbox(head: bytes) -> bool:
     return head.startswith(b"From ", start) and bool(_FIRST.match(head, start) or _FIRST_BARE_TEXT.match(head, start))
 
 
-def split(head: bytes, rest: IO[bytes]) -> Iterator[bytes | None]:
+def split(head: bytes, rest: IO[bytes], most_bytes: int = limits.MESSAGE_BYTES) -> Iterator[bytes | None]:
     """Each message as it stands in the file, envelope line and all; None for one over the size limit."""
-    pieces = _pieces(head, rest)
+    pieces = _pieces(head, rest, most_bytes)
     waiting: deque[bytes | None] = deque()
     while True:
         waiting.extend(islice(pieces, 0 if waiting else 1))
@@ -67,7 +67,7 @@ def _lead(head: bytes) -> int:
     return lead.end() if lead else 0
 
 
-def _pieces(head: bytes, rest: IO[bytes]) -> Iterator[bytes | None]:
+def _pieces(head: bytes, rest: IO[bytes], most_bytes: int) -> Iterator[bytes | None]:
     lead = _lead(head)
     boundary = _BOUNDARY if _FIRST.match(head, lead) else _BARE_TEXT_BOUNDARY
     window, searched = head, lead
@@ -82,14 +82,14 @@ def _pieces(head: bytes, rest: IO[bytes]) -> Iterator[bytes | None]:
         while 0 <= (found := window.find(b"\nFrom ", searched)) < settled:
             searched = found + 1
             if boundary.match(window, found, found + _LOOKAHEAD_BYTES):
-                is_whole = size + searched - start <= limits.MESSAGE_BYTES
+                is_whole = size + searched - start <= most_bytes
                 yield b"".join([*held, window[start:searched]]) if is_whole else None
                 held, size, start = [], 0, searched
         size += settled - start
-        if size <= limits.MESSAGE_BYTES:
+        if size <= most_bytes:
             held.append(window[start:settled])
         if not chunk:
-            yield b"".join(held) if size <= limits.MESSAGE_BYTES else None
+            yield b"".join(held) if size <= most_bytes else None
             return
         window, searched = window[settled:], 0
 

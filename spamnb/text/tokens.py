@@ -50,7 +50,7 @@ class Spans(NamedTuple):
         return self._replace(buffer=self.buffer.translate(table))
 
     def byte(self, offset: int | Array) -> Array:
-        return np.frombuffer(self.buffer, np.uint8).take(self.starts + offset)
+        return np.frombuffer(self.buffer, np.uint8).take(np.add(self.starts, offset))
 
     def places(self, sections: Array) -> Array:
         """Each span's position among those of its section, given the sections in rising order."""
@@ -67,7 +67,7 @@ class Spans(NamedTuple):
         sizes = self.lengths + 1
         ends = np.cumsum(sizes)
         positions = np.arange(sizes.sum()) + np.repeat(self.starts - ends + sizes, sizes)
-        gathered = np.frombuffer(self.buffer, np.uint8).take(positions)
+        gathered: Array = np.frombuffer(self.buffer, np.uint8).take(positions)
         gathered[ends - 1] = ord("\n")
         return gathered.tobytes()
 

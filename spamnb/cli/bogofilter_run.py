@@ -1,0 +1,205 @@
+"""spamnb-bogofilter: bogofilter's output and exit codes, over spamnb's classifier."""
+
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, NamedTuple
+
+from spamnb import __version__, limits
+from spamnb.cli.base import ERROR_EXIT, EXIT_CODES, warn
+from spamnb.cli.common import CutoffFlags
+from spamnb.cli.passthrough import pass_through, standard_input
+from spamnb.config import Config
+from spamnb.display import printable
+from spamnb.errors import LimitError, describe
+from spamnb.items import Item, Label, Skip
+from spamnb.mail.canonical import canonical, digest
+from spamnb.mail.stamp import stamp
+from spamnb.sources import mbox, reader
+from spamnb.sources.request import STDIN, Source, TableOptions
+from spamnb.sources.streams import CHUNK_BYTES, read_message, resumed
+from spamnb.verdict import Verdict
+
+if TYPE_CHECKING:
+    from spamnb.classifier import Classifier
+
+_HEADER = "X-Bogosity"
+
+
+class Flags(NamedTuple):
+    learns: Label | None
+    unlearns: Label | None
+    update: bool
+    passthrough: bool
+    ham_true: bool
+    terse: bool
+    fixed: int
+    verbosity: int
+    input_file: str | None
+    is_mbox: bool
+    reads_names: bool
+    takes_names: bool
+    names: Sequence[str]
+    folder: str | None
+    cutoffs: CutoffFlags
+    use_syslog: bool
+    no_config_file: bool
+
+
+class Run:
+    def __init__(self, flags: Flags) -> None:
+        self._flags = flags
+        self._registers = bool(flags.learns or flags.unlearns)
+        self._has_failed = False
+        self._last_code = 0
+
+    def exit_code(self) -> int:
+        flags = self._flags
+        if flags.reads_names or flags.takes_names:
+            self._process(self._named_messages())
+        else:
+            with open(flags.input_file, "rb") if flags.input_file else standard_input() as stream:
+                if flags.passthrough:
+                    self._pass_through(stream)
+                else:
+                    # Read before any lock is taken, since the pipe may be slow.
+                    messages = self._messages(STDIN, stream)
+                    self._process(messages if flags.is_mbox else list(messages))
+        return ERROR_EXIT if self._has_failed else 0 if flags.ham_true else self._last_code
+
+    @cached_property
+    def _config(self) -> Config:
+        return Config(reads_file=not self._flags.no_config_file)
+
+    @cached_property
+    def _path(self) -> Path:
+        return self._config.model_path(self._flags.folder and os.path.join(self._flags.folder, "spamnb.joblib"))
+
+    @cached_property
+    def _classifier(self) -> "Classifier":
+        from spamnb.classifier import Classifier
+        from spamnb.model import file
+
+        return Classifier.of(file.load(self._path), self._config.cutoffs(*self._flags.cutoffs))
+
+    def _named_messages(self) -> Iterator[Item]:
+        lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer if line.strip())
+        for name in self._flags.names if self._flags.takes_names else lines:
+            if os.path.isdir(name):
+                for item in reader.read([Source(name, self._flags.learns)], TableOptions(), labelled=False):
+                    if isinstance(item, Item):
+                        yield item
+                    elif item.is_error:
+                        self._fail(item)
+                continue
+            try:
+                with open(name, "rb") as stream:
+                    yield from self._messages(name, stream)
+            except (OSError, LimitError) as error:
+                self._fail(Skip(name, getattr(error, "strerror", None) or str(error)))
+
+    def _messages(self, name: str, stream: IO[bytes]) -> Iterator[Item]:
+        head = stream.read(CHUNK_BYTES)
+        # As in bogofilter, an mbox is learned a message at a time even without -M.
+        if not ((self._flags.is_mbox or self._registers) and mbox.is_mbox(head)):
+            yield Item(name, read_message(head, stream))
+            return
+        for raw in mbox.split(head, stream):
+            if raw is None:
+                self._fail(Skip(name, limits.MESSAGE_TOO_LARGE))
+            else:
+                yield Item(name, raw)
+
+    def _process(self, messages: Iterable[Item]) -> None:
+        if self._registers:
+            self._register(messages)
+            return
+        flags = self._flags
+        for name, raw, _ in messages:
+            try:
+                verdict = self._judge(raw)
+            except LimitError as error:
+                self._fail(Skip(name, str(error)))
+                continue
+            if flags.fixed or flags.terse or flags.verbosity:
+                is_named = (flags.reads_names or flags.takes_names) and (flags.fixed or flags.verbosity)
+                self._reply(name if is_named else None, self._line(verdict))
+
+    def _pass_through(self, stream: IO[bytes]) -> None:
+        def edit(raw: bytes) -> bytes:
+            if self._registers:
+                self._register(self._messages(STDIN, io.BytesIO(raw)))
+                return raw
+            return stamp(raw, [(_HEADER, _header_value(self._judge(raw)))], last=True)
+
+        head = stream.read(CHUNK_BYTES)
+        streams: Iterable[IO[bytes]] = [resumed(head, stream)]
+        if self._flags.is_mbox and not self._registers and mbox.is_mbox(head):
+            streams = (io.BytesIO(raw or b"") for raw in mbox.split(head, stream, most_bytes=sys.maxsize))
+        for message in streams:
+            if failure := pass_through(message, edit, lambda raw: stamp(raw, [], remove=[_HEADER])):
+                self._fail(Skip(STDIN, describe(failure)))
+
+    def _judge(self, raw: bytes) -> Verdict:
+        verdict = self._classifier.classify(raw)
+        self._last_code = EXIT_CODES[verdict.label]
+        self._syslog(f"{_HEADER}: {_header_value(verdict)}")
+        if self._flags.update and verdict.label != "unsure":
+            with self._classifier.edit(self._path) as classifier:
+                # A person's label wins over the filter's own.
+                if digest(canonical(raw)) not in classifier.model.ledger.labels():
+                    classifier.learn(raw, "spam" if verdict.label == "spam" else "ham")
+        return verdict
+
+    def _register(self, messages: Iterable[Item]) -> None:
+        from spamnb.classifier import Classifier
+
+        with Classifier.edit(self._path) as classifier:
+            if not self._flags.learns:
+                labels = classifier.model.ledger.labels()
+                messages = (
+                    item for item in messages if labels.get(digest(canonical(item.raw))) == self._flags.unlearns
+                )
+            report = classifier.teach(item._replace(label=self._flags.learns) for item in messages)
+        for skip in report.skipped:
+            if skip.is_error:
+                self._fail(skip)
+        read = report.read.total()
+        summary = f"# {report.features} words, {read} message{'s' * (read != 1)}"
+        self._syslog(summary)
+        if self._flags.verbosity:
+            print(summary, file=sys.stderr)
+
+    def _line(self, verdict: Verdict) -> str:
+        letter, probability = verdict.label[0].upper(), verdict.probability
+        if self._flags.fixed:
+            return f"{letter} {probability:g}" if self._flags.fixed == 1 else f"{probability:.16f}"
+        return f"{letter} {probability:f}" if self._flags.terse else f"{_HEADER}: {_header_value(verdict)}"
+
+    def _reply(self, name: str | None, line: str) -> None:
+        # Claws Mail takes one read() for one whole reply, and compares the name with its own.
+        shown = b"" if name is None else os.fsencode(printable(name) if os.isatty(1) else name) + b" "
+        sys.stdout.buffer.write(shown + line.encode() + b"\n")
+        sys.stdout.buffer.flush()
+
+    def _fail(self, skip: Skip) -> None:
+        self._has_failed = True
+        warn(skip.reason if skip.source == STDIN else f"{skip.source}: {skip.reason}")
+        if self._flags.reads_names and self._flags.fixed and not self._registers:
+            # Claws Mail would wait for ever for a reply.
+            self._reply(skip.source, self._line(Verdict("unsure", 0.5, 0.0)))
+
+    def _syslog(self, text: str) -> None:
+        if self._flags.use_syslog:
+            import syslog
+
+            syslog.openlog("spamnb-bogofilter", syslog.LOG_PID, syslog.LOG_MAIL)
+            syslog.syslog(text)
+
+
+def _header_value(verdict: Verdict) -> str:
+    # KMail takes "spam" as a word, anywhere in the header, for a spam verdict: so the version is only a number.
+    return f"{verdict.label.title()}, tests=bogofilter, spamicity={verdict.probability:f}, version={__version__}"

@@ -1,0 +1,1 @@
+"""spamnb on the network: a spamd server, and an IMAP client."""

@@ -1,0 +1,1 @@
+"""Filters an IMAP account, and learns from what its owner moves."""

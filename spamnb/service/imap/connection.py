@@ -1,0 +1,54 @@
+"""A connection that lasts for one run, or is made again for as long as we watch."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NoReturn
+
+from imapclient.exceptions import IMAPClientError
+
+from spamnb.service.imap.account import Account, Unreachable, connect
+from spamnb.service.imap.mailbox import Folder, Mailbox
+
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 300
+
+
+@contextmanager
+def connected(account: Account, ask_password: Callable[[], str]) -> Iterator[Mailbox]:
+    client = connect(account, ask_password)
+    try:
+        yield Mailbox(client)
+    except (IMAPClientError, OSError) as error:
+        # A socket's errors name no file, and a broken pipe may be our own output's; imaplib wraps its own.
+        if isinstance(error, BrokenPipeError) or getattr(error, "filename", None):
+            raise
+        raise Unreachable(
+            f"the connection to {account.host} failed ({error}); the next run will go on from here"
+        ) from None
+    else:
+        with suppress(IMAPClientError, OSError):
+            client.logout()
+    finally:
+        with suppress(OSError):
+            client.shutdown()
+
+
+def watch(
+    account: Account,
+    ask_password: Callable[[], str],
+    sweep: Callable[[Mailbox], Folder],
+    interval: float,
+    warn: Callable[[str], None],
+) -> NoReturn:
+    """`sweep` returns the inbox as it found it, so that mail which came meanwhile is not left waiting."""
+    pause = _FIRST_PAUSE_SECONDS
+    while True:
+        try:
+            with connected(account, ask_password) as mailbox:
+                while True:
+                    mailbox.wait_for_news(sweep(mailbox), interval)
+                    pause = _FIRST_PAUSE_SECONDS
+        except Unreachable as error:
+            warn(f"{error}; trying again in {pause} s")
+        time.sleep(pause)
+        pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)

@@ -1,0 +1,146 @@
+"""One sweep: learn the owner's corrections, judge the new mail, and move the spam."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spamnb import limits
+from spamnb.errors import SpamnbError, describe
+from spamnb.items import Label, Skip
+from spamnb.mail import headers
+from spamnb.mail.canonical import canonical
+from spamnb.mail.charsets import decode_header
+from spamnb.model.judging import doubt
+from spamnb.service.imap import moves
+from spamnb.service.imap.account import Account
+from spamnb.service.imap.lessons import Lessons, source_of
+from spamnb.service.imap.mailbox import INBOX, Folder, Mail, Mailbox
+from spamnb.service.imap.state import AWAY, Fate, Move, State
+from spamnb.verdict import Cutoffs, Verdict
+
+# New mail is read for corrections before any is judged. Past this, it is fetched again to be judged.
+_KEPT_BYTES = 32 * limits.MB
+
+
+class Correction(NamedTuple):
+    source: str
+    subject: str
+    label: Label
+
+
+class Decision(NamedTuple):
+    source: str
+    subject: str
+    verdict: Verdict
+    target: str | None
+
+
+Event = Correction | Decision | Move | Skip
+
+
+class Sweep:
+    def __init__(self, mailbox: Mailbox, account: Account, state: State, lessons: Lessons, cutoffs: Cutoffs) -> None:
+        self._mailbox, self._state, self._lessons, self._cutoffs = mailbox, state, lessons, cutoffs
+        self._names = {"spam": mailbox.junk_folder(account.junk)}
+        if account.unsure_folder:
+            self._names["unsure"] = mailbox.existing(account.unsure_folder)
+            if self._names["unsure"] in (INBOX, self._names["spam"]):
+                raise SpamnbError("the unsure folder must be neither the inbox nor Junk")
+        self._targets: dict[str, Folder] = {}
+        self._away: dict[Folder, dict[int, bytes]] = {}
+        self._to_judge: dict[int, Mail | None] = {}
+        self.inbox = Folder(INBOX, 0, 0)
+
+    def plan(self) -> Iterator[Event]:
+        """Changes nothing on the server."""
+        for verdict, name in self._names.items():
+            yield from self._survey_target(verdict, name)
+        yield from self._survey_inbox()
+        self._lessons.save()
+        yield from self._lessons.skipped
+        yield from self._judge()
+        self._state.commit()
+
+    def move(self) -> Iterator[Event]:
+        return moves.carry_out(self._mailbox, self._state, self.inbox, self._away)
+
+    def _survey_target(self, verdict: str, name: str) -> Iterator[Event]:
+        folder = self._targets[verdict] = self._mailbox.open(name)
+        first_new = self._state.enter(folder)
+        present = self._mailbox.search("UNDELETED")
+        held = self._away[folder] = self._state.examined(folder, present)
+        for mail in self._mailbox.fetch(uid for uid in present - held.keys() if uid >= first_new):
+            held[mail.uid] = mail.digest
+            fate = self._state.fate(mail.digest)
+            if verdict != "spam" or fate in (Fate.MOVED, Fate.JUNKED):
+                self._state.note(folder, mail, None)
+                continue
+            self._state.note(folder, mail, Fate.JUNKED)
+            # Mail that came straight to Junk, and that nobody has looked at, is another filter's verdict.
+            if fate or mail.was_looked_at or mail.digest in self._lessons.labels:
+                yield from self._correct(folder, mail, "spam")
+
+    def _survey_inbox(self) -> Iterator[Event]:
+        inbox = self.inbox = self._mailbox.open(INBOX)
+        first_new = self._state.enter(inbox)
+        present, unread = self._mailbox.search("UNDELETED"), self._mailbox.search("UNDELETED", "UNSEEN")
+        new = present - self._state.examined(inbox, present).keys()
+        still_away = {digest for held in self._away.values() for digest in held.values()}
+        renumbered = {move.digest: move for move in self._state.planned() if move.validity != inbox.validity}
+        kept = 0
+        for mail in self._mailbox.fetch(uid for uid in new if uid in unread or uid >= first_new):
+            fate = self._state.fate(mail.digest)
+            if move := renumbered.get(mail.digest):
+                self._state.finish(move)
+                self._state.plan(move._replace(validity=inbox.validity, uid=mail.uid))
+                self._state.note(inbox, mail, None)
+            elif fate in AWAY and mail.digest not in still_away:
+                self._state.note(inbox, mail, Fate.RESCUED)
+                yield from self._correct(inbox, mail, "ham")
+            elif fate in AWAY and self._state.is_same_delivery(mail):
+                # The owner's mail app has copied it back, and has yet to delete it from Junk.
+                continue
+            elif mail.uid in unread and fate not in (Fate.LEFT, Fate.RESCUED):
+                kept += len(mail.raw)
+                self._to_judge[mail.uid] = mail if kept <= _KEPT_BYTES else None
+            else:
+                self._state.note(inbox, mail, None if fate else Fate.LEFT)
+
+    def _correct(self, folder: Folder, mail: Mail, label: Label) -> Iterator[Event]:
+        if self._lessons.labels.get(mail.digest) != label:
+            self._lessons.add(folder, mail, label)
+            yield Correction(source_of(folder, mail), _subject(mail), label)
+
+    def _judge(self) -> Iterator[Event]:
+        classifier = self._lessons.classifier
+        classifier.ham_cutoff, classifier.spam_cutoff = self._cutoffs
+        reason = doubt(classifier.model.ledger.sizes(), weighted=classifier.model.settings.is_weighted)
+        if reason and self._to_judge:
+            yield Skip(INBOX, f"new mail waits until the model can judge it: {reason}", True)
+            return
+        for mail in self._mail_to_judge():
+            source, fate = source_of(self.inbox, mail), None if self._state.fate(mail.digest) else Fate.LEFT
+            try:
+                if not mail.raw:
+                    raise SpamnbError(limits.MESSAGE_TOO_LARGE)
+                verdict = classifier.classify(mail.raw)
+            except Exception as error:
+                self._state.note(self.inbox, mail, fate)
+                yield Skip(source, f"left unjudged: {describe(error)}", True)
+                continue
+            # A person's label wins over the model's.
+            target = None if self._lessons.labels.get(mail.digest) == "ham" else self._targets.get(verdict.label)
+            if target:
+                fate = Fate.MOVED if verdict.label == "spam" else Fate.SET_ASIDE
+                self._state.plan(Move(self.inbox.validity, mail.uid, mail.digest, target))
+            self._state.note(self.inbox, mail, fate)
+            yield Decision(source, _subject(mail), verdict, target.name if target else None)
+
+    def _mail_to_judge(self) -> Iterator[Mail]:
+        yield from filter(None, self._to_judge.values())
+        yield from self._mailbox.fetch(uid for uid, mail in self._to_judge.items() if mail is None)
+
+
+def _subject(mail: Mail) -> str:
+    fields, _ = headers.split(canonical(mail.raw[: limits.HEADER_BYTES // 2]))
+    value = next((value for name, value in fields if name == b"subject"), b"")
+    return " ".join(decode_header(value[: limits.HEADER_VALUE_BYTES]).split())

@@ -1,0 +1,52 @@
+"""Learns from how an account's mail is sorted now."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from spamnb.errors import SpamnbError
+from spamnb.items import Label
+from spamnb.service.imap.account import Account
+from spamnb.service.imap.lessons import Lessons
+from spamnb.service.imap.mailbox import INBOX, Mail, Mailbox
+from spamnb.service.imap.state import AWAY, Fate, State
+
+Progress = Callable[[Iterable[Mail], str], Iterator[Mail]]
+
+
+def train(mailbox: Mailbox, account: Account, state: State, lessons: Lessons, limit: int, progress: Progress) -> None:
+    junk = mailbox.junk_folder(account.junk)
+    ham_folders = list(dict.fromkeys(map(mailbox.existing, account.ham_folders or [INBOX])))
+    if junk in ham_folders:
+        raise SpamnbError(f"{junk} cannot be both the Junk folder and a ham folder")
+    # Ham comes last, so that it wins for a message that is in both.
+    folders: list[tuple[str, Label]] = [(junk, "spam"), *((name, "ham") for name in ham_folders)]
+    try:
+        for name, label in folders:
+            folder = mailbox.open(name)
+            state.enter(folder)
+            present = mailbox.search("UNDELETED")
+            examined = state.examined(folder, present)
+            # Nobody has looked at unread inbox mail, so it may be spam.
+            newest = sorted(mailbox.search("UNDELETED", "SEEN") if name == INBOX else present)[-limit:]
+            new = [uid for uid in newest if uid not in examined or _is_unlearned(examined[uid], label, state, lessons)]
+            for mail in progress(mailbox.fetch(new), f"Fetching {name}"):
+                is_lesson, fate = _meaning(state.fate(mail.digest), label, lessons.labels.get(mail.digest))
+                state.note(folder, mail, fate)
+                if is_lesson:
+                    lessons.add(folder, mail, label)
+    finally:
+        lessons.save()
+
+
+def _is_unlearned(digest: bytes, label: Label, state: State, lessons: Lessons) -> bool:
+    """Whether a message that was fetched before must be fetched again: a sweep saw it, or the model is new."""
+    return bool(digest) and digest not in lessons.labels and _meaning(state.fate(digest), label, None)[0]
+
+
+def _meaning(fate: Fate | None, label: Label, learned_as: Label | None) -> tuple[bool, Fate | None]:
+    """Whether a message's folder teaches anything, and the message's new fate."""
+    if label == "spam":
+        return (False, None) if fate is Fate.MOVED else (True, Fate.JUNKED)
+    if fate in AWAY:
+        return True, Fate.RESCUED
+    # To have read a message says less than to have called it spam.
+    return learned_as != "spam", fate or Fate.LEFT

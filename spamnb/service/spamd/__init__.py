@@ -1,0 +1,1 @@
+"""A server for the protocol of SpamAssassin's spamd."""
