@@ -27,6 +27,13 @@ def locate(ordered: Array, wanted: Array) -> tuple[Array, Array]:
 
 
 def one_of_each(values: Array) -> Array:
-    """An index of each distinct value, in the values' order."""
-    order = np.argsort(values)
+    """An index of each distinct hash, in the hashes' order."""
+    # Most repeats meet in one slot of a table, which is quicker than sorting them.
+    slots = (values >> np.uint64(24)).view(np.int64) & (1 << len(values).bit_length() >> 1) - 1
+    indexes = np.arange(len(values))
+    holders = np.zeros(len(values), np.intp)
+    holders[slots] = indexes
+    holders = holders.take(slots)
+    left = np.flatnonzero((holders == indexes) | (values.take(holders) != values))
+    order = left[np.argsort(values[left])]
     return order[run_starts(values[order])]

@@ -1,5 +1,6 @@
 """Runs batches on every core when there are enough to pay for starting workers."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
@@ -8,9 +9,10 @@ T = TypeVar("T")
 Result = TypeVar("Result")
 
 _BATCH_MESSAGES = 2_048
-_BATCH_BYTES = 3_000_000
+# A batch's arrays should fit the processor's cache.
+_BATCH_BYTES = 1_200_000
 # Starting the workers takes about as long as scoring this many batches saves.
-_BATCHES_WORTH_WORKERS = 6
+_BATCHES_WORTH_WORKERS = 12
 # One process reads for all the workers, and cannot keep more than this many busy.
 _MOST_USEFUL_WORKERS = 16
 
@@ -39,6 +41,17 @@ def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> 
     import joblib
 
     workers = jobs or min(joblib.cpu_count(), _MOST_USEFUL_WORKERS)
-    pool = joblib.Parallel(workers, return_as="generator", batch_size=1)
+    _keep_freed_memory()
+    pool = joblib.Parallel(workers, return_as="generator", batch_size=1, initializer=_prepare_worker)
     results: Iterator[Result] = pool(joblib.delayed(work)(batch) for batch in batches)
     return results
+
+
+def _prepare_worker() -> None:
+    gc.set_threshold(100_000)
+    _keep_freed_memory()
+
+
+def _keep_freed_memory() -> None:
+    # Once glibc has seen a block this large freed, it reuses smaller ones and stops faulting them in anew.
+    bytes(30_000_000)

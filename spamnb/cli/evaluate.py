@@ -112,7 +112,8 @@ def eval_command(
     if compare:
         figures["comparison"] = {chosen.algorithm: measured}
         for algorithm in (name for name in ALGORITHMS if name != chosen.algorithm):
-            other = choose(**dict(request.settings, algorithm=algorithm, alpha=settings.get("alpha")))
+            changed: dict[str, Any] = {"algorithm": algorithm, "alpha": settings.get("alpha")}
+            other = choose(**request.settings | changed)
             verdicts = trial.run(reread, cases, test_sets, other, chosen_cutoffs, jobs)
             figures["comparison"][algorithm] = metrics.measure(verdicts, false_positive_rate)
     print(json.dumps(figures) if output == "json" else "\n".join(terminal.lines(figures)))

@@ -8,7 +8,7 @@ import codecs
 import re
 
 from spamnb import limits
-from spamnb.mail.headers import ENVELOPE, block_end, field_pattern
+from spamnb.mail.headers import ENVELOPE, block_end, field_pattern, without_fields
 
 DIGEST_BYTES = 16
 
@@ -32,8 +32,8 @@ def canonical(raw: bytes) -> bytes:
     if envelope := ENVELOPE.match(raw):
         raw = raw[envelope.end() :]
     end = block_end(raw)
-    block, removed = _BOOKKEEPING.subn(b"", raw[:end])
-    if removed:
+    block = without_fields(raw[:end], _BOOKKEEPING)
+    if len(block) < end:
         raw = block + raw[end:]
     if b">From " in raw:
         raw = _QUOTED_FROM.sub(b"\nFrom ", b"\n" + raw)

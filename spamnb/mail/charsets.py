@@ -2,6 +2,7 @@
 
 import email.errors
 import email.header
+import re
 from functools import lru_cache
 
 import webencodings
@@ -10,6 +11,9 @@ import webencodings
 _MAIL_ONLY = {"utf-7": "utf-7", "iso-2022-kr": "iso2022_kr", "hz-gb-2312": "hz"}
 # Senders declare these without looking at the text.
 _UNINFORMATIVE = {"", "us-ascii", "ascii"}
+_PLAIN_START = re.compile(rb"[\0-\x1a\x1c-\x7f]*+")
+# The detector takes longer than all the rest of scoring, and needs no more than this.
+_DETECTED_BYTES = 1_024
 
 
 def detect(data: bytes, *, complete: bool = True) -> str:
@@ -30,7 +34,7 @@ def decode(data: bytes, charset: str | None = None) -> str:
     declared = None if label in _UNINFORMATIVE else webencodings.lookup(label)
     if declared is None and data.isascii() and b"\x1b" not in data:
         return data.decode("ascii")
-    text: str = webencodings.decode(data, declared or detect(data), "replace")[0]
+    text: str = webencodings.decode(data, declared or _detect_from_sample(data), "replace")[0]
     return text
 
 
@@ -46,3 +50,9 @@ def decode_header(value: bytes) -> str:
     return "".join(
         decode(piece if isinstance(piece, bytes) else piece.encode("latin-1"), charset) for piece, charset in pieces
     )
+
+
+def _detect_from_sample(data: bytes) -> str:
+    plain = _PLAIN_START.match(data)
+    end = (plain.end() if plain else 0) + _DETECTED_BYTES
+    return detect(data[:end], complete=end >= len(data))

@@ -31,8 +31,18 @@ def block_end(raw: bytes, start: int = 0) -> int:
 
 
 def field_pattern(names: bytes) -> re.Pattern[bytes]:
-    """Matches a whole field, folds and all, whose name matches the regular expression."""
-    return re.compile(rb"^(?:" + names + rb")[ \t]*:[^\n]*+(?:\n" + _FOLDS + rb"|\Z)", re.I | re.M)
+    """For `without_fields`: the fields whose names match this regular expression, in any letter case."""
+    # From the line break before the field, since a literal start makes the search several times faster.
+    return re.compile(rb"\n(?i:" + names + rb")[ \t]*:.*+(?:\n[ \t].*+(?=\n))*+")
+
+
+def without_fields(block: bytes, fields: re.Pattern[bytes]) -> bytes:
+    """A header block less the fields of a `field_pattern`, folds and all."""
+    kept = fields.sub(b"", b"\n" + block)
+    if fields.match(block, max(block.rfind(b"\n"), 0)) and kept:
+        # The last line had no line break of its own, and took the one before it.
+        kept += b"\n"
+    return kept[1:]
 
 
 def split(message: bytes) -> tuple[list[Header], bytes]:
@@ -41,9 +51,12 @@ def split(message: bytes) -> tuple[list[Header], bytes]:
     block = message[: min(end, limits.HEADER_BYTES)]
     if not _FIELD.match(block):
         return [], message
-    fields = [(name.lower(), value) for name, value in _FIELD.findall(block)]
-    known = len(MAIL_FIELDS.intersection([name for name, _ in fields]))
-    well_formed = FIELD_RUN.fullmatch(block) is not None
+    names, values = zip(*_FIELD.findall(block), strict=True)
+    names = tuple(map(bytes.lower, names))
+    fields = list(zip(names, values, strict=True))
+    known = len(MAIL_FIELDS.intersection(names))
+    # The fields cover the block if only their colons and line breaks are left over.
+    well_formed = sum(map(len, names + values)) + 2 * len(names) == len(block) or bool(FIELD_RUN.fullmatch(block))
     if known < (1 if well_formed and end < len(message) else 2):
         return _split_bare_text(message)
     if end > limits.HEADER_BYTES:

@@ -7,7 +7,7 @@ from lxml import etree
 
 from spamnb import limits
 from spamnb.errors import LimitError
-from spamnb.mail.visibility import Look, declarations, read_sheet, restyle
+from spamnb.mail.visibility import STYLING, Look, declarations, read_sheet, restyle
 
 # Any other tag, made-up ones too, leaves the word around it whole.
 _WORD_BREAKS = frozenset(
@@ -41,7 +41,8 @@ class Page:
         if tag in _NEVER_SHOWN:
             look = _UNSHOWN
         elif attributes or self._sheet:
-            if css := declarations(tag, attributes, self._sheet):
+            is_styled = self._sheet or not STYLING.isdisjoint(attributes)
+            if is_styled and (css := declarations(tag, attributes, self._sheet)):
                 look = restyle(look, css)
             if tag == "a" and "href" in attributes:
                 self._link = attributes["href"], len(self.pieces)

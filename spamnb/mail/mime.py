@@ -5,6 +5,7 @@ import email.feedparser
 import email.message
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, cast
 
 from spamnb import limits
@@ -46,20 +47,21 @@ class Part(email.message.Message):
             super().set_raw(name, raw.decode("latin-1").strip())
 
     def get_param(self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True) -> Any:
-        try:
-            value = super().get_param(param, failobj, header, unquote)
-        except (TypeError, ValueError):  # as for "boundary*=a; boundary*0=b"
-            return failobj
-        # An RFC 2231 value names a charset, which the standard library would run unchecked.
-        return value[2] if isinstance(value, tuple) else value
+        value = self.get(header, "")
+        found = _parameter(value, param) if "=" in value else None
+        return failobj if found is None else found
 
     def file_name(self) -> str:
         return decode_header((self.get_filename() or "").encode("latin-1", "replace"))
 
     def content(self) -> bytes:
         """The payload, with its transfer encoding undone."""
-        if self.get("content-transfer-encoding", "").lower() == "base64":
-            return _from_base64(self._payload)  # type: ignore[attr-defined]
+        payload: str = self._payload  # type: ignore[attr-defined]
+        encoding = self.get("content-transfer-encoding", "").lower()
+        if encoding == "base64":
+            return _from_base64(payload)
+        if encoding in ("", "7bit", "8bit"):
+            return payload.encode("ascii", "surrogateescape")
         return cast(bytes, self.get_payload(decode=True) or b"")
 
 
@@ -93,6 +95,18 @@ def displayed(part: Part) -> Iterator[Part]:
         children = _richest(children)
     for child in children:
         yield from displayed(child)
+
+
+@lru_cache(maxsize=512)
+def _parameter(value: str, name: str) -> str | None:
+    header = email.message.Message()
+    header["content-type"] = value
+    try:
+        found = header.get_param(name)
+    except (TypeError, ValueError):  # as for "boundary*=a; boundary*0=b"
+        return None
+    # An RFC 2231 value names a charset, which the standard library would run unchecked.
+    return found[2] if isinstance(found, tuple) else found
 
 
 def _richest(alternatives: list[Part]) -> list[Part]:

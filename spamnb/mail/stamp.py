@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from spamnb.display import printable
-from spamnb.mail.headers import ENVELOPE, FIELD_RUN, block_end, field_pattern
+from spamnb.mail.headers import ENVELOPE, FIELD_RUN, block_end, field_pattern, without_fields
 
 HEADER = "X-Spamnb"
 _INDENTED_LINES = re.compile(rb"(?:[ \t][^\n]*+\n)*+")
@@ -19,7 +19,7 @@ def stamp(raw: bytes, fields: Sequence[tuple[str, str]], *, remove: Sequence[str
     start = envelope.end() if envelope else 0
     end = block_end(raw, start)
     names = "|".join([*(re.escape(name) for name, _ in fields), *remove])
-    block = field_pattern(names.encode()).sub(b"", raw[start:end])
+    block = without_fields(raw[start:end], field_pattern(names.encode()))
     # Above an indented line, our header would swallow it as a fold.
     at = _end_of(_INDENTED_LINES, block, 0)
     if last:

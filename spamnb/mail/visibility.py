@@ -9,6 +9,9 @@ import webcolors
 
 Colour = tuple[int, int, int]
 
+# The attributes that `declarations` reads, with no style sheet.
+STYLING = frozenset(("color", "href", "text", "bgcolor", "background", "hidden", "style"))
+
 _SMALLEST_LEGIBLE_PIXELS = 3
 # Summed over red, green and blue.
 _SMALLEST_LEGIBLE_CONTRAST = 40

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array, locate, run_starts
+from spamnb.arrays import Array, locate, run_lengths, run_starts
 from spamnb.bayes.weighted import unit_mass
 from spamnb.text.features import Matrix
 
@@ -33,10 +33,10 @@ class Counts(NamedTuple):
     def plus(self, change: "Counts") -> "Counts":
         """These counts after a change. None goes below zero, as one could after pruning."""
         places, found = locate(self.keys, change.keys)
-        before = self.at(places[found])
+        old_places, in_both = places[found], np.flatnonzero(found)
         holding, mass = change.holding.astype(np.int64), change.mass.astype(np.int64)
-        holding[:, found] += before.holding
-        mass[:, found] += before.mass
+        for sums, row in zip((*holding, *mass), (*self.holding, *self.mass), strict=True):
+            sums[in_both] += row.take(old_places).astype(np.int64)
         present = holding > 0
         new = ~found
         moved = places + np.cumsum(new) - new
@@ -93,8 +93,11 @@ def total(changes: Sequence[Counts]) -> Counts:
     order = np.argsort(keys, kind="stable")
     keys = keys[order]
     starts = run_starts(keys)
-
-    def summed(tables: list[Array]) -> Array:
-        return np.add.reduceat(np.concatenate(tables, axis=1).take(order, axis=1), starts, axis=1, dtype=np.int64)
-
-    return Counts(keys[starts], summed([c.holding for c in changes]), summed([c.mass for c in changes]))
+    places = np.empty(len(keys), np.intp)
+    places[order] = np.repeat(np.arange(len(starts)), run_lengths(starts, len(keys)))
+    summed = Counts(keys[starts], *np.zeros((2, 2, len(starts)), np.int64))
+    for change, own_places in zip(changes, np.split(places, np.cumsum([len(c.keys) for c in changes])), strict=False):
+        for sums, row in zip((*summed.holding, *summed.mass), (*change.holding, *change.mass), strict=True):
+            if row.any():
+                sums[own_places] += row
+    return summed

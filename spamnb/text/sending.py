@@ -40,6 +40,7 @@ _NAME_ONLY = re.compile(
 )
 _SIGNING_DOMAIN = re.compile(rb"\bd=([\w.-]+)")
 _AUTHENTICATION = re.compile(rb"\b(spf|dkim|dmarc|arc)=(\w+)")
+_NAME_WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")
 _BOUNDARY = re.compile(rb"boundary=\"?([^\";\s]+)", re.IGNORECASE)
 
 
@@ -115,5 +116,5 @@ def _part_facts(message: Message) -> list[str]:
         if name:
             stem, _, extension = name.rpartition(".")
             found.append(f"attachment type: .{normalise(extension)[:20]}")
-            found += [f"attachment name: {word}" for word in tokens.tokenise(stem[:100])[:10]]
+            found += [f"attachment name: {word}" for word in _NAME_WORD.findall(normalise(stem[:100]))[:10]]
     return found
