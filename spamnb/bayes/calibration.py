@@ -7,6 +7,7 @@ from spamnb.bayes.formulas import logistic
 
 # A curve that falls or lies flat would upset the ranking, which the scores have right.
 _LEAST_SLOPE = 0.01
+_SLIPS = 0.25
 _RIDGE = 1e-3
 _STEPS = 100
 
@@ -15,8 +16,8 @@ def fit_curve(scores: Array, is_positive: Array, positive_share: float) -> tuple
     """The slope and intercept of the log-odds, were the classes to come in this proportion."""
     positives = int(is_positive.sum())
     negatives = len(scores) - positives
-    # Platt's targets: n examples, however cleanly they separate, prove odds of only about n to 1.
-    targets = np.where(is_positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    # Softened targets, after Platt: few examples, however cleanly they separate, cannot prove long odds.
+    targets = np.where(is_positive, 1 - _SLIPS / (positives + 2 * _SLIPS), _SLIPS / (negatives + 2 * _SLIPS))
     weights = len(scores) * np.where(is_positive, positive_share / positives, (1 - positive_share) / negatives)
     inputs = np.stack([scores, np.ones(len(scores))])
 

@@ -11,7 +11,9 @@ from spamnb.arrays import Array
 # Masses are whole numbers of 1/UNIT, so that learning is exact in any order and can be undone.
 UNIT = 1 << 16
 # As if every document also held this much evidence for neither side: a few features cannot be sure.
-_DOUBT = 6.0
+_DOUBT = 12.0
+# A feature that was never seen speaks for neither side, so unfamiliar mail is judged with less confidence.
+UNKNOWN_EMPHASIS = 0.3
 
 
 def unit_mass(features: Array) -> Array:
@@ -23,7 +25,7 @@ def unit_mass(features: Array) -> Array:
 def emphasis(log_ratios: Array, holding: Array, documents: int) -> Array:
     """How much say a feature has: more if it is one-sided, and more if few documents hold it."""
     rarity = np.log1p(documents / np.maximum(holding, 1)) / np.log1p(max(documents, 1))
-    say: Array = np.abs(log_ratios) * rarity
+    say: Array = np.sqrt(np.abs(log_ratios)) * rarity
     return say
 
 

@@ -50,8 +50,8 @@ class Scorer:
         """What each entry adds to its message's log-odds, and which keys are known."""
         known, counts = self.look_up(matrix.keys)
 
-        def by_entry(values: Array) -> Array:
-            by_key = np.zeros(len(known))
+        def by_entry(values: Array, unknown: float = 0.0) -> Array:
+            by_key = np.full(len(known), unknown)
             by_key[known] = values
             return matrix.spread(by_key)
 
@@ -61,7 +61,7 @@ class Scorer:
             groups = groups_of(counts.keys)
             ratios = self._log_ratios(counts.mass, self._totals.take(groups, axis=1), groups, weighted.UNIT)
             say = weighted.emphasis(ratios, counts.documents(), sum(self.sizes))
-            return _shares(matrix, by_entry(ratios), by_entry(say)) * self._slope, known
+            return _shares(matrix, by_entry(ratios), by_entry(say, weighted.UNKNOWN_EMPHASIS)) * self._slope, known
         if self.settings.algorithm == "multinomial":
             return by_entry(self._log_ratios(counts.mass, self._totals, 0, 1)) * matrix.occurrences, known
         _, presence = self._bernoulli_terms(counts)
@@ -78,11 +78,11 @@ class Scorer:
         mass[label] = np.maximum(mass[label] - own, 0)
         totals[label] = np.maximum(totals[label] - np.bincount(cells, own)[cells], 0)
         holding = counts.documents()[columns] - 1
-        ratios, say = np.zeros((2, len(matrix.rows)))
-        ratios[entries] = self._log_ratios(mass, totals, groups, weighted.UNIT)
-        say[entries] = weighted.emphasis(ratios[entries], holding, sum(self.sizes) - 1) * (
-            holding >= self.settings.min_df
-        )
+        still_known = holding >= self.settings.min_df
+        entries, known_ratios = entries[still_known], self._log_ratios(mass, totals, groups, weighted.UNIT)[still_known]
+        ratios, say = np.zeros(len(matrix.rows)), np.full(len(matrix.rows), weighted.UNKNOWN_EMPHASIS)
+        ratios[entries] = known_ratios
+        say[entries] = weighted.emphasis(known_ratios, holding[still_known], sum(self.sizes) - 1)
         return np.bincount(matrix.rows, _shares(matrix, ratios, say), matrix.messages)
 
     def _log_ratios(self, mass: Array, totals: Array, groups: Array | int, unit: int) -> Array:
