@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
 
 class Cutoffs(NamedTuple):
     # At 0.99, one lost ham weighs as much as 99 spam that are left for the reader to judge.
-    ham: float = 0.1
+    ham: float = 0.2
     spam: float = 0.99
 
     def checked(self) -> "Cutoffs":

@@ -23,7 +23,7 @@ def _cutoffs(ctx: click.Context, param: click.Parameter, text: str) -> tuple[flo
     try:
         spam, ham = (float(part) if part else None for part in text.partition(",")[::2])
     except ValueError:
-        raise click.BadParameter("give the spam and ham cut-offs, as in 0.99,0.1.") from None
+        raise click.BadParameter("give the spam and ham cut-offs, as in 0.99,0.2.") from None
     # To bogofilter, a ham cut-off of 0 means that nothing is unsure.
     return spam if ham == 0 else ham, spam
 

@@ -85,7 +85,7 @@ jobs = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Th
 cutoffs = bundle(
     "cutoffs",
     lambda ham_cutoff, spam_cutoff: (ham_cutoff, spam_cutoff),
-    ham_cutoff=click.option("--ham-cutoff", type=Number(0, 1), help="Ham up to this probability.  [default: 0.1]"),
+    ham_cutoff=click.option("--ham-cutoff", type=Number(0, 1), help="Ham up to this probability.  [default: 0.2]"),
     spam_cutoff=click.option("--spam-cutoff", type=Number(0, 1), help="Spam from this probability.  [default: 0.99]"),
 )
 table = bundle(
