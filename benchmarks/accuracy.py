@@ -20,9 +20,13 @@ def figures_for(task: Path) -> Figures:
         model = Path(work, "model.joblib")
         run([SPAMNB, "train", task / "train", "--model", model])
         for label in LABELS:
-            lines = subprocess.check_output([SPAMNB, "classify", "--format=json", "--model", model, task / "test" / label])
+            lines = subprocess.check_output(
+                [SPAMNB, "classify", "--format=json", "--model", model, task / "test" / label]
+            )
             for row in map(json.loads, lines.splitlines()):
-                judged.append(Judged(row["source"], label, Verdict(row["verdict"], row["probability"], row["log_odds"])))
+                judged.append(
+                    Judged(row["source"], label, Verdict(row["verdict"], row["probability"], row["log_odds"]))
+                )
     return measure(judged, 0.001)
 
 

@@ -7,7 +7,11 @@ from spamnb import limits
 from spamnb.mail import headers, mime
 from spamnb.mail.charsets import decode, decode_header
 
-_ARMOUR = re.compile(r"-----BEGIN PGP (?:SIGNATURE|MESSAGE|PUBLIC KEY BLOCK)-----\n(?:\w+: .*+\n|[\w+/=]*+\n)*+")
+# Strict, so that spam cannot hide behind a BEGIN line.
+_ARMOUR = re.compile(
+    r"-----BEGIN PGP [A-Z ]{7,17}-----\r?\n(?:\w+: .{0,80}\n){0,3}\s*+(?:[A-Za-z0-9+/=]{40,}+\s++)*+"
+    r"(?:[A-Za-z0-9+/=]++\s++){0,2}-----END PGP [A-Z ]{7,17}-----"
+)
 _HTML_DOCUMENT = re.compile(r"\s*+<(?:!doctype html|html)\b", re.IGNORECASE)
 # Tags that other filters put in the subject give the label away, as their headers do.
 _FILTER_TAG = re.compile(r"[\[{(*]{1,9} ?(?:possible |suspected )?(?:spam|junk)\??(?: [\d.]{1,6})? ?[\]})*]+", re.I)

@@ -1,0 +1,145 @@
+"""A real Dovecot 2.3 on loopback, and a relay in front of it that can meddle."""
+
+import grp
+import os
+import pwd
+import socket
+import subprocess
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import trustme
+from imapclient import IMAPClient
+
+PASSWORD = 'pass "wörd"'
+JUNK = "Courrier indésirable"
+
+_SETTINGS = """
+base_dir = {folder}/run
+state_dir = {folder}/state
+log_path = {folder}/log
+protocols = imap
+listen = 127.0.0.1
+ssl_cert = <{folder}/server.pem
+ssl_key = <{folder}/server.pem
+auth_mechanisms = plain xoauth2
+auth_failure_delay = 0
+mail_fsync = never
+mail_location = maildir:~/Maildir
+mailbox_idle_check_interval = 1s
+first_valid_uid = 1
+default_internal_user = {user}
+default_internal_group = {group}
+default_login_user = {login_user}
+{extra}
+passdb {{
+  driver = passwd-file
+  args = {folder}/passwords
+}}
+userdb {{
+  driver = static
+  args = uid={user} gid={group} home={folder}/mail/%u
+}}
+service anvil {{
+  chroot =
+  unix_listener anvil-auth-penalty {{
+    mode = 0
+  }}
+}}
+service imap-login {{
+  chroot =
+  inet_listener imap {{
+    port = {port}
+  }}
+  inet_listener imaps {{
+    port = {tls_port}
+  }}
+}}
+namespace inbox {{
+  inbox = yes
+  mailbox "{junk}" {{
+    special_use = \\Junk
+    auto = create
+  }}
+}}
+"""
+
+
+def _free_ports():
+    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
+        return one.getsockname()[1], other.getsockname()[1]
+
+
+class Dovecot:
+    """Any user from user0 to user199 can sign in with PASSWORD."""
+
+    def __init__(self, program, folder, capabilities=None):
+        self.folder, (self.port, self.tls_port) = folder, _free_ports()
+        self.ca_file = folder / "ca.pem"
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(self.ca_file)
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
+        owner = pwd.getpwnam("dovecot") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
+        (folder / "mail").mkdir()
+        os.chown(folder / "mail", owner.pw_uid, owner.pw_gid)
+        (folder / "passwords").write_text("".join(f"user{n}:{{PLAIN}}{PASSWORD}\n" for n in range(200)))
+        settings = _SETTINGS.format(
+            folder=folder,
+            user=owner.pw_name,
+            group=grp.getgrgid(owner.pw_gid).gr_name,
+            login_user="dovenull" if os.geteuid() == 0 else owner.pw_name,
+            port=self.port,
+            tls_port=self.tls_port,
+            junk=JUNK,
+            extra=f"imap_capability = {capabilities}" if capabilities else "",
+        )
+        (folder / "dovecot.conf").write_text(settings)
+        self._process = subprocess.Popen([program, "-F", "-c", folder / "dovecot.conf"])
+        while True:
+            assert self._process.poll() is None, "Dovecot did not start"
+            with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", self.port)):
+                break
+            time.sleep(0.05)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.terminate()
+        self._process.wait()
+
+    def client(self, user):
+        client = IMAPClient("127.0.0.1", self.port, ssl=False, timeout=60)
+        client.plain_login(user, PASSWORD)
+        return client
+
+
+@contextmanager
+def relay(port, before_command):
+    """Yields a port that leads to `port`. `before_command(line)` may act, and returns True to cut the connection."""
+
+    def replies(server, client):
+        with suppress(OSError):
+            while data := server.recv(65_536):
+                client.sendall(data)
+
+    def accept():
+        with suppress(OSError):
+            while True:
+                client, _ = listener.accept()
+                with client, socket.create_connection(("127.0.0.1", port)) as server, suppress(OSError):
+                    threading.Thread(target=replies, args=(server, client), daemon=True).start()
+                    try:
+                        for line in client.makefile("rb"):
+                            if before_command(line):
+                                break
+                            server.sendall(line)
+                    finally:
+                        server.shutdown(socket.SHUT_RDWR)
+                        client.shutdown(socket.SHUT_RDWR)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=accept, daemon=True).start()
+        yield listener.getsockname()[1]
+        listener.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,154 @@
+import json
+import os
+import pickle
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import pytest
+from support import HAM, PHISH, ROOT, SAMPLE, SPAM, SPAMNB, mail, scores, sizes, spamnb, unstamped
+
+from spamnb import Classifier, SpamnbError
+from spamnb.model import file
+
+GOLDEN = ROOT / "tests" / "data"
+
+
+def test_it_opens_with_joblib_and_is_private(sample_model):
+    record = joblib.load(sample_model)
+    assert (record["format_version"], record["features"], len(record["checksum"])) == (1, "mail", 32)
+    assert sample_model.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("source", ["model", "export"])
+def test_the_golden_model_keeps_its_scores_and_can_unlearn(source):
+    if source == "model":
+        shutil.copy(GOLDEN / "format-1.joblib", "m")
+    else:
+        spamnb("import", GOLDEN / "format-1.txt", "--model", "m")
+    expected = json.loads((GOLDEN / "format-1-scores.json").read_text())
+    assert scores(*(SAMPLE / name for name in expected), "--model", "m") == pytest.approx(list(expected.values()))
+    # Only the same digests and the same features can take every count back to nothing.
+    spamnb("unlearn", SAMPLE, "--model", "m")
+    assert "feature\t" not in spamnb("export", "--model", "m").out
+
+
+class Trap:
+    def __reduce__(self):
+        return os.mkdir, ("sprung",)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "not a spamnb model"),
+        (PHISH.read_bytes(), "not a spamnb model"),
+        (pickle.dumps({"a": 1}), "not a spamnb model"),
+        (pickle.dumps({"format": "spamnb model", "keys": Trap()}), "damaged"),
+        (pickle.dumps({"format": "spamnb model", "format_version": 2}), "newer"),
+        (pickle.dumps({"format": "spamnb model", "format_version": 1, "feature_version": 2}), "newer"),
+    ],
+    ids=range(6),
+)
+def test_a_foreign_or_newer_file_is_refused_and_kept(model, content, cause):
+    model.write_bytes(content)
+    assert cause in spamnb("learn", "--spam", PHISH, code=1).err
+    assert model.read_bytes() == content
+    assert not Path("sprung").exists()
+
+
+def test_no_flipped_bit_gives_another_model(model):
+    whole, chance = model.read_bytes(), random.Random(0)
+    for place in [*range(600), *chance.sample(range(len(whole)), 100), *range(len(whole) - 60, len(whole))]:
+        model.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << chance.randrange(8)]) + whole[place + 1 :])
+        try:
+            loaded = file.load(model)
+        except SpamnbError:
+            continue
+        # A bit of the pickle's framing can change without changing the data.
+        file.save(loaded, model)
+        assert model.read_bytes() == whole
+
+
+def test_retraining_never_loses_an_earlier_training(model, tmp_path):
+    spamnb("learn", "--spam", PHISH)
+    corrected = model.read_bytes()
+    for _ in range(4):
+        spamnb("train", HAM[0], SPAM[0])
+    assert sorted(path.name for path in tmp_path.iterdir()) == [f"model.joblib{end}" for end in ("", ".bak", ".bak.1")]
+    assert Path(f"{model}.bak.1").read_bytes() == corrected
+
+
+@pytest.mark.parametrize("command", [["learn", "--spam", PHISH], ["train", HAM[0], SPAM[0]], ["prune"]])
+def test_saving_keeps_owner_mode_and_symlink(model, command):
+    owner = (65534, 65534) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+    os.chown(model, *owner)
+    model.chmod(0o640)
+    os.symlink(model, "link")
+    before = model.read_bytes()
+    spamnb(*command, "--model", "link")
+    assert Path("link").is_symlink() and model.read_bytes() != before
+    for path in model.parent.glob("model.*"):
+        assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (*owner, 0o640)
+
+
+def test_twenty_learners_beside_filters_lose_nothing(model):
+    with ThreadPoolExecutor(23) as pool:
+        learners = [pool.submit(spamnb, "learn", "--spam", stdin=mail(f"lesson {n}")) for n in range(20)]
+
+        def keep_filtering():
+            while True:
+                done = spamnb("filter", "--on-error", "defer", stdin=PHISH)
+                assert unstamped(done.stdout) == PHISH.read_bytes()
+                if all(learner.done() for learner in learners):
+                    return
+
+        for job in [pool.submit(keep_filtering) for _ in range(3)] + learners:
+            job.result()
+    assert sizes(model) == (60, 80)
+
+
+def test_200_kills_in_mid_save_leave_the_old_model_or_the_new(model, tmp_path):
+    chance, temporary = random.Random(0), Path(f"{model}.tmp")
+    spam = 60
+
+    def begin_to_save(number):
+        Path("lesson").write_bytes(mail(f"lesson {number}"))
+        stale = temporary.stat().st_mtime_ns if temporary.exists() else None
+        process = subprocess.Popen([SPAMNB, "learn", "--spam", "lesson"], stdout=subprocess.DEVNULL)
+        while process.poll() is None:
+            try:
+                if temporary.stat().st_mtime_ns != stale:
+                    break
+            except FileNotFoundError:
+                pass
+        return process
+
+    kills = attempts = 0
+    while kills < 200:
+        attempts += 1
+        assert attempts < 1_000
+        process = begin_to_save(attempts)
+        time.sleep(chance.random() ** 2 * 0.006)
+        process.kill()
+        kills += process.wait() == -signal.SIGKILL
+        now = Classifier.load(model).model.ledger.sizes()[1]
+        assert now in (spam, spam + 1)
+        spam = now
+        assert len(list(tmp_path.glob("model.*"))) <= 3
+    spamnb("learn", "--ham", PHISH)
+    assert list(tmp_path.glob("model.*")) == [model]
+
+
+@pytest.mark.parametrize("command", [["learn", "--spam", PHISH], ["train", SAMPLE], ["prune"]])
+def test_a_disk_that_fills_leaves_the_old_model(model, tmp_path, command):
+    before = model.read_bytes()
+    done = spamnb(*command, code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9_999, 9_999)))
+    assert "unchanged" in done.err
+    assert (model.read_bytes(), list(tmp_path.iterdir())) == (before, [model])

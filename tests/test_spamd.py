@@ -1,0 +1,236 @@
+import asyncio
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import aiospamc
+import pytest
+from support import HAM, PHISH, SAMPLE, SPAMNB, code_blocks, mail, program, run, sizes, spamnb, wait_until
+
+from spamnb import files
+
+SPAM_RAW, HAM_RAW = PHISH.read_bytes(), HAM[0].read_bytes()
+
+
+class Daemon:
+    def __init__(self, folder, flags):
+        self.path, self.log = folder / "s.sock", folder / "log"
+        where = [] if "--listen" in flags else ["--socket", self.path]
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen([SPAMNB, "serve", *where, *flags], stderr=log)
+        wait_until(lambda: "listening on" in self.log.read_text() or self.process.poll() is not None)
+        self.port = None if where else int(self.log.read_text().rpartition(":")[2])
+
+    def connect(self):
+        client = socket.socket(socket.AF_INET if self.port else socket.AF_UNIX)
+        client.settimeout(60)
+        client.connect(("127.0.0.1", self.port) if self.port else str(self.path))
+        return client
+
+    def send(self, data):
+        with self.connect() as client:
+            client.sendall(data)
+            client.shutdown(socket.SHUT_WR)
+            return client.makefile("rb").read()
+
+    def ask(self, verb, raw, *headers):
+        return self.send(request(verb, raw, *headers))
+
+    def spamc(self, *flags, stdin=SPAM_RAW, code=0):
+        return run(program("spamc"), "-x", "-U", self.path, *flags, stdin=stdin, code=code)
+
+
+def request(verb, raw, *headers, version="1.5"):
+    return "\r\n".join([f"{verb} SPAMC/{version}", f"Content-length: {len(raw)}", *headers, "", ""]).encode() + raw
+
+
+@pytest.fixture
+def serve(model, public_folder):
+    started = []
+    yield lambda *flags: started.append(Daemon(public_folder, flags)) or started[-1]
+    for daemon in started:
+        daemon.process.terminate()
+        assert daemon.process.wait(60) == 0
+        assert "Traceback" not in daemon.log.read_text()
+
+
+def test_spamc(serve):
+    daemon = serve()
+    assert daemon.path.stat().st_mode & 0o777 == 0o600
+    assert "SPAMD/1.5 0" in daemon.spamc("-K").out
+    for flags in (["-c"], ["-c", "-z"]):
+        assert float(daemon.spamc(*flags, code=1).out.removesuffix("/5.0\n")) >= 5
+        assert float(daemon.spamc(*flags, stdin=HAM_RAW).out.removesuffix("/5.0\n")) < 5
+    assert "parcel" in daemon.spamc("-r").out
+    assert "evidence" not in daemon.spamc("-r", stdin=HAM_RAW).out
+    assert "evidence" in daemon.spamc("-R", stdin=HAM_RAW).out
+    assert re.fullmatch(r"SPAMNB_SPAM(,(SPAM|HAM)_\w+)+", daemon.spamc("-y").out)
+    assert "X-Spam-Flag: YES" in daemon.spamc("-E", code=1).out
+    assert "parcel" not in daemon.log.read_text().lower()
+    assert daemon.log.read_text().count("score=") == 9
+
+
+@pytest.mark.parametrize("flags", [[], ["--headers"], ["-z"]])
+def test_spamc_returns_the_original_bytes_without_forged_headers(serve, flags):
+    daemon = serve()
+    for raw in (HAM_RAW, HAM_RAW.replace(b"\n", b"\r\n"), b"\nno header\n\nbut text\n", mail(bytes(range(256)) * 999)):
+        newline = b"\r\n" if raw.endswith(b"\r\n") else b"\n"
+        forged = b"x-spam-flag: YES\nX-Spam-Report: a\n\tb\nX-Spamnb: spam\n".replace(b"\n", newline)
+        output = daemon.spamc(*flags, stdin=forged + raw).stdout
+        assert output.endswith(raw)
+        added = [line.split(b":")[0] for line in output.removesuffix(raw).split(newline)]
+        assert added == [b"X-Spam-Checker-Version", b"X-Spam-Level", b"X-Spam-Status", b"X-Spamnb", b""]
+    assert daemon.spamc(*flags, stdin=b"\nno header\n\nbut text\n").stdout.endswith(b"\n\nno header\n\nbut text\n")
+
+
+def test_tell_is_off_unless_allowed_and_on_disk_when_acknowledged(serve, model):
+    refusing = serve()
+    refusing.spamc("-L", "spam", code=77)
+    refusing.process.terminate()
+    refusing.process.wait()
+    daemon = serve("--allow-tell")
+    for lesson, said, after in [
+        ("spam", "successfully", (60, 61)),
+        ("spam", "already", (60, 61)),
+        ("ham", "successfully", (61, 60)),
+        ("forget", "successfully", (60, 60)),
+    ]:
+        assert said in daemon.spamc("-L", lesson).out
+        assert sizes(model) == after
+
+
+def test_aiospamc(serve):
+    where = {"host": "127.0.0.1", "port": serve("--listen", "127.0.0.1:0", "--allow-tell").port}
+
+    async def calls():
+        assert (await aiospamc.ping(**where)).message == "PONG"
+        for call in ("check", "symbols", "report", "report_if_spam", "headers", "process"):
+            assert (await getattr(aiospamc, call)(SPAM_RAW, compress=True, **where)).headers.spam.value
+            assert not (await getattr(aiospamc, call)(HAM_RAW, **where)).headers.spam.value
+        assert (await aiospamc.process(SPAM_RAW, **where)).body.endswith(SPAM_RAW)
+        assert (await aiospamc.tell(SPAM_RAW, "spam", set_action="local", **where)).headers.did_set.local
+
+    asyncio.run(calls())
+
+
+def test_exim_rejects_spam_and_accepts_ham(serve, public_folder):
+    daemon = serve("--socket-mode", "666")
+    main, acl = code_blocks("docs/recipes.md", "Exim")
+    (public_folder / "spool").mkdir()
+    os.chmod(public_folder / "spool", 0o777)
+    settings = public_folder / "exim.conf"
+    settings.write_text(
+        f"primary_hostname = mx.example.org\nspool_directory = {public_folder}/spool\nkeep_environment =\n"
+        f"acl_smtp_rcpt = accept\n{main.replace('/run/spamnb/spamd.sock', str(daemon.path))}\nbegin acl\n{acl}"
+    )
+    for raw, reply in ((SPAM_RAW, "550 Rejected as spam"), (HAM_RAW, "250 OK id=")):
+        talk = b"HELO a.example\nMAIL FROM:<a@a.example>\nRCPT TO:<b@example.org>\nDATA\n" + raw + b".\nQUIT\n"
+        assert (
+            reply in run(program("exim4"), "-C", settings, "-bh", "127.0.0.1", stdin=talk.replace(b"\n", b"\r\n")).out
+        )
+    assert daemon.log.read_text().count("REPORT") == 2
+
+
+def test_the_score_reaches_five_only_for_spam(serve, classifier):
+    chance = classifier.classify(HAM_RAW).probability
+    daemon = serve("--spam-cutoff", str(chance * 1.001))
+    assert b"Spam: False ; 4.9 / 5.0" in daemon.ask("CHECK", HAM_RAW)
+    assert daemon.send(request("REPORT", SPAM_RAW, version="1.2")).split(b"\r\n")[2] == b""
+
+
+def test_a_replaced_model_is_noticed_and_a_damaged_one_is_not_used(serve, model):
+    daemon = serve()
+    spamnb("train", SAMPLE / "spam", SAMPLE / "ham")
+    swapped = daemon.ask("CHECK", SPAM_RAW)
+    assert b"Spam: False" in swapped
+    model.write_bytes(model.read_bytes()[:999])
+    assert daemon.ask("CHECK", SPAM_RAW) == swapped
+    assert "damaged" in daemon.log.read_text()
+
+
+def test_lessons_at_once_are_all_kept_and_a_save_holds_nobody_up(serve, model):
+    daemon = serve("--allow-tell")
+    with ThreadPoolExecutor(30) as pool:
+        with files.locked(model):
+            told = [
+                pool.submit(daemon.ask, "TELL", mail(f"no. {n}"), "Message-class: spam", "Set: local")
+                for n in range(30)
+            ]
+            assert b"Spam: True" in daemon.ask("CHECK", SPAM_RAW)
+            assert not any(future.done() for future in told)
+        assert all(b"DidSet: local" in future.result() for future in told)
+    assert sizes(model) == (60, 90)
+
+
+def test_user_models(serve, model, tmp_path):
+    Path("users").mkdir()
+    spamnb("train", SAMPLE / "spam", SAMPLE / "ham", "--model", "users/contrary.joblib")
+    shutil.copy("users/contrary.joblib", "outside.joblib")
+    daemon = serve("--user-models", "users", "--allow-tell")
+    assert b"Spam: False" in daemon.ask("CHECK", SPAM_RAW, "User: contrary")
+    lesson = "Message-class: ham", "Set: local"
+    for user in ("../outside", f"{tmp_path}/outside", "..", "a\0b", "x" * 300):
+        assert b"Spam: True" in daemon.ask("CHECK", SPAM_RAW, f"User: {user}")
+        assert b"EX_NOPERM" in daemon.ask("TELL", SPAM_RAW, f"User: {user}", *lesson)
+    assert b"DidSet" in daemon.ask("TELL", SPAM_RAW, "User: ada@example.org", *lesson)
+    assert (sizes("users/ada@example.org.joblib"), sizes(model), sizes("outside.joblib")) == (
+        (61, 60),
+        (60, 60),
+        (60, 60),
+    )
+
+
+def test_bad_requests_are_refused_and_stop_nothing(serve):
+    daemon = serve("--max-size", "1")
+    for data, status in [
+        (b"GET / HTTP/1.1\r\n\r\n", b"76"),
+        (b"CHECK SPAMC/1.5\r\nContent-length: -1\r\n\r\n", b"76"),
+        (b"CHECK SPAMC/1.5\r\n" + b"a: b\r\n" * 99, b"76"),
+        (b"CHECK SPAMC/1.5\r\nUser: " + b"a" * 99_999, b"76"),
+        (request("PROCESS", SPAM_RAW)[:-9], b"76"),
+        (request("CHECK", b"not zlib", "Compress: zlib"), b"76"),
+        (request("PROCESS", zlib.compress(SPAM_RAW)[:-30], "Compress: zlib"), b"76"),
+        (request("CHECK", b"a" * 2_000_000), b"65"),
+        (request("CHECK", zlib.compress(bytes(10**8)), "Compress: zlib"), b"65"),
+    ]:
+        assert daemon.send(data).split()[1] == status
+    assert daemon.send(b"SKIP SPAMC/1.5\r\n\r\n") == b""
+    too_deep = b"Content-Type: message/rfc822\n\n" * 99
+    assert re.search(rb"X-Spamnb: error.*\n" + re.escape(too_deep) + b"$", daemon.ask("PROCESS", too_deep))
+
+
+def test_idle_clients_and_connections_are_bounded(serve):
+    daemon = serve("--timeout", "2", "--max-connections", "3")
+    with ExitStack() as stack:
+        idle = [stack.enter_context(daemon.connect()) for _ in range(2)]
+        assert b"Spam: True" in daemon.ask("CHECK", SPAM_RAW)
+        stack.enter_context(daemon.connect())
+        assert b"EX_TEMPFAIL" in daemon.ask("CHECK", SPAM_RAW)
+        assert b"EX_TEMPFAIL" in idle[0].recv(99)
+
+
+def test_sigterm_finishes_the_requests_in_hand(serve):
+    daemon, data = serve(), request("PROCESS", SPAM_RAW)
+    with daemon.connect() as client:
+        client.sendall(data[:100])
+        daemon.ask("CHECK", HAM_RAW)
+        daemon.process.send_signal(signal.SIGTERM)
+        with pytest.raises(subprocess.TimeoutExpired):
+            daemon.process.wait(0.3)
+        client.sendall(data[100:])
+        assert client.makefile("rb").read().endswith(SPAM_RAW)
+    assert daemon.process.wait(60) == 0 and not daemon.path.exists()
+
+
+def test_who_may_connect(serve, model):
+    assert "--allow" in spamnb("serve", "--listen", "0.0.0.0:0", code=1).err
+    assert "not a socket" in spamnb("serve", "--socket", model, code=1).err
+    assert b"EX_NOPERM" in serve("--listen", "127.0.0.1:0", "--allow", "127.0.0.2").ask("CHECK", SPAM_RAW)
+    assert b"EX_OK" in serve("--listen", "127.0.0.1:0", "--allow", "127.0.0.0/8").ask("CHECK", SPAM_RAW)
