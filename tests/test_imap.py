@@ -233,7 +233,8 @@ def test_an_interrupted_sweep_loses_nothing_and_the_next_finishes(server, model,
                 threading.Timer(chance.random() / 500, running[0].kill).start()
 
         with relay(server.port, meddle) as port:
-            running.append(subprocess.Popen([SPAMNB, "imap", "sweep", *owner.flags(port)], stderr=subprocess.PIPE))
+            command = [SPAMNB, "imap", "sweep", *owner.flags(port)]
+            running.append(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE))
             assert b"Traceback" not in running[0].communicate()[1]
         held = owner.held("INBOX") + owner.held(JUNK)
         assert held.count((spam, [FLAGGED])) >= 2 and (ham, [FLAGGED]) in held

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support import BIN, HAM, PHISH, SPAMNB, code_blocks, program, run, unstamped, write
+from support import BIN, HAM, PHISH, SPAMNB, absent, code_blocks, program, run, unstamped, write
 
 
 def recipe(heading, home):
@@ -29,12 +29,20 @@ def sieve(home, raw):
         (home / "bin/spamnb").symlink_to(SPAMNB)
     settings = write(home / "dovecot.conf", plugin.replace("/etc/dovecot/sieve-bin", f"{home}/bin"))
     command = [program("sieve-test"), "-c", settings, "-e", "-l", f"maildir:{home}/Maildir"]
-    run(
-        *command,
-        write(home / "rules.sieve", script),
-        write(home / "message", raw),
-        env=os.environ | {"HOME": str(home)},
-    )
+    command += [write(home / "rules.sieve", script), write(home / "message", raw)]
+    run(*command, env=os.environ | {"HOME": str(home)}, cwd=home, **unprivileged(home))
+
+
+def unprivileged(home):
+    """Dovecot will not touch mail as root, so root hands the home folder to nobody."""
+    if os.geteuid():
+        return {}
+    nobody = {"user": 65534, "group": 65534, "extra_groups": []}
+    if run("sh", "-c", '"$0" --version', SPAMNB, code=None, cwd="/", **nobody).returncode:
+        absent("a Python and an install of spamnb that users other than root can run")
+    for path in (home, *home.rglob("*")):
+        os.lchown(path, 65534, 65534)
+    return nobody
 
 
 @pytest.mark.parametrize("deliver", [procmail, maildrop, sieve])

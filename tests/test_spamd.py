@@ -65,34 +65,44 @@ def test_spamc(serve):
     daemon = serve()
     assert daemon.path.stat().st_mode & 0o777 == 0o600
     assert "SPAMD/1.5 0" in daemon.spamc("-K").out
-    for flags in (["-c"], ["-c", "-z"]):
-        assert float(daemon.spamc(*flags, code=1).out.removesuffix("/5.0\n")) >= 5
-        assert float(daemon.spamc(*flags, stdin=HAM_RAW).out.removesuffix("/5.0\n")) < 5
+    assert float(daemon.spamc("-c", code=1).out.removesuffix("/5.0\n")) >= 5
+    assert float(daemon.spamc("-c", stdin=HAM_RAW).out.removesuffix("/5.0\n")) < 5
     assert "parcel" in daemon.spamc("-r").out
     assert "evidence" not in daemon.spamc("-r", stdin=HAM_RAW).out
     assert "evidence" in daemon.spamc("-R", stdin=HAM_RAW).out
     assert re.fullmatch(r"SPAMNB_SPAM(,(SPAM|HAM)_\w+)+", daemon.spamc("-y").out)
     assert "X-Spam-Flag: YES" in daemon.spamc("-E", code=1).out
     assert "parcel" not in daemon.log.read_text().lower()
-    assert daemon.log.read_text().count("score=") == 9
+    assert daemon.log.read_text().count("score=") == 7
 
 
-@pytest.mark.parametrize("flags", [[], ["--headers"], ["-z"]])
+@pytest.mark.parametrize("flags", [[], ["--headers"]])
 def test_spamc_returns_the_original_bytes_without_forged_headers(serve, flags):
     daemon = serve()
-    for raw in (HAM_RAW, HAM_RAW.replace(b"\n", b"\r\n"), b"\nno header\n\nbut text\n", mail(bytes(range(256)) * 999)):
+    for raw in (
+        HAM_RAW,
+        HAM_RAW.replace(b"\n", b"\r\n"),
+        b"\nno header\n\nbut text\n",
+        mail(bytes(range(1, 256)) * 999),
+    ):
         newline = b"\r\n" if raw.endswith(b"\r\n") else b"\n"
         forged = b"x-spam-flag: YES\nX-Spam-Report: a\n\tb\nX-Spamnb: spam\n".replace(b"\n", newline)
         output = daemon.spamc(*flags, stdin=forged + raw).stdout
         assert output.endswith(raw)
         added = [line.split(b":")[0] for line in output.removesuffix(raw).split(newline)]
         assert added == [b"X-Spam-Checker-Version", b"X-Spam-Level", b"X-Spam-Status", b"X-Spamnb", b""]
-    assert daemon.spamc(*flags, stdin=b"\nno header\n\nbut text\n").stdout.endswith(b"\n\nno header\n\nbut text\n")
+
+
+def test_compression_and_binary_content(serve):
+    # Debian builds spamc without zlib, so this is the request that `spamc -z` sends.
+    daemon, raw = serve(), mail(bytes(range(256)) * 999)
+    assert daemon.ask("PROCESS", zlib.compress(raw), "Compress: zlib") == daemon.ask("PROCESS", raw)
+    assert daemon.spamc(stdin=raw).stdout.endswith(raw)
 
 
 def test_tell_is_off_unless_allowed_and_on_disk_when_acknowledged(serve, model):
     refusing = serve()
-    refusing.spamc("-L", "spam", code=77)
+    refusing.spamc("-L", "spam", code=74)
     refusing.process.terminate()
     refusing.process.wait()
     daemon = serve("--allow-tell")

@@ -26,6 +26,7 @@ def found(tmp_path, content, name="mail.csv", label=None, labelled=True, **optio
 FORMS = {
     "clean": table(),
     "semicolons": table(";"),
+    "spaces after commas": "".join(f'{label}, "{text.replace(chr(34), 2 * chr(34))}"\n' for text, label in ROWS),
     "tabs": table("\t"),
     "separator hint": "sep=;\n" + table(";"),
     "no header": table(header=None),

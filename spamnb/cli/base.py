@@ -2,7 +2,6 @@
 
 import os
 import sys
-from contextlib import suppress
 from typing import Any
 
 import click
@@ -16,8 +15,15 @@ ERROR_EXIT = 3
 
 def warn(text: str) -> None:
     # With nowhere to complain, the work must still go on.
-    with suppress(OSError):
+    try:
         click.echo(f"spamnb: {printable(text)}", err=True)
+    except OSError:
+        _discard_output(2)
+
+
+def _discard_output(descriptor: int) -> None:
+    # What could not be written would fail again at exit, and change the exit code.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 class _WithExamples(click.Command):
@@ -51,7 +57,8 @@ class Command(_WithExamples):
             try:
                 return super().invoke(ctx)
             finally:
-                sys.stdout.flush()
+                if sys.stdout:
+                    sys.stdout.flush()
         except click.exceptions.Exit:
             raise
         except click.UsageError as error:
@@ -63,8 +70,7 @@ class Command(_WithExamples):
             pass
         except Exception as error:
             warn(describe(error))
-        # Output that could not be written would fail again, and noisily, at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        _discard_output(1)
         ctx.exit(error_exit(ctx))
 
     def _adjust(self, ctx: click.Context, error: click.UsageError) -> None:

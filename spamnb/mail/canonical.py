@@ -19,7 +19,7 @@ _BOOKKEEPING = field_pattern(
     rb"|evolution(?:-source)?|gmail-labels|gm-thrid|kmail-[\w-]*|account-key|mutt-[\w-]*)"
     rb"|status(?=:[ \t]*[ROU]*[ \t]*\n)|(?:content-length|lines)(?=:[ \t]*\d+[ \t]*\n)"
 )
-_LEADING_STAMPS = re.compile(rb"(?:X-(?:Spam[\w-]*|Bogosity): [^\n]*+\n)*+(?=\xef\xbb\xbf|\xff\xfe|\xfe\xff)")
+_LEADING_STAMPS = re.compile(rb"(?>X-(?:Spam[\w-]*|Bogosity): [^\n]*+\n)*+(?=\xef\xbb\xbf|\xff\xfe|\xfe\xff)")
 _QUOTED_FROM = re.compile(rb"\n>++From ")
 
 

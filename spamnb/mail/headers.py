@@ -7,11 +7,13 @@ from spamnb.errors import LimitError
 
 Header = tuple[bytes, bytes]
 
+# Repeats are possessive, so that no input makes them backtrack. Their groups must be atomic too:
+# before Python 3.11.5, (?:...)*+ keeps a repetition that failed halfway.
 _NAME = rb"[!-9;-~]++"
 # A line with no line break is never a fold: it may be bare text that was stamped.
-_FOLDS = rb"(?:[ \t][^\n]*+\n)*+"
-_FIELD = re.compile(rb"^(" + _NAME + rb")[ \t]*:(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
-FIELD_RUN = re.compile(rb"(?:" + _NAME + rb"[ \t]*:[^\n]*+\n" + _FOLDS + rb")*+")
+_FOLDS = rb"(?>[ \t][^\n]*+\n)*+"
+_FIELD = re.compile(rb"^(" + _NAME + rb")[ \t]*:(.*+(?>\n[ \t].*+)*+)", re.MULTILINE)
+FIELD_RUN = re.compile(rb"(?>" + _NAME + rb"[ \t]*:[^\n]*+\n" + _FOLDS + rb")*+")
 FIELD_NAME = _NAME + rb"[ \t]*:"
 DATED_ENVELOPE = rb"From \S++ [^\n]{0,40}\d\d:\d\d[^\n]{0,20}\d{4}[^\n]*+\n"
 ENVELOPE = re.compile(rb"From (?![ \t]*:)[^\n]*+\n(?=" + _NAME + rb":)|" + DATED_ENVELOPE)
@@ -33,7 +35,7 @@ def block_end(raw: bytes, start: int = 0) -> int:
 def field_pattern(names: bytes) -> re.Pattern[bytes]:
     """For `without_fields`: the fields whose names match this regular expression, in any letter case."""
     # From the line break before the field, since a literal start makes the search several times faster.
-    return re.compile(rb"\n(?i:" + names + rb")[ \t]*:.*+(?:\n[ \t].*+(?=\n))*+")
+    return re.compile(rb"\n(?i:" + names + rb")[ \t]*:.*+(?>\n[ \t].*+(?=\n))*+")
 
 
 def without_fields(block: bytes, fields: re.Pattern[bytes]) -> bytes:

@@ -16,7 +16,7 @@ _WORD_BREAKS = frozenset(
 )
 _NEVER_SHOWN = frozenset(("script", "style", "title", "template", "noembed", "noframes", "iframe"))
 _UNSHOWN = Look(removed=True, hidden=True)
-_SHEET = re.compile(r"<style[^<>]*+>((?:[^<]++|<!--)*+)", re.IGNORECASE)
+_SHEET = re.compile(r"<style[^<>]*+>((?>[^<]++|<!--)*+)", re.IGNORECASE)
 _FEED_CHARACTERS = 16_384
 # The parser searches the open tags for every stray end tag. Like a browser, we flatten past this.
 _DEPTH = 500
@@ -46,6 +46,8 @@ class Page:
                 look = restyle(look, css)
             if tag == "a" and "href" in attributes:
                 self._link = attributes["href"], len(self.pieces)
+            elif tag == "area" and "href" in attributes:
+                self.links.append((attributes["href"], ""))
             elif tag == "img" and "src" in attributes:
                 self.images.append(attributes["src"])
         self.looks.append(look)

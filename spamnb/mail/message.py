@@ -9,7 +9,7 @@ from spamnb.mail.charsets import decode, decode_header
 
 # Strict, so that spam cannot hide behind a BEGIN line.
 _ARMOUR = re.compile(
-    r"-----BEGIN PGP [A-Z ]{7,17}-----\r?\n(?:\w+: .{0,80}\n){0,3}\s*+(?:[A-Za-z0-9+/=]{40,}+\s++)*+"
+    r"-----BEGIN PGP [A-Z ]{7,17}-----\r?\n(?:\w+: .{0,80}\n){0,3}\s*+(?>[A-Za-z0-9+/=]{40,}+\s++)*+"
     r"(?:[A-Za-z0-9+/=]++\s++){0,2}-----END PGP [A-Z ]{7,17}-----"
 )
 _HTML_DOCUMENT = re.compile(r"\s*+<(?:!doctype html|html)\b", re.IGNORECASE)

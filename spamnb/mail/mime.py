@@ -16,7 +16,7 @@ from spamnb.mail.headers import Header
 _FEED_BYTES = 65_536
 # The standard parser takes quadratic time over a long run of parameters.
 _VALUE_CHARACTERS = 1_024
-_BASE64_LINES = re.compile(r"(?:[A-Za-z0-9+/=\s]*+\n)*+(?:[A-Za-z0-9+/=]*+\Z)?")
+_BASE64_LINES = re.compile(r"(?>[A-Za-z0-9+/=\s]*+\n)*+(?:[A-Za-z0-9+/=]*+\Z)?")
 _BASE64_BLOCK = re.compile(r"[^=]++")
 _NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/=]+")
 
@@ -121,7 +121,7 @@ def _without_long_tails(body: bytes) -> bytes:
     """Cut each part to the lines that we would read, so that padding cannot reach a limit."""
     if len(body) <= limits.PART_LINES or body.count(b"\n") <= limits.PART_LINES:
         return body
-    head = re.compile(rb"(?:[^\n]*+\n){%d}+" % limits.PART_LINES)
+    head = re.compile(rb"(?>[^\n]*+\n){%d}+" % limits.PART_LINES)
     pieces = body.split(b"\n--", limits.PART_LINES)
     return b"\n--".join(kept[0] if (kept := head.match(piece)) else piece for piece in pieces)
 

@@ -7,7 +7,7 @@ from spamnb.display import printable
 from spamnb.mail.headers import ENVELOPE, FIELD_RUN, block_end, field_pattern, without_fields
 
 HEADER = "X-Spamnb"
-_INDENTED_LINES = re.compile(rb"(?:[ \t][^\n]*+\n)*+")
+_INDENTED_LINES = re.compile(rb"(?>[ \t][^\n]*+\n)*+")
 
 
 def stamp(raw: bytes, fields: Sequence[tuple[str, str]], *, remove: Sequence[str] = (), last: bool = False) -> bytes:

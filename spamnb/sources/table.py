@@ -28,6 +28,7 @@ _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 class _Dialect(NamedTuple):
     separator: str
     is_quoted: bool
+    skips_spaces: bool = False
 
 
 class _Record(NamedTuple):
@@ -139,15 +140,17 @@ def _dialect(top: list[str], options: TableOptions) -> _Dialect:
         is_sound = not any(record.fault for record in records[:-1])
         return labels if 4 * labels >= len(rows) or options.spam_label else 0, header, is_sound and is_even
 
+    dialects = [_Dialect(separator, True, skips) for skips in (False, True) for separator in separators]
     # A TSV is often written with no quoting, and then a quote is just a character.
-    dialects = [_Dialect(separator, True) for separator in separators] + [_Dialect("\t", False)] * ("\t" in separators)
-    return max(dialects, key=merit)
+    return max(dialects + [_Dialect("\t", False)] * ("\t" in separators), key=merit)
 
 
 def _records(lines: Iterable[str], dialect: _Dialect) -> Iterator[_Record]:
     """The rows that are not empty."""
     quoting = csv.QUOTE_MINIMAL if dialect.is_quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=dialect.separator, quoting=quoting, strict=True, skipinitialspace=True)  # type: ignore[arg-type]
+    reader = csv.reader(
+        lines, delimiter=dialect.separator, quoting=quoting, strict=True, skipinitialspace=dialect.skips_spaces
+    )  # type: ignore[arg-type]
     while True:
         line = reader.line_num + 1
         try:

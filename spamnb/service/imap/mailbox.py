@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from imapclient import JUNK, IMAPClient
+from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
 from spamnb import limits, parallel
@@ -40,7 +40,7 @@ class Mailbox:
         self._client.normalise_times = False
 
     def junk_folder(self, named: str | None) -> str:
-        found: str | None = self.existing(named) if named else self._client.find_special_folder(JUNK)
+        found: str | None = self.existing(named) if named else self._client.find_special_folder(b"\\Junk")
         if found is None or found == INBOX:
             raise SpamnbError(f"cannot tell which folder is Junk: name it with --junk, one of {self._listing()}")
         return found
@@ -60,8 +60,13 @@ class Mailbox:
         next_uid = status.get(b"UIDNEXT") or max(self.search("ALL"), default=0) + 1
         return Folder(name, status[b"UIDVALIDITY"], next_uid)
 
-    def reopen(self, folder: Folder, *, to_move: bool = False) -> None:
-        if self.open(folder.name, to_move=to_move).validity != folder.validity:
+    def status(self, name: str) -> Folder:
+        """Of a folder other than the open one."""
+        status = self._client.folder_status(name, ["UIDVALIDITY", "UIDNEXT"])
+        return Folder(name, status[b"UIDVALIDITY"], status[b"UIDNEXT"])
+
+    def reopen_to_move(self, folder: Folder) -> None:
+        if self.open(folder.name, to_move=True).validity != folder.validity:
             raise IMAPClientAbortError(f"the server renumbered {folder.name} in mid-run")
 
     def search(self, *criteria: str | int) -> set[int]:

@@ -13,31 +13,33 @@ def carry_out(mailbox: Mailbox, state: State, inbox: Folder, away: Holdings) -> 
     planned = state.planned()
     if not planned:
         return
-    mailbox.reopen(inbox, to_move=True)
+    mailbox.reopen_to_move(inbox)
     present, unread = mailbox.search("ALL"), mailbox.search("UNSEEN", "UNDELETED")
-    # Those that are gone claim their copies first, in case another has the same text.
-    for move in sorted(planned, key=lambda move: move.uid in present):
-        is_copied = _claim_copy(move, away)
+    # A move that was begun comes first: a later copy of the same text must not be taken for its own.
+    for move in sorted(planned, key=lambda move: not move.target.validity):
         if move.validity != inbox.validity or move.uid not in present:
             state.finish(move)
-        elif is_copied:
+        elif _is_copied(move, away):
             mailbox.remove_original(move.uid)
             state.finish(move)
             yield move
+        elif move.uid not in unread:
+            # The owner has read or deleted it in the meantime, so it is theirs to sort.
+            state.finish(move, was_made=False)
         else:
-            # A message that the owner has read or deleted in the meantime is theirs to sort.
-            was_made = move.uid in unread and mailbox.move(move.uid, move.target.name)
+            state.plan(move._replace(target=mailbox.status(move.target.name)))
+            state.commit()
+            was_made = mailbox.move(move.uid, move.target.name)
             state.finish(move, was_made=was_made)
             yield from [move] * was_made
-        state.commit()
+    state.commit()
 
 
-def _claim_copy(move: Move, away: Holdings) -> bool:
-    """Whether this very move has made a copy. Each copy vouches for one original."""
-    for folder, digests in away.items():
-        if folder[:2] == move.target[:2]:
-            for uid, digest in digests.items():
-                if uid >= move.target.next_uid and digest == move.digest:
-                    del digests[uid]
-                    return True
-    return False
+def _is_copied(move: Move, away: Holdings) -> bool:
+    """Whether the target has gained this message since the move began."""
+    return any(
+        uid >= move.target.next_uid and digest == move.digest
+        for folder, digests in away.items()
+        if (folder.name, folder.validity) == (move.target.name, move.target.validity)
+        for uid, digest in digests.items()
+    )

@@ -51,7 +51,7 @@ class Move(NamedTuple):
     uid: int
     digest: bytes
     target: Folder
-    """As it was before the move."""
+    """As it was when the move began; until then, with a validity of 0."""
 
 
 class State:

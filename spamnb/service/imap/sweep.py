@@ -45,7 +45,6 @@ class Sweep:
             self._names["unsure"] = mailbox.existing(account.unsure_folder)
             if self._names["unsure"] in (INBOX, self._names["spam"]):
                 raise SpamnbError("the unsure folder must be neither the inbox nor Junk")
-        self._targets: dict[str, Folder] = {}
         self._away: dict[Folder, dict[int, bytes]] = {}
         self._to_judge: dict[int, Mail | None] = {}
         self.inbox = Folder(INBOX, 0, 0)
@@ -64,7 +63,7 @@ class Sweep:
         return moves.carry_out(self._mailbox, self._state, self.inbox, self._away)
 
     def _survey_target(self, verdict: str, name: str) -> Iterator[Event]:
-        folder = self._targets[verdict] = self._mailbox.open(name)
+        folder = self._mailbox.open(name)
         first_new = self._state.enter(folder)
         present = self._mailbox.search("UNDELETED")
         held = self._away[folder] = self._state.examined(folder, present)
@@ -128,12 +127,12 @@ class Sweep:
                 yield Skip(source, f"left unjudged: {describe(error)}", True)
                 continue
             # A person's label wins over the model's.
-            target = None if self._lessons.labels.get(mail.digest) == "ham" else self._targets.get(verdict.label)
+            target = None if self._lessons.labels.get(mail.digest) == "ham" else self._names.get(verdict.label)
             if target:
                 fate = Fate.MOVED if verdict.label == "spam" else Fate.SET_ASIDE
-                self._state.plan(Move(self.inbox.validity, mail.uid, mail.digest, target))
+                self._state.plan(Move(self.inbox.validity, mail.uid, mail.digest, Folder(target, 0, 0)))
             self._state.note(self.inbox, mail, fate)
-            yield Decision(source, _subject(mail), verdict, target.name if target else None)
+            yield Decision(source, _subject(mail), verdict, target)
 
     def _mail_to_judge(self) -> Iterator[Mail]:
         yield from filter(None, self._to_judge.values())

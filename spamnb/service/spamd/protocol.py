@@ -34,7 +34,8 @@ class Refusal(SpamnbError):
         self.status = status
 
     def reply(self) -> bytes:
-        return f"SPAMD/1.1 {self.status.value} {self.status.name}\r\n\r\n".encode()
+        # Given an empty line too, spamc ignores the status and reports a refused TELL as already learned.
+        return f"SPAMD/1.0 {self.status.value} {self.status.name}\r\n".encode()
 
 
 class Request(NamedTuple):

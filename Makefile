@@ -1,0 +1,25 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(abspath $(VENV))/bin
+DEMO_MODEL = $(abspath $(VENV))/demo.joblib
+
+.PHONY: demo test lint
+
+demo: $(BIN)/python
+	$(BIN)/pip install --quiet .
+	cd sample_corpus && export SPAMNB_MODEL="$(DEMO_MODEL)" && \
+	$(BIN)/spamnb train ham/ spam/ && $(BIN)/spamnb explain --top 3 mail.txt
+
+test: $(BIN)/python
+	$(BIN)/pip install --quiet ".[test]"
+	$(BIN)/pytest
+
+lint: $(BIN)/python
+	$(BIN)/pip install --quiet ".[lint,imap,plot]"
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
