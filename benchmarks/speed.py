@@ -46,7 +46,8 @@ class Mail:
 
     def describe(self) -> str:
         facts = json.loads(subprocess.check_output(self.spamnb("info", "--format", "json")))
-        return f"{facts['ham'] + facts['spam']:,} distinct messages, {facts['features']:,} features, {facts['bytes'] / 1e6:.0f} MB"
+        messages, megabytes = facts["ham"] + facts["spam"], facts["bytes"] / 1e6
+        return f"{messages:,} distinct messages, {facts['features']:,} features, {megabytes:.0f} MB"
 
 
 def timed(command: Command, stdin: Path | None = None) -> Callable[[], float]:

@@ -1,4 +1,7 @@
-"""Small numpy idioms that several layers need."""
+"""Small numpy idioms that several layers need.
+
+They keep to array methods: for one message, the checks in numpy's functions cost more than the work.
+"""
 
 from typing import Any
 
@@ -7,22 +10,37 @@ import numpy as np
 Array = np.ndarray[Any, Any]
 
 
+def where(chosen: Array) -> Array:
+    return chosen.nonzero()[0]
+
+
 def run_starts(values: Array) -> Array:
     """Where each run of equal values begins."""
-    begins = np.ones(len(values), bool)
+    begins = np.empty(len(values), bool)
+    begins[:1] = True
     np.not_equal(values[1:], values[:-1], out=begins[1:])
-    return np.flatnonzero(begins)
+    return where(begins)
 
 
 def run_lengths(starts: Array, total: int) -> Array:
-    return np.diff(starts, append=total)
+    lengths = np.empty_like(starts)
+    np.subtract(starts[1:], starts[:-1], out=lengths[:-1])
+    lengths[-1:] = total - starts[-1:]
+    return lengths
 
 
 def locate(ordered: Array, wanted: Array) -> tuple[Array, Array]:
     """Where each wanted value is, or would go, in a sorted array; and whether it is there."""
-    places = np.searchsorted(ordered, wanted)
+    places = np.zeros(len(wanted), np.intp)
     if not len(ordered):
         return places, np.zeros(len(wanted), bool)
+    # All the binary searches step together, so that their waits for memory overlap; searchsorted's do not.
+    span = len(ordered)
+    while span > 1:
+        half = span // 2
+        places += half * (ordered[half:].take(places) < wanted)
+        span -= half
+    places += ordered.take(places) < wanted
     return places, ordered.take(places, mode="clip") == wanted
 
 
@@ -34,6 +52,6 @@ def one_of_each(values: Array) -> Array:
     holders = np.zeros(len(values), np.intp)
     holders[slots] = indexes
     holders = holders.take(slots)
-    left = np.flatnonzero((holders == indexes) | (values.take(holders) != values))
+    left = where((holders == indexes) | (values.take(holders) != values))
     order = left[np.argsort(values[left])]
     return order[run_starts(values[order])]

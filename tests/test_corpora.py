@@ -73,7 +73,8 @@ DISGUISES = {
     "invisible text": lambda text, ham: f"{HTML}{html.escape(text)}<div style='display:none'>{html.escape(ham)}</div>",
     "white text": lambda text, ham: f"{HTML}{html.escape(text)}<font color=white>{html.escape(ham)}</font>",
     "harmless twin": lambda text, ham: (
-        f"Content-Type: multipart/alternative; boundary=b1\n\n--b1\n{PLAIN}{ham}\n--b1\n{HTML}{html.escape(text)}\n--b1--"
+        f"Content-Type: multipart/alternative; boundary=b1\n\n"
+        f"--b1\n{PLAIN}{ham}\n--b1\n{HTML}{html.escape(text)}\n--b1--"
     ),
     "zero-width characters": lambda text, ham: PLAIN + broken(text, "\u200b"),
     "look-alike letters": lambda text, ham: PLAIN + text.translate(str.maketrans("aeopcAEOPC", "аеорсАЕОРС")),

@@ -16,9 +16,10 @@ from spamnb.sources.request import Source, TableOptions
 
 MAIL = [path.read_bytes() for path in HAM + SPAM]
 FRAGMENTS = (
-    b'\n|\r|\r\n|\n\n|\0|\xff\xfe|\xed\xa0\x80|\x1b$B|--|"|;|,|\t|=|=?utf-8?b?|=?x?q?=?=|?=|<|<!--|<style>|&#xd800;|\nFrom '
-    b"|\nContent-Type: multipart/mixed; boundary=|\nContent-Type: message/delivery-status\n|; charset=utf-7|; name*0*=a'"
-    b"|\nContent-Transfer-Encoding: base64\n|\nContent-Transfer-Encoding: uuencode\n|<a href=//[>| style='color:rgb("
+    b'\n|\r|\r\n|\n\n|\0|\xff\xfe|\xed\xa0\x80|\x1b$B|--|"|;|,|\t|=|=?utf-8?b?|=?x?q?=?=|?=|<|<!--|<style>|&#xd800;'
+    b"|\nFrom |\nContent-Type: multipart/mixed; boundary=|\nContent-Type: message/delivery-status\n|; charset=utf-7"
+    b"|; name*0*=a'|\nContent-Transfer-Encoding: base64\n|\nContent-Transfer-Encoding: uuencode\n|<a href=//[>"
+    b"| style='color:rgb("
 ).split(b"|")
 
 

@@ -33,6 +33,7 @@ FORMS = {
     "other headings": table(header=("Nachricht", "Klasse")),
     "a column headed spam": table(header=("TEXT", "Spam"), ham="0", spam="1"),
     "letter case": table(ham=" HAM", spam="Spam "),
+    "typed labels": table(ham="ham.", spam="ｓｐａｍ"),
     "true and false": table(ham="FALSE", spam="True"),
     "yes and no": table(ham="no", spam="Yes"),
     "CRLF": table(end="\r\n"),

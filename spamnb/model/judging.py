@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array, locate
+from spamnb.arrays import Array
 from spamnb.items import LABELS, Item, Label, Skip
 from spamnb.mail.canonical import canonical
 from spamnb.mail.message import parse
@@ -46,10 +46,10 @@ def explain(scorer: Scorer, cutoffs: Cutoffs, raw: bytes, top: int) -> Explanati
     matrix = features.matrix()
     contributions, known = scorer.contributions(matrix)
     (verdict,) = _verdicts(scorer, cutoffs, matrix, contributions, known)
-    order = np.argsort(-contributions, kind="stable") if top else np.zeros(0, int)
-    shown = np.concatenate([order[contributions[order] > 0][:top], order[contributions[order] < 0][-top:]])
-    evidence = []
-    if len(shown):
+    evidence, shown = [], np.zeros(0, int)
+    if top:
+        order = np.argsort(-contributions, kind="stable")
+        shown = np.concatenate([order[contributions[order] > 0][:top], order[contributions[order] < 0][-top:]])
         keys = matrix.keys[shown]
         columns = features.names(keys), contributions[shown].tolist(), *scorer.look_up(keys)[1].holding.tolist()
         evidence = [Evidence(*row) for row in zip(*columns, strict=True)]
@@ -70,8 +70,9 @@ def doubt(sizes: tuple[int, int], *, weighted: bool) -> str:
 def _verdicts(scorer: Scorer, cutoffs: Cutoffs, matrix: Matrix, contributions: Array, known: Array) -> list[Verdict]:
     log_odds = np.bincount(matrix.rows, contributions, matrix.messages) + scorer.baseline
     telling = known.copy()
-    places, found = locate(matrix.keys, punctuation_keys())
-    telling[places[found]] = False
+    if len(telling):
+        places = matrix.keys.searchsorted(punctuation_keys())
+        telling[places[matrix.keys.take(places, mode="clip") == punctuation_keys()]] = False
     is_known = np.bincount(matrix.rows, matrix.spread(telling), matrix.messages) > 0
     reason = doubt(scorer.sizes, weighted=scorer.settings.is_weighted)
     return [

@@ -42,7 +42,8 @@ class Sample(NamedTuple):
             fitted = [keys[digest] for digest in digests[:_FITTED_A_CLASS]]
             for start in range(0, len(fitted), _BATCH):
                 batch = fitted[start : start + _BATCH]
-                yield label, matrix_of([held | np.uint64(row) for row, held in enumerate(batch)], len(batch))
+                placed = [held | np.uint64(row) for row, held in enumerate(batch)]
+                yield label, matrix_of(np.concatenate(placed), len(batch))
 
 
 def lowest(candidates: Mapping[bytes, Array], labels: Mapping[bytes, Label]) -> list[list[bytes]]:

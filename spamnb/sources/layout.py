@@ -1,6 +1,7 @@
 """Works out from a table's first rows where its header, text and labels are."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -36,9 +37,13 @@ def cell(row: Row, column: int) -> str:
     return row[column].strip() if column < len(row) else ""
 
 
+def as_label(text: str) -> str:
+    return unicodedata.normalize("NFKC", text[:100]).strip().rstrip(".").lower()
+
+
 def label_words(options: TableOptions) -> dict[str, Label]:
     """The cells that are sure to be labels."""
-    named = {word.strip().lower() for word in options.spam_label}
+    named = {as_label(word) for word in options.spam_label}
     if not named:
         return _WORDS
     # With --spam-label 0, a 1 is no longer spam.
@@ -49,11 +54,7 @@ def label_words(options: TableOptions) -> dict[str, Label]:
 def label_counts(rows: Sequence[Row], words: dict[str, Label]) -> Counter[int]:
     """For each column, how many of its cells are labels."""
     return Counter(
-        column
-        for row in rows
-        if len(row) > 1
-        for column, value in enumerate(row)
-        if len(value) < 100 and value.strip().lower() in words
+        column for row in rows if len(row) > 1 for column, value in enumerate(row) if as_label(value) in words
     )
 
 
@@ -68,7 +69,7 @@ def find(rows: Sequence[Row], options: TableOptions, *, needs_labels: bool) -> L
             raise
         label = None
     if label is not None and options.spam_label:
-        values = Counter(cell(row, label).lower() for row in data)
+        values = Counter(as_label(cell(row, label)) for row in data)
         others = [value for value, _ in values.most_common() if value and words.get(value) != "spam"]
         words = words | dict.fromkeys(others[:1], "ham")
     text = _text_column(headings, data, options, label)
@@ -95,7 +96,7 @@ def _header(rows: Sequence[Row], options: TableOptions, words: dict[str, Label])
     # A column may be headed "spam", so only a label with no heading beside it begins the data.
     column = counts.most_common(1)[0][0] if counts else None
     for place, row in enumerate(top):
-        is_labelled = column is not None and cell(row, column).lower() in words
+        is_labelled = column is not None and as_label(cell(row, column)) in words
         if is_header(row, options) and (not is_labelled or _is_spam_heading(rows[place:], column or 0)):
             if place + 1 == len(top) or len(row) > 1 or not is_header(top[place + 1], options):
                 return place
@@ -110,7 +111,7 @@ def _header(rows: Sequence[Row], options: TableOptions, words: dict[str, Label])
 
 def _is_spam_heading(rows: Sequence[Row], column: int) -> bool:
     """Whether the first row's 'spam' or 'ham' stands over a column of 1 and 0, or the like."""
-    values = [cell(row, column).lower() for row in rows]
+    values = [as_label(cell(row, column)) for row in rows]
     below = set(values[1:]) & _WORDS.keys()
     return values[0] in ("spam", "ham") and bool(below) and not below & {"spam", "ham"}
 
@@ -122,14 +123,14 @@ def _label_column(headings: Row, data: Sequence[Row], options: TableOptions, wor
         counts = label_counts(data, words)
         headed = [column for column, name in enumerate(headings) if _LABEL_HEADING.fullmatch(_plain(name))]
         candidates = [column for column in sorted(counts) if _holds_labels(data, column, counts[column], options)]
-        worded = [c for c in candidates if any(cell(row, c).lower() in ("ham", "spam") for row in data)]
+        worded = [c for c in candidates if any(as_label(cell(row, c)) in ("ham", "spam") for row in data)]
         candidates = worded or [c for c in candidates if c in headed] or candidates or headed[:1]
-    readings = {tuple(words.get(cell(row, column).lower()) for row in data) for column in candidates}
+    readings = {tuple(words.get(as_label(cell(row, column))) for row in data) for column in candidates}
     if len(readings) > 1:
         raise SourceError(f"{_listed(candidates, headings)} could each hold the labels: choose with --label-column")
     if not candidates:
         return None
-    values = Counter(cell(row, candidates[0]).lower() for row in data)
+    values = Counter(as_label(cell(row, candidates[0])) for row in data)
     if data and not values.keys() & words.keys():
         shown = ", ".join(repr(value[:20]) for value, _ in values.most_common(4))
         raise SourceError(f"{_listed(candidates[:1], headings)} holds {shown}: say which means spam with --spam-label")
@@ -142,7 +143,7 @@ def _label_column(headings: Row, data: Sequence[Row], options: TableOptions, wor
 
 
 def _holds_labels(data: Sequence[Row], column: int, labels: int, options: TableOptions) -> bool:
-    values = Counter(cell(row, column).lower() for row in data if len(row) > 1)
+    values = Counter(as_label(cell(row, column)) for row in data if len(row) > 1)
     # Row numbers begin with 0 and 1 too.
     if values.keys() >= {"1", "2"} and max(values.values()) == 1:
         return False

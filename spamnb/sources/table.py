@@ -71,7 +71,7 @@ def read(
 def _item(where: str, row: Row, columns: Layout, dialect: _Dialect, label: Label | None, labelled: bool) -> Item | Skip:
     if labelled and columns.label is not None:
         written = cell(row, columns.label)
-        own = columns.labels.get(written.lower())
+        own = columns.labels.get(layout.as_label(written))
         if own is None:
             return Skip(where, f"no valid label ({written[:30]!r})" if written else "no valid label", True)
         if label not in (None, own):

@@ -28,7 +28,7 @@ def hash_all(texts: Sequence[bytes]) -> Array:
 
 def owners_of(lists: Sequence[Sequence[object]]) -> Array:
     """For the items of one list a message, taken in a row, whose they are."""
-    return np.repeat(np.arange(len(lists)), [len(items) for items in lists])
+    return np.arange(len(lists)).repeat([len(items) for items in lists])
 
 
 def facts(group: int, by_message: Sequence[Sequence[str]]) -> Family:

@@ -5,14 +5,16 @@ leaves room for a message's place in the batch: one sort then removes repeats an
 """
 
 import string
+from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from spamnb.arrays import Array, one_of_each, run_lengths, run_starts
+from spamnb.arrays import Array, one_of_each, run_lengths, run_starts, where
 from spamnb.mail.message import Message
 from spamnb.text import links, sending, tokens
 from spamnb.text.family import CONTENT, GROUPS, Family, facts
@@ -23,6 +25,7 @@ from spamnb.text.prose import WORD, Prose
 VERSION = 1
 SPARE_BITS = 12
 _GROUP_SHIFT = 62
+_HASH = (1 << _GROUP_SHIFT) - (1 << SPARE_BITS)
 _PLACE = np.uint64((1 << SPARE_BITS) - 1)
 
 
@@ -32,6 +35,7 @@ class Matrix(NamedTuple):
     keys: Array
     column_starts: Array
     """Where each key's entries begin."""
+    column_lengths: Array
     rows: Array
     """Each entry's message."""
     occurrences: Array
@@ -39,7 +43,7 @@ class Matrix(NamedTuple):
 
     def spread(self, by_key: Array) -> Array:
         """One value a key to one value an entry."""
-        return np.repeat(by_key, run_lengths(self.column_starts, len(self.rows)), axis=-1)
+        return by_key.repeat(self.column_lengths)
 
     def cells(self) -> Array:
         """A number for each entry's (message, group)."""
@@ -48,7 +52,7 @@ class Matrix(NamedTuple):
 
     def keys_of(self, wanted: Array) -> list[Array]:
         """The keys of each message that is wanted."""
-        entries = np.flatnonzero(wanted.take(self.rows))
+        entries = where(wanted.take(self.rows))
         rows = self.rows[entries].astype(np.uint16)
         keys = self.spread(self.keys)[entries[np.argsort(rows, kind="stable")]]
         ends = np.cumsum(np.bincount(rows, minlength=self.messages)[wanted])
@@ -80,7 +84,8 @@ class Features:
         ]
 
     def matrix(self) -> Matrix:
-        return matrix_of([_keys(family) | family.owners.view(np.uint64) for family in self._families], self._messages)
+        owners = np.concatenate([family.owners for family in self._families])
+        return matrix_of(_keys(self._families) | owners.view(np.uint64), self._messages)
 
     def words(self) -> bytes:
         """Each distinct word that is short enough to be hashed whole, one a line."""
@@ -89,27 +94,27 @@ class Features:
 
     def names(self, keys: Array) -> list[str]:
         """What people can read for these keys, all of which the batch holds."""
-        names = {}
-        for family in self._families:
-            distinct, firsts = np.unique(_keys(family), return_index=True)
-            wanted = np.isin(distinct, keys)
-            for key, index in zip(distinct[wanted].tolist(), firsts[wanted].tolist(), strict=True):
-                text = family.text(index)
-                names[key] = f"{family.kind}: {text}" if family.kind else text
-        return [names[key] for key in keys.tolist()]
+        found = _keys(self._families)
+        ends = list(accumulate(len(family.hashes) for family in self._families))
+        names = []
+        for key in keys:
+            index = int((found == key).argmax())
+            place = bisect_right(ends, index)
+            family = self._families[place]
+            text = family.text(index - ends[place] + len(family.hashes))
+            names.append(f"{family.kind}: {text}" if family.kind else text)
+        return names
 
 
-def matrix_of(pieces: Sequence[Array], messages: int) -> Matrix:
-    """The matrix of keys that each carry their message's place in the spare bits."""
-    found = np.concatenate(pieces)
+def matrix_of(found: Array, messages: int) -> Matrix:
+    """The matrix of keys that each carry their message's place in the spare bits. Sorts them."""
     found.sort()
     entries = run_starts(found)
     distinct = found[entries]
     keys = distinct & ~_PLACE
     columns = run_starts(keys)
-    return Matrix(
-        keys[columns], columns, (distinct & _PLACE).view(np.int64), run_lengths(entries, len(found)), messages
-    )
+    rows, occurrences = (distinct & _PLACE).view(np.int64), run_lengths(entries, len(found))
+    return Matrix(keys[columns], columns, run_lengths(columns, len(rows)), rows, occurrences, messages)
 
 
 def groups_of(keys: Array) -> Array:
@@ -123,7 +128,7 @@ def group_edges(keys: Array) -> Array:
 
 
 def word_keys(words: tokens.Spans) -> Array:
-    return _keys(Family(CONTENT, WORD, words.hashes(), words.passages, words.text))
+    return _keys([Family(CONTENT, WORD, words.hashes(), words.passages, words.text)])
 
 
 @cache
@@ -134,10 +139,11 @@ def punctuation_keys() -> Array:
     return Features(texts, "mail").matrix().keys
 
 
-def _keys(family: Family) -> Array:
-    keys: Array = family.hashes ^ np.uint64(xxh3_64_intdigest(family.kind.encode()))
-    keys &= np.uint64((1 << _GROUP_SHIFT) - (1 << SPARE_BITS))
-    keys |= np.uint64(family.group << _GROUP_SHIFT)
+def _keys(families: Sequence[Family]) -> Array:
+    keys: Array = np.concatenate([family.hashes for family in families])
+    keys &= _HASH
+    salts = [xxh3_64_intdigest(family.kind.encode()) & _HASH | family.group << _GROUP_SHIFT for family in families]
+    keys ^= np.array(salts, np.uint64).repeat([len(family.hashes) for family in families])
     return keys
 
 

@@ -20,8 +20,9 @@ _HOST_SUFFIXES = 4
 def families(messages: Sequence[Message]) -> Iterator[Family]:
     read = [_read(message) for message in messages]
     yield facts(CONTENT, [found for found, _ in read])
-    words = tokens.cut(tokens.whole([paths for _, paths in read]), tokens.WORDS)
-    yield Family(CONTENT, "link path", words.hashes(), words.passages, words.text)
+    if any(paths for _, paths in read):
+        words = tokens.cut(tokens.whole([paths for _, paths in read]), tokens.WORDS)
+        yield Family(CONTENT, "link path", words.hashes(), words.passages, words.text)
 
 
 def _read(message: Message) -> tuple[list[str], bytes]:

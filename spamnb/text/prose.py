@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from spamnb.arrays import Array
+from spamnb.arrays import Array, where
 from spamnb.text import tokens
 from spamnb.text.family import CONTENT, OPENING, Family
 from spamnb.text.tokens import Spans
@@ -67,7 +67,7 @@ class Prose:
         yield self._family(OPENING, "opening pair", shapes, pairs, is_pair & in_opening[1:], width=2)
 
     def _family(self, group: int, kind: str, spans: Spans, hashes: Array, chosen: Array, width: int = 1) -> Family:
-        firsts = np.flatnonzero(chosen)
+        firsts = where(chosen)
 
         def text(index: int) -> str:
             return " ".join(spans.text(firsts[index] + offset) for offset in range(width))
@@ -77,7 +77,7 @@ class Prose:
     def _character_runs(self, pairs: Array, is_pair: Array) -> Iterator[Family]:
         """Three and four characters in a row stand in for words, in scripts that have no spaces."""
         first_bytes = self.words.byte(0)
-        wide = np.flatnonzero(first_bytes >= 0xE0)
+        wide = where(first_bytes >= 0xE0)
         if not len(wide):
             return
         leads = first_bytes[wide].astype(int) << 8 | self.words.select(wide).byte(1)
@@ -100,6 +100,6 @@ class Prose:
 
     def _stems(self) -> Family:
         sizes = _STEM_BYTES.take(self.words.byte(0))
-        longer = np.flatnonzero(self.words.lengths > sizes)
+        longer = where(self.words.lengths > sizes)
         stems = self.words.select(longer).clipped(sizes[longer])
         return Family(CONTENT, "word starting", stems.hashes(), self._owners[longer], stems.text)

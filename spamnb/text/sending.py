@@ -5,8 +5,7 @@ import string
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
-import numpy as np
-
+from spamnb.arrays import where
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.message import Message
 from spamnb.text import tokens
@@ -66,7 +65,7 @@ def families(messages: Sequence[Message]) -> Iterator[Family]:
     yield in_header("header", words.select(words.places(words.passages) < _TOKENS_A_HEADER))
     yield in_header("header shape", values.select(values.lengths > 0).translated(_SHAPES).clipped(_SHAPE_BYTES))
 
-    firsts = np.flatnonzero(owners[:-1] == owners[1:])
+    firsts = where(owners[:-1] == owners[1:])
     order = tokens.join_hashes(name_hashes[firsts], name_hashes[firsts + 1])
 
     def neighbours(index: int) -> str:

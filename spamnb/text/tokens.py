@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array
+from spamnb.arrays import Array, run_lengths, where
 from spamnb.text.folding import normalise
 
 _GAP, _LETTER, _MARK = range(3)
@@ -44,10 +44,10 @@ class Spans(NamedTuple):
         return Spans(self.buffer, self.starts[chosen], self.lengths[chosen], self.passages[chosen])
 
     def clipped(self, most: int | Array) -> "Spans":
-        return self._replace(lengths=np.minimum(self.lengths, most))
+        return Spans(self.buffer, self.starts, np.minimum(self.lengths, most), self.passages)
 
     def translated(self, table: bytes) -> "Spans":
-        return self._replace(buffer=self.buffer.translate(table))
+        return Spans(self.buffer.translate(table), self.starts, self.lengths, self.passages)
 
     def byte(self, offset: int | Array) -> Array:
         return np.frombuffer(self.buffer, np.uint8).take(np.add(self.starts, offset))
@@ -55,7 +55,7 @@ class Spans(NamedTuple):
     def places(self, sections: Array) -> Array:
         """Each span's position among those of its section, given the sections in rising order."""
         sizes = np.bincount(sections)
-        places: Array = np.arange(len(sections)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        places: Array = np.arange(len(sections)) - (sizes.cumsum() - sizes).repeat(sizes)
         return places
 
     def text(self, index: int) -> str:
@@ -75,7 +75,7 @@ class Spans(NamedTuple):
         """A 64-bit hash of each span's first HASHED_BYTES, taken eight bytes at a time."""
         eights = np.ndarray(len(self.buffer) - 7, "<u8", self.buffer, strides=(1,))
         hashes = _scramble(eights[self.starts] & _FIRST_BYTES.take(self.lengths, mode="clip"))
-        longer = np.flatnonzero(self.lengths > 8)
+        longer = where(self.lengths > 8)
         for offset in range(8, HASHED_BYTES, 8):
             if not len(longer):
                 break
@@ -89,7 +89,7 @@ class Spans(NamedTuple):
 def whole(passages: Sequence[bytes]) -> Spans:
     """One span a passage."""
     lengths = np.fromiter(map(len, passages), np.intp, len(passages))
-    starts = np.cumsum(lengths + 1) - lengths
+    starts = (lengths + 1).cumsum() - lengths
     return Spans(b"\n".join([b"", *passages, _PADDING]), starts, lengths, np.arange(len(passages)))
 
 
@@ -98,11 +98,11 @@ def cut(passages: Spans, letters: bytes) -> Spans:
     kinds = np.frombuffer(passages.buffer.translate(letters), np.uint8)
     apart = (kinds[1:] & kinds[:-1]) != _LETTER
     inked = kinds != _GAP
-    starts = np.flatnonzero(apart & inked[1:])
-    lengths = np.flatnonzero(apart & inked[:-1]) - starts
+    starts = where(apart & inked[1:])
+    lengths = where(apart & inked[:-1]) - starts
     starts += 1
-    sizes = np.diff(np.searchsorted(starts, passages.starts), append=len(starts))
-    return Spans(passages.buffer, starts, lengths, np.repeat(passages.passages, sizes))
+    sizes = run_lengths(starts.searchsorted(passages.starts), len(starts))
+    return Spans(passages.buffer, starts, lengths, passages.passages.repeat(sizes))
 
 
 def join_hashes(first: Array, second: Array) -> Array:
@@ -113,7 +113,7 @@ def join_hashes(first: Array, second: Array) -> Array:
 def without_symbols(tokens: Spans) -> Spans:
     """Leave out punctuation and symbols beyond ASCII, which the alphabets cannot tell from letters."""
     keep = np.ones(len(tokens.starts), bool)
-    for index in np.flatnonzero((tokens.byte(0) > 127) & (tokens.lengths <= 4)).tolist():
+    for index in where((tokens.byte(0) > 127) & (tokens.lengths <= 4)).tolist():
         keep[index] = tokens.text(index)[:1].isalnum()
     return tokens.select(keep)
 

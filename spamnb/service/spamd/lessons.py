@@ -30,8 +30,8 @@ class Teacher:
         self._site = site
         self._waiting: dict[Path, list[tuple[Item, asyncio.Future[_Outcome]]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        # Threads of its own, so that waiting for a model's lock never delays scoring.
-        self._threads = ThreadPoolExecutor(2)
+        # A thread of its own, so that waiting for a model's lock never delays scoring.
+        self._thread = ThreadPoolExecutor(1)
 
     async def tell(self, path: Path, raw: bytes, label: Label | None) -> bool:
         """Whether the lesson changed the model."""
@@ -52,7 +52,7 @@ class Teacher:
             self._waiting[path] = []
             items = [item for item, _ in waiting]
             try:
-                outcomes = await asyncio.get_running_loop().run_in_executor(self._threads, self._save, path, items)
+                outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, self._save, path, items)
             except Exception as error:
                 outcomes = [Refusal(Status.EX_IOERR, describe(error)) for _ in items]
             for (_, future), outcome in zip(waiting, outcomes, strict=True):

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from spamnb import files
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 # No slash and no leading dot: the name cannot leave the folder.
 USER_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,127}")
 _USER_MODELS_IN_MEMORY = 16
+# Each thread keeps the memory that it has once used, so one loads them all.
+_LOADER = ThreadPoolExecutor(1)
 
 
 class _Watched:
@@ -33,7 +36,8 @@ class _Watched:
                 identity = files.identity(self.path)
                 if identity != self._identity:
                     try:
-                        self._classifier = Classifier.of(await asyncio.to_thread(file.load, self.path), self._cutoffs)
+                        model = await asyncio.get_running_loop().run_in_executor(_LOADER, file.load, self.path)
+                        self._classifier = Classifier.of(model, self._cutoffs)
                     except ModelError as error:
                         log.error("%s%s", error, "; still using the one before" if self._classifier else "")
                     self._identity = identity

@@ -94,6 +94,9 @@ class _Exchange:
             except Refusal as error:
                 refusal, reply, outcome = error, error.reply(), f"refused: {error}"
             await self._send(reply)
+            # The client waits for the end of the stream, and should not wait for the log.
+            with suppress(OSError):
+                self._writer.write_eof()
             self._log(outcome)
             if refusal:
                 await self._linger()
@@ -182,7 +185,6 @@ class _Exchange:
     async def _linger(self) -> None:
         """Closing with input unread would reset the connection, and the client would miss the reply."""
         with suppress(OSError):
-            self._writer.write_eof()
             async with asyncio.timeout(_LINGER_SECONDS):
                 while await self._reader.read(_CHUNK_BYTES):
                     pass
