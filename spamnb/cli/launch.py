@@ -1,11 +1,13 @@
-"""Where the two executables begin."""
+"""Where the two executables begin, and how their processes are tuned."""
 
 import gc
 import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+_M_MMAP_THRESHOLD = -3
 
 
 def spamnb() -> None:
@@ -20,6 +22,16 @@ def bogofilter() -> None:
         from spamnb.cli.bogofilter import main
 
         main(prog_name="spamnb-bogofilter")
+
+
+def tune_for_serving() -> None:
+    import ctypes
+
+    # Scoring takes a millisecond, and should not wait five for a thread that is saving.
+    sys.setswitchinterval(0.0005)
+    # glibc would keep the memory of each replaced model, in pieces that the next may not fit.
+    with suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 20)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import click
 from spamnb import limits
 from spamnb.cli import common, options
 from spamnb.cli.base import Command
+from spamnb.cli.launch import tune_for_serving
 
 _MOST_MB = limits.MESSAGE_BYTES // limits.MB
 
@@ -87,7 +88,6 @@ def serve_command(
     import asyncio
     import ipaddress
     import logging
-    import sys
 
     from spamnb.config import Config, data_folder
     from spamnb.model import file
@@ -108,8 +108,7 @@ def serve_command(
     if models.site.exists() or not (allow_tell or user_models):
         file.load(models.site)
     logging.basicConfig(format="spamnb: %(message)s", level=logging.INFO)
-    # Scoring takes a millisecond, and should not wait five for a thread that is saving.
-    sys.setswitchinterval(0.0005)
+    tune_for_serving()
     server = Server(models, Policy(allowed, allow_tell, int(max_size * limits.MB), timeout, max_connections))
     socket = socket or data_folder() / "spamd.sock"
     with listening.tcp_socket(*listen, allowed) if listen else listening.unix_socket(socket, socket_mode) as listener:
