@@ -52,9 +52,10 @@ class Classifier:
                 classifier = cls.load(path)
             except MissingModelError:
                 classifier = cls()
-            before = classifier.model
+            # Only the ledger is kept, so that the old counts' memory is free for the save.
+            before = classifier.model.ledger
             yield classifier
-            if classifier.model is not before:
+            if classifier.model.ledger is not before:
                 file.save(classifier.model, Path(path))
 
     def save(self, path: PathLike) -> list[Path]:

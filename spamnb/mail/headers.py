@@ -12,7 +12,8 @@ Header = tuple[bytes, bytes]
 _NAME = rb"[!-9;-~]++"
 # A line with no line break is never a fold: it may be bare text that was stamped.
 _FOLDS = rb"(?>[ \t][^\n]*+\n)*+"
-_FIELD = re.compile(rb"^(" + _NAME + rb")[ \t]*:(.*+(?>\n[ \t].*+)*+)", re.MULTILINE)
+# Fields are matched from the line break before them: a literal start makes the search much faster.
+_FIELD = re.compile(rb"\n(" + _NAME + rb")[ \t]*:(.*+(?>\n[ \t].*+)*+)")
 FIELD_RUN = re.compile(rb"(?>" + _NAME + rb"[ \t]*:[^\n]*+\n" + _FOLDS + rb")*+")
 FIELD_NAME = _NAME + rb"[ \t]*:"
 DATED_ENVELOPE = rb"From \S++ [^\n]{0,40}\d\d:\d\d[^\n]{0,20}\d{4}[^\n]*+\n"
@@ -34,7 +35,6 @@ def block_end(raw: bytes, start: int = 0) -> int:
 
 def field_pattern(names: bytes) -> re.Pattern[bytes]:
     """For `without_fields`: the fields whose names match this regular expression, in any letter case."""
-    # From the line break before the field, since a literal start makes the search several times faster.
     return re.compile(rb"\n(?i:" + names + rb")[ \t]*:.*+(?>\n[ \t].*+(?=\n))*+")
 
 
@@ -50,7 +50,7 @@ def without_fields(block: bytes, fields: re.Pattern[bytes]) -> bytes:
 def split(message: bytes) -> tuple[list[Header], bytes]:
     """Split a message with LF endings into (lower-case name, value) pairs and its body."""
     end = block_end(message)
-    block = message[: min(end, limits.HEADER_BYTES)]
+    block = b"\n" + message[: min(end, limits.HEADER_BYTES)]
     if not _FIELD.match(block):
         return [], message
     names, values = zip(*_FIELD.findall(block), strict=True)
@@ -58,7 +58,7 @@ def split(message: bytes) -> tuple[list[Header], bytes]:
     fields = list(zip(names, values, strict=True))
     known = len(MAIL_FIELDS.intersection(names))
     # The fields cover the block if only their colons and line breaks are left over.
-    well_formed = sum(map(len, names + values)) + 2 * len(names) == len(block) or bool(FIELD_RUN.fullmatch(block))
+    well_formed = sum(map(len, names + values)) + 2 * len(names) + 1 == len(block) or FIELD_RUN.fullmatch(block, 1)
     if known < (1 if well_formed and end < len(message) else 2):
         return _split_bare_text(message)
     if end > limits.HEADER_BYTES:

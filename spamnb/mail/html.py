@@ -15,6 +15,7 @@ _WORD_BREAKS = frozenset(
     "h1 h2 h3 h4 h5 h6 header hr input li main nav ol option p pre section select table td textarea th tr ul".split()
 )
 _NEVER_SHOWN = frozenset(("script", "style", "title", "template", "noembed", "noframes", "iframe"))
+_ADDRESSES = {"a": "href", "area": "href", "img": "src"}
 _UNSHOWN = Look(removed=True, hidden=True)
 _SHEET = re.compile(r"<style[^<>]*+>((?>[^<]++|<!--)*+)", re.IGNORECASE)
 _FEED_CHARACTERS = 16_384
@@ -31,48 +32,59 @@ class Page:
         self.images: list[str] = []
         self.tags: set[str] = set()
         self.hidden_characters = 0
-        self.looks = [Look()]
+        self.outer_looks: list[Look] = []
+        self._look = Look()
         self._sheet = sheet
         self._link: tuple[str, int] | None = None
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self.tags.add(tag)
-        look = self.looks[-1]
+        look = self._look
+        self.outer_looks.append(look)
         if tag in _NEVER_SHOWN:
-            look = _UNSHOWN
+            look = self._look = _UNSHOWN
         elif attributes or self._sheet:
             is_styled = self._sheet or not STYLING.isdisjoint(attributes)
             if is_styled and (css := declarations(tag, attributes, self._sheet)):
-                look = restyle(look, css)
-            if tag == "a" and "href" in attributes:
-                self._link = attributes["href"], len(self.pieces)
-            elif tag == "area" and "href" in attributes:
-                self.links.append((attributes["href"], ""))
-            elif tag == "img" and "src" in attributes:
-                self.images.append(attributes["src"])
-        self.looks.append(look)
+                look = self._look = restyle(look, css)
+            if tag in _ADDRESSES and (address := attributes.get(_ADDRESSES[tag])) is not None:
+                self._note_address(tag, address)
         if tag in _WORD_BREAKS and not look.removed:
             self.pieces.append("\n")
 
     def end(self, tag: str) -> None:
-        look = self.looks.pop() if len(self.looks) > 1 else self.looks[0]
         if tag in _WORD_BREAKS:
-            if not look.removed:
+            if not self._look.removed:
                 self.pieces.append("\n")
         elif tag == "a" and self._link:
             target, first = self._link
             self.links.append((target, "".join(self.pieces[first:])))
             self._link = None
+        if self.outer_looks:
+            self._look = self.outer_looks.pop()
 
     def data(self, text: str) -> None:
-        look = self.looks[-1]
+        look = self._look
         if not look.hidden or (text.isspace() and not look.removed):
             self.pieces.append(text)
         elif look is not _UNSHOWN:
             self.hidden_characters += len(text.strip())
 
+    def _note_address(self, tag: str, address: str) -> None:
+        if tag == "a":
+            self._link = address, len(self.pieces)
+        elif tag == "img":
+            self.images.append(address)
+        else:
+            self.links.append((address, ""))
+
     def close(self) -> None:
-        del self.looks[1:]
+        self._look, self.outer_looks = Look(), []
+
+    def text(self) -> str:
+        text = "".join(self.pieces).replace("\xa0", " ")
+        # White space that a reader never sees must not push the words past the limit.
+        return text if len(text) < limits.TEXT_CHARACTERS // 4 else " ".join(text.split(None, limits.TEXT_CHARACTERS))
 
 
 def render(html: str) -> Page:
@@ -80,7 +92,7 @@ def render(html: str) -> Page:
     start = 0
     while start < len(html):
         parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
-        while start < len(html) and len(page.looks) <= _DEPTH:
+        while start < len(html) and len(page.outer_looks) < _DEPTH:
             end = html.find("<", start + _FEED_CHARACTERS)
             end = len(html) if end < 0 else end
             parser.feed(html[start:end].encode("utf-8", "replace"))

@@ -51,7 +51,7 @@ def parse(message: bytes) -> Message:
 
         html.check_size(documents)
         for page in map(html.render, documents):
-            texts.append(" ".join("".join(page.pieces).split(None, limits.TEXT_CHARACTERS)))
+            texts.append(page.text())
             links += page.links
             images += page.images
             tags |= page.tags

@@ -3,7 +3,6 @@
 docs/model.md describes the format, and how it may change.
 """
 
-import os
 import pickle
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
@@ -24,7 +23,6 @@ from spamnb.text import features
 
 FORMAT = "spamnb model"
 VERSION = 1
-_LARGE_BYTES = 1 << 20
 _SCALARS = (str, int, float, type(None))
 
 
@@ -94,7 +92,7 @@ def _encode(model: Model) -> dict[str, Any]:
         "keys": _packed(model.counts.keys, "<u8"),
         "holding": _packed(model.counts.holding, narrowest(model.counts.holding).newbyteorder("<")),
         "mass": _packed(model.counts.mass, narrowest(model.counts.mass).newbyteorder("<")),
-        "words": bytes(model.lexicon),
+        "words": model.lexicon,
         "ham_digests": model.ledger.ham,
         "spam_digests": model.ledger.spam,
         "sample_digests": model.sample.digests,
@@ -117,9 +115,9 @@ def _decode(path: Path, record: Any, is_ours: bool) -> Model:
         sample_tables = np.frombuffer(record["sample_sizes"], "<u4"), np.frombuffer(record["sample_keys"], "<u8")
         return from_state(record)._replace(
             counts=Counts(keys, _table(record["holding"], len(keys)), _table(record["mass"], len(keys))),
-            ledger=Ledger(bytes(record["ham_digests"]), bytes(record["spam_digests"])),
+            ledger=Ledger(record["ham_digests"], record["spam_digests"]),
             lexicon=record["words"],
-            sample=Sample(bytes(record["sample_digests"]), *sample_tables),
+            sample=Sample(record["sample_digests"], *sample_tables),
         )
     except (AttributeError, KeyError, TypeError, ValueError):
         _refuse_as_damaged(path)
@@ -149,7 +147,7 @@ def _table(data: bytes, columns: int) -> Array:
 
 def _unpickle(stream: BinaryIO) -> Any:
     try:
-        return _DataOnly(_Source(stream)).load()  # type: ignore[arg-type]
+        return _DataOnly(stream).load()
     except OSError:
         raise
     except Exception:  # Bytes that are no pickle can raise anything.
@@ -157,21 +155,7 @@ def _unpickle(stream: BinaryIO) -> Any:
 
 
 class _DataOnly(pickle._Unpickler):
-    # The C unpickler would insist on `bytes` from `_Source`, and lets a damaged index exhaust memory.
+    # The C unpickler lets a damaged index exhaust memory.
 
     def find_class(self, module: str, name: str) -> NoReturn:
         raise pickle.UnpicklingError("a model holds only data")
-
-
-class _Source:
-    """Reads large tables into numpy's memory, whose huge pages fill several times faster than `bytes`."""
-
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream, self.readline = stream, stream.readline
-        self._size = os.fstat(stream.fileno()).st_size
-
-    def read(self, size: int) -> bytes | memoryview:
-        if size < _LARGE_BYTES:
-            return self._stream.read(size)
-        table = np.empty(min(size, self._size), np.uint8).data
-        return table[: self._stream.readinto(table)]  # type: ignore[attr-defined]

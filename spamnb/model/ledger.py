@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from spamnb.items import LABELS, Label
 from spamnb.mail.canonical import DIGEST_BYTES
 
@@ -21,8 +23,10 @@ class Ledger(NamedTuple):
         return len(self.ham) // DIGEST_BYTES, len(self.spam) // DIGEST_BYTES
 
     def labels(self) -> dict[bytes, Label]:
-        return {digest: label for label, run in zip(LABELS, self, strict=True) for digest in split_digests(run)}
+        ham, spam = (dict.fromkeys(split_digests(run), label) for label, run in zip(LABELS, self, strict=True))
+        return ham | spam
 
 
 def split_digests(run: bytes) -> list[bytes]:
-    return [run[start : start + DIGEST_BYTES] for start in range(0, len(run), DIGEST_BYTES)]
+    digests: list[bytes] = np.frombuffer(run, f"V{DIGEST_BYTES}").tolist()
+    return digests

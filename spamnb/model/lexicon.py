@@ -7,15 +7,15 @@ from spamnb.text.features import word_keys
 _LINES = tokens.alphabet(inside_words="".join(map(chr, range(33, 127))))
 
 
-def words_by_key(lexicon: bytes | memoryview) -> tuple[Array, tokens.Spans]:
+def words_by_key(lexicon: bytes) -> tuple[Array, tokens.Spans]:
     """The distinct words and their keys, in the keys' order."""
-    words = tokens.cut(tokens.whole([bytes(lexicon)]), _LINES)
+    words = tokens.cut(tokens.whole([lexicon]), _LINES)
     keys = word_keys(words)
     order = one_of_each(keys)
     return keys[order], words.select(order)
 
 
-def among(lexicon: bytes | memoryview, keys: Array, *, present: bool = True) -> bytes:
+def among(lexicon: bytes, keys: Array, *, present: bool = True) -> bytes:
     """The words whose keys are among these sorted ones, or are not."""
     own_keys, words = words_by_key(lexicon)
     return words.select(locate(keys, own_keys)[1] == present).lines()

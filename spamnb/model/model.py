@@ -22,7 +22,7 @@ class Model(NamedTuple):
     settings: Settings
     counts: Counts = NOTHING
     ledger: Ledger = Ledger()
-    lexicon: bytes | memoryview = b""
+    lexicon: bytes = b""
     sample: Sample = Sample()
     curve: Curve = Curve()
     lessons_since_fit: int = 0

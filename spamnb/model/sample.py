@@ -5,6 +5,7 @@ the model was put together.
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,8 @@ class Sample(NamedTuple):
         return cls(b"".join(digests), sizes, np.concatenate([cls().keys, *(candidates[digest] for digest in digests)]))
 
     def by_digest(self) -> dict[bytes, Array]:
-        return dict(zip(split_digests(self.digests), np.split(self.keys, np.cumsum(self.sizes)), strict=False))
+        edges = pairwise([0, *self.sizes.cumsum().tolist()])
+        return dict(zip(split_digests(self.digests), (self.keys[start:end] for start, end in edges), strict=True))
 
     def batches(self, labels: Mapping[bytes, Label]) -> Iterator[tuple[int, Matrix]]:
         """The messages to fit on, as matrices of one class each."""

@@ -20,7 +20,7 @@ from spamnb.model.reading import read_batch
 from spamnb.model.settings import Settings
 
 # Changes wait until they are worth a pass over the model.
-_PENDING_KEYS = 1_500_000
+_PENDING_KEYS = 2_400_000
 
 
 class Report:
@@ -183,6 +183,6 @@ class _Course:
     def _apply_pending(self) -> None:
         if self._pending:
             words = b"".join(waiting.words for waiting in self._pending)
-            self._lexicon = b"".join((self._lexicon, lexicon.among(words, self._counts.keys, present=False)))
+            self._lexicon += lexicon.among(words, self._counts.keys, present=False)
             self._counts = self._counts.plus(total([waiting.change for waiting in self._pending]))
             self._pending = []

@@ -45,7 +45,7 @@ def merge(first: Model, second: Model) -> Model:
         first.settings,
         counts,
         Ledger.of(labels),
-        lexicon.among(b"".join((first.lexicon, second.lexicon)), counts.keys),
+        lexicon.among(first.lexicon + second.lexicon, counts.keys),
         Sample.of(first.sample.by_digest() | second.sample.by_digest(), labels),
         pruned_features=first.pruned_features + second.pruned_features,
     ).calibrated()

@@ -26,7 +26,8 @@ class Entry(NamedTuple):
 
 
 def open_file(path: str) -> IO[bytes]:
-    return open(path, "rb")
+    # With a buffer size given, Python skips asking whether the file is a terminal.
+    return open(path, "rb", io.DEFAULT_BUFFER_SIZE)
 
 
 def is_maildir(folder: str) -> bool:

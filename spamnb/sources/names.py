@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from spamnb.items import LABELS, Label
 
@@ -31,6 +32,7 @@ def is_stray_folder(name: str) -> bool:
     return name.lower() in _STRAY_FOLDERS
 
 
+@lru_cache(maxsize=256)
 def may_hold_spam(name: str) -> bool:
     """Whether a folder or mailbox is one that nobody means when they call its parent ham."""
     # Maildir++ writes the path of a subfolder as ".Archive.Junk".
@@ -51,5 +53,6 @@ def suggested_label(name: str) -> Label | None:
     return "spam" if is_spam else None
 
 
+@lru_cache(maxsize=256)
 def _stem(name: str) -> str:
     return _CONTAINER_SUFFIXES.sub("", name.lower())

@@ -50,8 +50,10 @@ def metered(stream: Any, budget: Budget) -> IO[bytes]:
 
 def read_message(head: bytes, rest: IO[bytes]) -> bytes:
     """All of a stream, if it is no larger than a message may be."""
-    whole = io.BytesIO(head)
-    whole.seek(0, io.SEEK_END)
+    if not (more := rest.read(1)):
+        return head
+    whole = io.BytesIO()
+    whole.write(head + more)
     while chunk := rest.read(CHUNK_BYTES):
         whole.write(chunk)
         limits.check_message_size(whole.tell())

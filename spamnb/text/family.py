@@ -26,13 +26,9 @@ def hash_all(texts: Sequence[bytes]) -> Array:
     return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64, len(texts))
 
 
-def owners_of(lists: Sequence[Sequence[object]]) -> Array:
-    """For the items of one list a message, taken in a row, whose they are."""
-    return np.arange(len(lists)).repeat([len(items) for items in lists])
-
-
 def facts(group: int, by_message: Sequence[Sequence[str]]) -> Family:
     """Features that are whole statements, such as 'HTML tag: font'."""
     statements = [statement for statements in by_message for statement in statements]
     hashes = hash_all([statement.encode(errors="replace") for statement in statements])
-    return Family(group, "", hashes, owners_of(by_message), statements.__getitem__)
+    owners = np.arange(len(by_message)).repeat(list(map(len, by_message)))
+    return Family(group, "", hashes, owners, statements.__getitem__)

@@ -5,11 +5,13 @@ import string
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
+import numpy as np
+
 from spamnb.arrays import where
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.message import Message
 from spamnb.text import tokens
-from spamnb.text.family import SENDING, Family, facts, hash_all, owners_of
+from spamnb.text.family import SENDING, Family, facts, hash_all
 from spamnb.text.folding import normalise
 
 _HEADERS = 200
@@ -44,13 +46,17 @@ _BOUNDARY = re.compile(rb"boundary=\"?([^\";\s]+)", re.IGNORECASE)
 
 
 def families(messages: Sequence[Message]) -> Iterator[Family]:
-    by_message = [
-        [(name, read(value[:_VALUE_BYTES])) for name, value in message.headers[:_HEADERS] if (read := _reader(name))]
-        for message in messages
-    ]
-    owners = owners_of(by_message)
-    names = [name for fields in by_message for name, _ in fields]
-    values = tokens.whole([value for fields in by_message for _, value in fields])
+    owned: list[int] = []
+    names: list[bytes] = []
+    texts: list[bytes] = []
+    for message in messages:
+        before = len(names)
+        for name, value in message.headers[:_HEADERS]:
+            if read := _reader(name):
+                names.append(name)
+                texts.append(read(value[:_VALUE_BYTES]))
+        owned.append(len(names) - before)
+    owners, values = np.arange(len(messages)).repeat(owned), tokens.whole(texts)
     name_hashes = hash_all(names)
 
     def in_header(kind: str, spans: tokens.Spans) -> Family:
