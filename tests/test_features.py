@@ -63,6 +63,7 @@ def test_tokens(text, expected):
         (multipart("mixed", "\none", "Content-Type: text/html\n\n<p>two", "Content-Type: image/png\n\nxx"), "one two"),
         (mail("win cash", kind="multipart/mixed; boundary*=a; boundary*0=b"), "win cash"),
         (html("vi<!-- x -->a<b></b>g<zz>ra<p>next<br>line"), "viagra next line"),
+        (multipart("mixed", "\none", "Content-Type: text/html\nContent-Disposition: attachment\n\ntwo"), "one"),
         (html("<div>" * 3_000 + "deep"), "deep"),
         (html("<body style='font-size:0'><p style='font-size:14px'>shown"), "shown"),
         (html("<td bgcolor=black><font color=white>shown"), "shown"),

@@ -40,9 +40,11 @@ def parse(message: bytes) -> Message:
         declared = "content-type" in part
         if declared:
             parts.append((kind, charset, part.file_name()))
+        if not _is_shown_as_text(part):
+            continue
         if kind == "text/html":
             documents.append(decode(part.content()[: 2 * limits.HTML_CHARACTERS], charset))
-        elif _is_shown_as_text(part):
+        else:
             text = decode(_leading(part.content()), charset)
             (documents if not declared and _HTML_DOCUMENT.match(text) else texts).append(text)
     links, images, tags, hidden = [], [], set(), 0

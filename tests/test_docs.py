@@ -1,0 +1,47 @@
+import doctest
+import re
+
+import click
+import pytest
+from support import ROOT, SAMPLE, spamnb
+
+from spamnb.cli.main import main
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def commands(group, prefix=()):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        yield (*prefix, name), command
+        if isinstance(command, click.Group):
+            yield from commands(command, (*prefix, name))
+
+
+COMMANDS = dict(commands(main))
+
+
+def test_the_python_examples_run():
+    results = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False, encoding="utf-8")
+    assert results.attempted and not results.failed
+
+
+def test_the_readme_shows_real_output(model):
+    assert spamnb("explain", "--top", "3", "mail.txt", cwd=SAMPLE).out in PAGES[0].read_text()
+
+
+@pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
+def test_help_shows_examples(words):
+    assert f"spamnb {' '.join(words)}" in spamnb(*words, "--help").out.split("Examples:")[1]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_flags_exist(page):
+    text = page.read_text()
+    for name, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", text):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (name or page.name)).read_text())
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+    flags = {flag for command in COMMANDS.values() for option in command.params for flag in option.opts}
+    for line in re.findall(r"spamnb [^`\n]*", text):
+        assert set(re.findall(r"--[a-z][\w-]*", line)) <= {*flags, "--help"}
