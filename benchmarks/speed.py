@@ -1,6 +1,7 @@
 """spamnb and bogofilter in turn on the same mail, as whole processes."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -83,6 +84,8 @@ def one_message(small: Mail, large: Mail, rounds: int) -> None:
     def learn() -> float:
         lesson = large.folder / "lesson"
         lesson.write_bytes(_MESSAGE.read_bytes() + b"lesson %d\n" % next(lessons))
+        # Otherwise the save's fsync also pays for what `cp` left unwritten.
+        os.sync()
         return run(large.spamnb("learn", "--spam"), lesson).seconds
 
     times = medians(

@@ -1,6 +1,8 @@
 """Runs batches on every core when there are enough to pay for starting workers."""
 
 import gc
+import signal
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
@@ -41,6 +43,8 @@ def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> 
     import joblib
 
     workers = jobs or min(joblib.cpu_count(), _MOST_USEFUL_WORKERS)
+    # A reader that stops early, as `head` does, is no fault.
+    warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
     _keep_freed_memory()
     pool = joblib.Parallel(workers, return_as="generator", batch_size=1, initializer=_prepare_worker)
     results: Iterator[Result] = pool(joblib.delayed(work)(batch) for batch in batches)
@@ -48,6 +52,8 @@ def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> 
 
 
 def _prepare_worker() -> None:
+    # Ctrl-C reaches every process; the parent reports it and stops the workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(100_000)
     _keep_freed_memory()
 

@@ -74,9 +74,9 @@ def eval_command(
     """
     import json
 
+    from spamnb.classifier import Classifier
     from spamnb.config import Config
     from spamnb.evaluation import census, metrics, terminal, trial
-    from spamnb.model.settings import choose
 
     if folds and (by_date or split):
         raise click.UsageError("--folds cannot be combined with --split or --by-date.")
@@ -85,7 +85,7 @@ def eval_command(
     if report:
         _check_report(report)
     request = _request(common.labelled_sources(labelled), config.model_path(model), table, settings)
-    chosen = choose(**request.settings)
+    chosen = Classifier(**request.settings).model.settings
 
     def reread(doing: str) -> Any:
         return common.with_progress(common.read(request.sources, request.table, labelled=True), doing)
@@ -113,7 +113,7 @@ def eval_command(
         figures["comparison"] = {chosen.algorithm: measured}
         for algorithm in (name for name in ALGORITHMS if name != chosen.algorithm):
             changed: dict[str, Any] = {"algorithm": algorithm, "alpha": settings.get("alpha")}
-            other = choose(**request.settings | changed)
+            other = Classifier(**request.settings | changed).model.settings
             verdicts = trial.run(reread, cases, test_sets, other, chosen_cutoffs, jobs)
             figures["comparison"][algorithm] = metrics.measure(verdicts, false_positive_rate)
     print(json.dumps(figures) if output == "json" else "\n".join(terminal.lines(figures)))

@@ -35,15 +35,15 @@ class Settings(NamedTuple):
 
 
 def choose(
-    algorithm: str = "weighted",
-    features: str = "mail",
-    alpha: float | None = None,
-    prior: str = "empirical",
-    stop_words: Iterable[str] = (),
-    min_df: int = 1,
-    max_features: int | None = None,
+    algorithm: str,
+    features: str,
+    alpha: float | None,
+    prior: str,
+    stop_words: Iterable[str],
+    min_df: int,
+    max_features: int | None,
 ) -> Settings:
-    """Settings from what a user chose, with defaults for the rest. `stop_words` may be 'english'."""
+    """Settings from what a user chose. `alpha` may be left to the algorithm, and `stop_words` may be 'english'."""
     if isinstance(stop_words, str):
         if stop_words != "english":
             raise ValueError("stop_words must be 'english' or a list of words")

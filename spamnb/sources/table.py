@@ -147,10 +147,13 @@ def _dialect(top: list[str], options: TableOptions) -> _Dialect:
 
 def _records(lines: Iterable[str], dialect: _Dialect) -> Iterator[_Record]:
     """The rows that are not empty."""
-    quoting = csv.QUOTE_MINIMAL if dialect.is_quoted else csv.QUOTE_NONE
     reader = csv.reader(
-        lines, delimiter=dialect.separator, quoting=quoting, strict=True, skipinitialspace=dialect.skips_spaces
-    )  # type: ignore[arg-type]
+        lines,
+        delimiter=dialect.separator,
+        quoting=csv.QUOTE_MINIMAL if dialect.is_quoted else csv.QUOTE_NONE,
+        skipinitialspace=dialect.skips_spaces,
+        strict=True,
+    )
     while True:
         line = reader.line_num + 1
         try:

@@ -123,7 +123,10 @@ class Mailbox:
             return
         self._client.idle()
         self._client.idle_check(seconds)
-        self._client.idle_done()
+        try:
+            self._client.idle_done()
+        except OSError as error:  # Unlike the other commands, this one lets the socket's own errors out.
+            raise IMAPClientAbortError(error) from None
 
     def _fetch(self, uids: list[int], items: list[str], needed: bytes) -> dict[int, dict[bytes, Any]]:
         try:

@@ -19,7 +19,6 @@ class Status(IntEnum):
 
     EX_DATAERR = 65
     EX_UNAVAILABLE = 69
-    EX_SOFTWARE = 70
     EX_IOERR = 74
     EX_TEMPFAIL = 75
     EX_PROTOCOL = 76
