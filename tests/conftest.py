@@ -1,12 +1,11 @@
 import os
 import shutil
-import tarfile
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import ROOT, SAMPLE, absent, spamnb
+from support import ROOT, SAMPLE, absent, run, spamnb
 
 from spamnb import Classifier
 
@@ -68,6 +67,5 @@ def corpora(tmp_path_factory):
     archives = sorted((ROOT.parent / "shared" / "corpora").glob("*.tar.xz")) or absent("../shared/corpora")
     folder = tmp_path_factory.mktemp("corpora")
     for archive in archives:
-        with tarfile.open(archive) as tar:
-            tar.extractall(folder, filter="data")
+        run("tar", "-xf", archive, "-C", folder)
     return folder

@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -21,7 +22,7 @@ SPAM_RAW, HAM_RAW = PHISH.read_bytes(), HAM[0].read_bytes()
 
 class Daemon:
     def __init__(self, folder, flags):
-        self.path, self.log = folder / "s.sock", folder / "log"
+        self.path, self.log = folder / "s.sock", Path(tempfile.mkdtemp(dir=folder), "log")
         where = [] if "--listen" in flags else ["--socket", self.path]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen([SPAMNB, "serve", *where, *flags], stderr=log)

@@ -44,7 +44,7 @@ def read(
     csv.field_size_limit(limits.MESSAGE_BYTES)
     lines = _lines(stream, options.encoding)
     top = _top(lines)
-    dialect = _dialect(top, options)
+    dialect = _dialect([line for line in top if len(line) < _SAMPLE_BYTES], options)
     records = _records(chain(top, lines), dialect)
     first = list(islice(_up_to_line(records, len(top)), _SAMPLE_ROWS))
     if not first:
