@@ -1,4 +1,5 @@
 import base64
+import gc
 import quopri
 
 import numpy as np
@@ -90,6 +91,23 @@ def test_text_is_what_a_reader_sees(raw, expected):
 def test_hidden_text_is_left_out_and_is_evidence(hidden):
     assert words(html(f"<p>shown</p>{hidden}")) == ["shown"]
     assert "hidden text" in names(html(f"<p>shown</p>{hidden}"))
+
+
+@pytest.mark.parametrize(
+    "unfinished", ["<!-- a", "<script>a", "<a href='x", "<div hidden><a href=x>", "<plaintext>", "&am"]
+)
+def test_one_message_leaves_nothing_for_the_next(unfinished):
+    expected = names(html("p;<p>shown</a>"))
+    names(html(unfinished))
+    assert names(html("p;<p>shown</a>")) == expected
+
+
+def test_parsing_leaves_no_garbage_to_hold_large_parts():
+    raw = multipart("mixed", "\none", "Content-Type: text/html\n\n<p>two")
+    parse(raw)
+    gc.collect()
+    parse(raw)
+    assert gc.collect() == 0
 
 
 def test_a_character_split_over_encoded_words_is_whole():

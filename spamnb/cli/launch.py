@@ -38,8 +38,6 @@ def tune_for_serving() -> None:
 def _tuned_process() -> Iterator[None]:
     # We multiply no large matrices, and numpy would start a thread for each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A virtual machine is slow to supply fresh huge pages, and our arrays are too short-lived to repay them.
-    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     # Collections during the imports, and the last one at exit, find nothing and take a tenth of a short run.
     gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -23,24 +24,52 @@ _FEED_CHARACTERS = 16_384
 _DEPTH = 500
 
 
-class Page:
-    """Collects the visible text, links and tag names of one document from the parser's events."""
+class Page(NamedTuple):
+    text: str
+    links: list[tuple[str, str]]
+    images: list[str]
+    tags: set[str]
+    hidden_characters: int
 
-    def __init__(self, sheet: Mapping[str, str]) -> None:
-        self.pieces: list[str] = []
-        self.links: list[tuple[str, str]] = []
-        self.images: list[str] = []
-        self.tags: set[str] = set()
-        self.hidden_characters = 0
-        self.outer_looks: list[Look] = []
+
+class _Renderer:
+    """Collects the visible text, links and tag names of a document from its parser's events."""
+
+    def __init__(self) -> None:
+        self._parser = etree.HTMLParser(target=self, encoding="utf-8", huge_tree=True)
+        self._begin({})
+
+    def render(self, html: str) -> Page:
+        self._begin(read_sheet(" ".join(_SHEET.findall(html))[: limits.TEXT_CHARACTERS]))
+        start = 0
+        while start < len(html):
+            while start < len(html) and len(self._outer_looks) < _DEPTH:
+                end = html.find("<", start + _FEED_CHARACTERS)
+                end = len(html) if end < 0 else end
+                self._parser.feed(html[start:end].encode("utf-8", "replace"))
+                start = end
+            self._parser.close()
+        text = "".join(self._pieces).replace("\xa0", " ")
+        if len(text) > limits.TEXT_CHARACTERS // 4:
+            # White space that a reader never sees must not push the words past the limit.
+            text = " ".join(text.split(None, limits.TEXT_CHARACTERS))
+        return Page(text, self._links, self._images, self._tags, self._hidden_characters)
+
+    def _begin(self, sheet: Mapping[str, str]) -> None:
+        self._pieces: list[str] = []
+        self._links: list[tuple[str, str]] = []
+        self._images: list[str] = []
+        self._tags: set[str] = set()
+        self._hidden_characters = 0
+        self._outer_looks: list[Look] = []
         self._look = Look()
         self._sheet = sheet
         self._link: tuple[str, int] | None = None
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self.tags.add(tag)
+        self._tags.add(tag)
         look = self._look
-        self.outer_looks.append(look)
+        self._outer_looks.append(look)
         if tag in _NEVER_SHOWN:
             look = self._look = _UNSHOWN
         elif attributes or self._sheet:
@@ -50,54 +79,49 @@ class Page:
             if tag in _ADDRESSES and (address := attributes.get(_ADDRESSES[tag])) is not None:
                 self._note_address(tag, address)
         if tag in _WORD_BREAKS and not look.removed:
-            self.pieces.append("\n")
+            self._pieces.append("\n")
 
     def end(self, tag: str) -> None:
         if tag in _WORD_BREAKS:
             if not self._look.removed:
-                self.pieces.append("\n")
+                self._pieces.append("\n")
         elif tag == "a" and self._link:
             target, first = self._link
-            self.links.append((target, "".join(self.pieces[first:])))
+            self._links.append((target, "".join(self._pieces[first:])))
             self._link = None
-        if self.outer_looks:
-            self._look = self.outer_looks.pop()
+        if self._outer_looks:
+            self._look = self._outer_looks.pop()
 
     def data(self, text: str) -> None:
         look = self._look
         if not look.hidden or (text.isspace() and not look.removed):
-            self.pieces.append(text)
+            self._pieces.append(text)
         elif look is not _UNSHOWN:
-            self.hidden_characters += len(text.strip())
+            self._hidden_characters += len(text.strip())
 
     def _note_address(self, tag: str, address: str) -> None:
         if tag == "a":
-            self._link = address, len(self.pieces)
+            self._link = address, len(self._pieces)
         elif tag == "img":
-            self.images.append(address)
+            self._images.append(address)
         else:
-            self.links.append((address, ""))
+            self._links.append((address, ""))
 
     def close(self) -> None:
-        self._look, self.outer_looks = Look(), []
+        self._look, self._outer_looks = Look(), []
 
-    def text(self) -> str:
-        text = "".join(self.pieces).replace("\xa0", " ")
-        # White space that a reader never sees must not push the words past the limit.
-        return text if len(text) < limits.TEXT_CHARACTERS // 4 else " ".join(text.split(None, limits.TEXT_CHARACTERS))
+
+# Reused, since a parser is slow to make and only a garbage collection frees it. No two threads share one.
+_idle: list[_Renderer] = []
 
 
 def render(html: str) -> Page:
-    page = Page(read_sheet(" ".join(_SHEET.findall(html))[: limits.TEXT_CHARACTERS]))
-    start = 0
-    while start < len(html):
-        parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
-        while start < len(html) and len(page.outer_looks) < _DEPTH:
-            end = html.find("<", start + _FEED_CHARACTERS)
-            end = len(html) if end < 0 else end
-            parser.feed(html[start:end].encode("utf-8", "replace"))
-            start = end
-        parser.close()
+    try:
+        renderer = _idle.pop()
+    except IndexError:
+        renderer = _Renderer()
+    page = renderer.render(html)
+    _idle.append(renderer)
     return page
 
 

@@ -53,7 +53,7 @@ def parse(message: bytes) -> Message:
 
         html.check_size(documents)
         for page in map(html.render, documents):
-            texts.append(page.text())
+            texts.append(page.text)
             links += page.links
             images += page.images
             tags |= page.tags

@@ -6,6 +6,7 @@ import email.message
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import count
 from typing import Any, cast
 
 from spamnb import limits
@@ -26,17 +27,16 @@ class Part(email.message.Message):
 
     def __init__(self, lines: int = 0) -> None:
         super().__init__()
-        self._root, self._depth, self._parts, self._lines = self, 0, 0, lines
+        # The whole tree shares one counter. A link to the root would keep large parts alive until a collection.
+        self._numbers, self._depth, self._lines = count(1), 0, lines
 
     def attach(self, payload: Any) -> None:
-        root = payload._root = self._root
-        payload._depth = self._depth + 1
-        root._parts += 1
+        payload._numbers, payload._depth = self._numbers, self._depth + 1
         if payload._depth > limits.MIME_DEPTH:
             raise LimitError(f"its MIME parts are nested over the limit of {limits.MIME_DEPTH} deep")
-        if root._parts > limits.MIME_PARTS:
+        if next(self._numbers) > limits.MIME_PARTS:
             raise LimitError(f"it has over the limit of {limits.MIME_PARTS:,} MIME parts")
-        if payload._depth * root._lines > limits.MIME_LINES_TIMES_DEPTH:
+        if payload._depth * self._lines > limits.MIME_LINES_TIMES_DEPTH:
             raise LimitError(f"its lines times its MIME depth are over the limit of {limits.MIME_LINES_TIMES_DEPTH:,}")
         super().attach(payload)
 
