@@ -45,7 +45,7 @@ def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> 
     workers = jobs or min(joblib.cpu_count(), _MOST_USEFUL_WORKERS)
     # A reader that stops early, as `head` does, is no fault.
     warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
-    _keep_freed_memory()
+    keep_freed_memory()
     pool = joblib.Parallel(workers, return_as="generator", batch_size=1, initializer=_prepare_worker)
     results: Iterator[Result] = pool(joblib.delayed(work)(batch) for batch in batches)
     return results
@@ -55,9 +55,9 @@ def _prepare_worker() -> None:
     # Ctrl-C reaches every process; the parent reports it and stops the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(100_000)
-    _keep_freed_memory()
+    keep_freed_memory()
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     # Once glibc has seen a block this large freed, it reuses smaller ones and stops faulting them in anew.
     bytes(30_000_000)

@@ -84,7 +84,10 @@ def _read(sources: list[Source], table: dict[str, Any], *, labelled: bool) -> It
 
 def _teach(path: Path, items: Iterable[Item | Skip]) -> "Report":
     from spamnb.classifier import Classifier
+    from spamnb.parallel import keep_freed_memory
 
+    # The save can then reuse the memory of the counts that it replaces.
+    keep_freed_memory()
     with Classifier.edit(path) as classifier:
         return classifier.teach(items, jobs=None)
 
