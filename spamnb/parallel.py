@@ -17,6 +17,8 @@ _BATCH_BYTES = 1_200_000
 _BATCHES_WORTH_WORKERS = 12
 # One process reads for all the workers, and cannot keep more than this many busy.
 _MOST_USEFUL_WORKERS = 16
+# Keeps a worker busy while the parent waits for the disk or adds up results.
+_BATCHES_AHEAD = 5
 
 
 def batched(things: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
@@ -46,7 +48,9 @@ def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> 
     # A reader that stops early, as `head` does, is no fault.
     warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
     keep_freed_memory()
-    pool = joblib.Parallel(workers, return_as="generator", batch_size=1, initializer=_prepare_worker)
+    pool = joblib.Parallel(
+        workers, return_as="generator", batch_size=1, pre_dispatch=_BATCHES_AHEAD * workers, initializer=_prepare_worker
+    )
     results: Iterator[Result] = pool(joblib.delayed(work)(batch) for batch in batches)
     return results
 
