@@ -20,9 +20,9 @@ from spamnb.errors import MissingModelError, SpamnbError
 from spamnb.items import Skip
 
 if TYPE_CHECKING:
-    from spamnb.service.imap.account import Account
-    from spamnb.service.imap.mailbox import Folder, Mailbox
-    from spamnb.service.imap.sweep import Event
+    from spamnb.mailboxes.account import Account
+    from spamnb.mailboxes.mailbox import Folder, Mailbox
+    from spamnb.mailboxes.sweep import Event
 
 _SUBJECT_CHARACTERS = 60
 
@@ -77,10 +77,10 @@ def train_command(connection: dict[str, Any], ham_folder: Sequence[str], limit: 
     is new.
     """
     account, path = _account(connection | {"ham_folders": ham_folder}, model)
-    from spamnb.service.imap import state
-    from spamnb.service.imap.connection import connected
-    from spamnb.service.imap.lessons import Lessons
-    from spamnb.service.imap.train import train
+    from spamnb.mailboxes import state
+    from spamnb.mailboxes.connection import connected
+    from spamnb.mailboxes.lessons import Lessons
+    from spamnb.mailboxes.train import train
 
     with connected(account, _prompt(account)) as mailbox, state.opened(path, account, dry_run=False) as memory:
         lessons = Lessons(path, memory)
@@ -131,10 +131,10 @@ def sweep_command(
         raise click.UsageError("--dry-run remembers nothing, so it cannot --watch.")
     account, path = _account(connection | {"unsure_folder": unsure_folder}, model)
     from spamnb.config import Config
-    from spamnb.service.imap import connection as connections
-    from spamnb.service.imap import state
-    from spamnb.service.imap.lessons import Lessons
-    from spamnb.service.imap.sweep import Sweep
+    from spamnb.mailboxes import connection as connections
+    from spamnb.mailboxes import state
+    from spamnb.mailboxes.lessons import Lessons
+    from spamnb.mailboxes.sweep import Sweep
 
     chosen_cutoffs = Config().cutoffs(*cutoffs)
     if not path.exists():
@@ -162,7 +162,7 @@ def sweep_command(
 
 
 def _tell(events: "Iterable[Event]", dry_run: bool) -> Counter[str]:
-    from spamnb.service.imap.sweep import Correction, Decision
+    from spamnb.mailboxes.sweep import Correction, Decision
 
     tally: Counter[str] = Counter()
     for event in events:
@@ -183,7 +183,7 @@ def _account(flags: dict[str, Any], model: str | None) -> "tuple[Account, Path]"
     if not find_spec("imapclient"):
         raise SpamnbError("IMAP needs imapclient: in spamnb's source folder, run pip install '.[imap]'")
     from spamnb.config import Config
-    from spamnb.service.imap.account import Account
+    from spamnb.mailboxes.account import Account
 
     config = Config()
     saved = config.account(flags.pop("account"), flags["host"], flags["user"])

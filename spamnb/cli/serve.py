@@ -91,9 +91,9 @@ def serve_command(
 
     from spamnb.config import Config, data_folder
     from spamnb.model import file
-    from spamnb.service.spamd import listening
-    from spamnb.service.spamd.models import Models
-    from spamnb.service.spamd.server import Policy, Server
+    from spamnb.servers.spamd import listening
+    from spamnb.servers.spamd.models import Models
+    from spamnb.servers.spamd.server import Policy, Server
 
     if listen and socket:
         raise click.UsageError("choose either --socket or --listen.")

@@ -7,7 +7,8 @@ import numpy as np
 
 from spamnb.arrays import Array, locate, run_lengths, run_starts
 from spamnb.bayes.weighted import unit_mass
-from spamnb.text.features import Matrix
+from spamnb.text.keys import GROUPS, groups_of
+from spamnb.text.matrix import Matrix
 
 
 class Counts(NamedTuple):
@@ -65,9 +66,14 @@ def narrowest(table: Array) -> np.dtype[np.generic]:
     return np.min_scalar_type(table.max(initial=0))
 
 
+def cells_of(matrix: Matrix) -> Array:
+    cells: Array = matrix.rows * GROUPS + matrix.spread(groups_of(matrix.keys))
+    return cells
+
+
 def entry_masses(matrix: Matrix) -> Array:
     """What each entry adds to its feature's mass in the weighted model."""
-    cells = matrix.cells()
+    cells = cells_of(matrix)
     return unit_mass(np.bincount(cells)).take(cells)
 
 
@@ -80,8 +86,8 @@ def tally(matrix: Matrix, signs: Array, *, weighted: bool) -> Counts:
     mass = np.zeros(holding.shape, np.int32)
     for label in np.flatnonzero(signs.any(axis=1)):
         entry_signs = signs[label].take(matrix.rows)
-        holding[label] = np.add.reduceat(entry_signs, matrix.column_starts)
-        mass[label] = np.add.reduceat(entry_signs * masses, matrix.column_starts)
+        holding[label] = np.add.reduceat(entry_signs, matrix.column_starts[:-1])
+        mass[label] = np.add.reduceat(entry_signs * masses, matrix.column_starts[:-1])
     return Counts(matrix.keys, holding, mass)
 
 

@@ -17,7 +17,7 @@ from spamnb.model.counts import NOTHING, Counts
 from spamnb.model.ledger import Ledger
 from spamnb.model.model import Model
 from spamnb.model.sample import Sample
-from spamnb.text.features import SPARE_BITS, group_edges
+from spamnb.text.keys import SPARE_BITS, group_edges
 
 VERSION = 1
 _TITLE = re.compile(r"# spamnb export (\d+)")

@@ -19,7 +19,7 @@ from spamnb.model.model import Model
 from spamnb.model.sample import Sample
 from spamnb.model.scorer import Curve
 from spamnb.model.settings import Settings
-from spamnb.text import features
+from spamnb.text import extractor
 
 FORMAT = "spamnb model"
 VERSION = 1
@@ -53,7 +53,7 @@ def save(model: Model, path: Path) -> None:
 def state(model: Model) -> dict[str, Any]:
     """All of a model that is not a table."""
     return {
-        "feature_version": features.VERSION,
+        "feature_version": extractor.NEWEST_VERSION,
         **model.settings._asdict(),
         "stop_words": " ".join(model.settings.stop_words),
         **model.curve._asdict(),
@@ -76,7 +76,7 @@ def from_state(record: dict[str, Any]) -> Model:
 
 
 def refuse_if_newer(name: object, version: object, feature_version: object, *, newest: int) -> None:
-    for kind, found, most in (("format", version, newest), ("feature", feature_version, features.VERSION)):
+    for kind, found, most in (("format", version, newest), ("feature", feature_version, extractor.NEWEST_VERSION)):
         if isinstance(found, int) and found > most:
             raise ModelError(
                 f"{name} was written by a newer spamnb ({kind} version {found}; this one reads up to {most}): "

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from spamnb.arrays import Array
+from spamnb.errors import LimitError
 from spamnb.items import LABELS, Item, Label, Skip
-from spamnb.mail.canonical import canonical
-from spamnb.mail.message import parse
 from spamnb.model.reading import read_batch
 from spamnb.model.scorer import Scorer
-from spamnb.text.features import Features, Matrix, punctuation_keys
+from spamnb.text.features import punctuation_keys
+from spamnb.text.matrix import Matrix
 from spamnb.verdict import Cutoffs, Evidence, Explanation, Verdict
 
 # With fewer in a class, the weighted model has too little to calibrate on.
@@ -42,7 +42,9 @@ def judge_batch(scorer: Scorer, cutoffs: Cutoffs, batch: list[Item | Skip]) -> l
 
 
 def explain(scorer: Scorer, cutoffs: Cutoffs, raw: bytes, top: int) -> Explanation:
-    features = Features([parse(canonical(raw))], scorer.settings.features, scorer.settings.stop_words)
+    features, refusals = read_batch([raw], scorer.settings, raw=True)
+    if refusals:
+        raise LimitError(refusals[0])
     matrix = features.matrix()
     contributions, known = scorer.contributions(matrix)
     (verdict,) = _verdicts(scorer, cutoffs, matrix, contributions, known)

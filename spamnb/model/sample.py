@@ -13,7 +13,7 @@ import numpy as np
 from spamnb.arrays import Array
 from spamnb.items import LABELS, Label
 from spamnb.model.ledger import split_digests
-from spamnb.text.features import Matrix, matrix_of
+from spamnb.text.matrix import Matrix
 
 _FITTED_A_CLASS = 1_000
 # They take the place of sampled messages that are unlearned.
@@ -45,7 +45,7 @@ class Sample(NamedTuple):
             for start in range(0, len(fitted), _BATCH):
                 batch = fitted[start : start + _BATCH]
                 placed = [held | np.uint64(row) for row, held in enumerate(batch)]
-                yield label, matrix_of(np.concatenate(placed), len(batch))
+                yield label, Matrix.of(np.concatenate(placed), len(batch))
 
 
 def lowest(candidates: Mapping[bytes, Array], labels: Mapping[bytes, Label]) -> list[list[bytes]]:

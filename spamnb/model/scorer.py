@@ -7,14 +7,11 @@ import numpy as np
 from spamnb.arrays import Array, locate
 from spamnb.bayes import weighted
 from spamnb.bayes.formulas import bernoulli_terms, log_prior, log_smoothed
-from spamnb.model.counts import Counts, entry_masses
+from spamnb.model.counts import Counts, cells_of, entry_masses
 from spamnb.model.settings import Settings
-from spamnb.text.family import GROUPS
-from spamnb.text.features import Matrix, group_edges, groups_of
+from spamnb.text.keys import GROUP_WEIGHTS, GROUPS, group_edges, groups_of
+from spamnb.text.matrix import Matrix
 from spamnb.text.vocabulary import frequent
-
-# Content, sending, opening.
-_GROUP_WEIGHTS = np.array([1.0, 1.0, 0.5])
 
 
 class Curve(NamedTuple):
@@ -72,7 +69,7 @@ class Scorer:
         known, counts = self.look_up(matrix.keys)
         entries = np.flatnonzero(matrix.spread(known))
         columns = matrix.spread(np.cumsum(known) - 1)[entries]
-        own, cells = entry_masses(matrix)[entries], matrix.cells()[entries]
+        own, cells = entry_masses(matrix)[entries], cells_of(matrix)[entries]
         groups = groups_of(counts.keys)[columns]
         mass, totals = counts.mass.take(columns, axis=1), self._totals.take(groups, axis=1)
         mass[label] = np.maximum(mass[label] - own, 0)
@@ -104,7 +101,7 @@ class Scorer:
 
 def _shares(matrix: Matrix, ratios: Array, say: Array) -> Array:
     """Each entry's part of the weighted score: the sum, over the groups, of a mean."""
-    cells = matrix.cells()
-    total_say = np.bincount(cells, say, matrix.messages * len(GROUPS)).reshape(-1, len(GROUPS))
-    shares: Array = ratios * say * (weighted.mean_scale(total_say) * _GROUP_WEIGHTS).take(cells)
+    cells = cells_of(matrix)
+    total_say = np.bincount(cells, say, matrix.messages * GROUPS).reshape(-1, GROUPS)
+    shares: Array = ratios * say * (weighted.mean_scale(total_say) * GROUP_WEIGHTS).take(cells)
     return shares

@@ -8,9 +8,6 @@ from xxhash import xxh3_64_intdigest
 
 from spamnb.arrays import Array
 
-# The weighted model scores each group by itself.
-CONTENT, SENDING, OPENING = GROUPS = range(3)
-
 
 class Family(NamedTuple):
     group: int

@@ -7,7 +7,8 @@ from functools import lru_cache
 from spamnb import limits
 from spamnb.mail.message import Message
 from spamnb.text import tokens
-from spamnb.text.family import CONTENT, Family, facts
+from spamnb.text.family import Family, facts
+from spamnb.text.keys import CONTENT
 
 _IN_TEXT = re.compile(r"(https?://[^/\s<>\"'()\[\]?#\\]{1,300})([^\s<>\"')\]]{0,200})")
 _ADDRESS = re.compile(r"\s*+((?:[a-z][a-z0-9+.-]{0,20}:)?(?://[^/?#\\\s]{0,300})?)(.{0,200})")

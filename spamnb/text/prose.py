@@ -7,7 +7,8 @@ import numpy as np
 
 from spamnb.arrays import Array, where
 from spamnb.text import tokens
-from spamnb.text.family import CONTENT, OPENING, Family
+from spamnb.text.family import Family
+from spamnb.text.keys import CONTENT, OPENING
 from spamnb.text.tokens import Spans
 
 WORD = "word"

@@ -11,8 +11,9 @@ from spamnb.arrays import where
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.message import Message
 from spamnb.text import tokens
-from spamnb.text.family import SENDING, Family, facts, hash_all
+from spamnb.text.family import Family, facts, hash_all
 from spamnb.text.folding import normalise
+from spamnb.text.keys import SENDING
 
 _HEADERS = 200
 _VALUE_BYTES = 1_000

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-def frequent(documents: Array, min_df: int, max_features: int | None) -> Array:
+def frequent(document_frequency: Array, min_df: int, max_features: int | None) -> Array:
     """Which features are kept, given how many documents hold each. A tie goes to the earlier one."""
-    kept: Array = documents >= min_df
-    if max_features is not None and max_features < len(documents):
-        least = np.partition(documents, -max_features)[-max_features]
-        chosen = documents > least
-        chosen[np.flatnonzero(documents == least)[: max_features - np.count_nonzero(chosen)]] = True
+    kept: Array = document_frequency >= min_df
+    if max_features is not None and max_features < len(document_frequency):
+        least = np.partition(document_frequency, -max_features)[-max_features]
+        chosen = document_frequency > least
+        chosen[np.flatnonzero(document_frequency == least)[: max_features - np.count_nonzero(chosen)]] = True
         kept &= chosen
     return kept
 
@@ -29,9 +29,9 @@ def build_vocabulary(
     """Column numbers, in alphabetical order, for the tokens that enough documents hold."""
     if max_features is not None and max_features < 1:
         raise ValueError("max_features must be at least 1")
-    holding = Counter(token for tokens in documents for token in set(_checked(tokens)))
-    tokens = sorted(holding)
-    kept = frequent(np.array([holding[token] for token in tokens]), min_df, max_features)
+    frequency = Counter(token for tokens in documents for token in set(_checked(tokens)))
+    tokens = sorted(frequency)
+    kept = frequent(np.array([frequency[token] for token in tokens]), min_df, max_features)
     return {tokens[index]: column for column, index in enumerate(np.flatnonzero(kept))}
 
 
@@ -39,17 +39,25 @@ def vectorise(
     documents: Iterable[Iterable[str]], vocabulary: Mapping[str, int], *, binary: bool = False
 ) -> "csr_array":
     """One row a document: how often it holds each token of the vocabulary, or whether it does."""
-    from scipy.sparse import csr_array
-
     columns: list[int] = []
-    row_ends = [0]
+    document_ends = [0]
     for tokens in documents:
         columns += [vocabulary[token] for token in _checked(tokens) if token in vocabulary]
-        row_ends.append(len(columns))
-    entries = np.ones(len(columns), np.int64), np.array(columns, np.intp), row_ends
-    matrix = csr_array(entries, shape=(len(row_ends) - 1, len(vocabulary)))
-    matrix.sum_duplicates()
-    return matrix.sign() if binary else matrix
+        document_ends.append(len(columns))
+    entries = np.ones(len(columns), np.int64), np.array(columns, np.intp), np.array(document_ends)
+    vectors: csr_array = sparse_vectors(*entries, len(vocabulary), binary=binary).T
+    return vectors
+
+
+def sparse_vectors(counts: Array, indices: Array, starts: Array, height: int, *, binary: bool) -> Any:
+    """A `scipy.sparse.csc_array` of counts, or of ones. Tokens as text and hashed tokens both end here."""
+    from scipy.sparse import csc_array
+
+    vectors = csc_array((counts.astype(np.int64), indices, starts), shape=(height, len(starts) - 1))
+    vectors.sum_duplicates()
+    if binary:
+        vectors.data[:] = 1
+    return vectors
 
 
 def _checked(tokens: Iterable[str]) -> Iterable[str]:

@@ -9,12 +9,12 @@ from spamnb.items import Label, Skip
 from spamnb.mail import headers
 from spamnb.mail.canonical import canonical
 from spamnb.mail.charsets import decode_header
+from spamnb.mailboxes import moves
+from spamnb.mailboxes.account import Account
+from spamnb.mailboxes.lessons import Lessons, source_of
+from spamnb.mailboxes.mailbox import INBOX, Folder, Mail, Mailbox
+from spamnb.mailboxes.state import AWAY, Fate, Move, State
 from spamnb.model.judging import doubt
-from spamnb.service.imap import moves
-from spamnb.service.imap.account import Account
-from spamnb.service.imap.lessons import Lessons, source_of
-from spamnb.service.imap.mailbox import INBOX, Folder, Mail, Mailbox
-from spamnb.service.imap.state import AWAY, Fate, Move, State
 from spamnb.verdict import Cutoffs, Verdict
 
 # New mail is read for corrections before any is judged. Past this, it is fetched again to be judged.

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from spamnb.service.imap.mailbox import Folder, Mailbox
-from spamnb.service.imap.state import Move, State
+from spamnb.mailboxes.mailbox import Folder, Mailbox
+from spamnb.mailboxes.state import Move, State
 
 Holdings = Mapping[Folder, dict[int, bytes]]
 

@@ -7,8 +7,8 @@ from typing import NoReturn
 
 from imapclient.exceptions import IMAPClientError
 
-from spamnb.service.imap.account import Account, Unreachable, connect
-from spamnb.service.imap.mailbox import Folder, Mailbox
+from spamnb.mailboxes.account import Account, Unreachable, connect
+from spamnb.mailboxes.mailbox import Folder, Mailbox
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 300
 

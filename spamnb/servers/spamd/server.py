@@ -12,9 +12,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spamnb import limits
-from spamnb.service.spamd import answers, lessons, listening
-from spamnb.service.spamd.models import USER_NAME, Models
-from spamnb.service.spamd.protocol import MOST_HEADERS, PONG, Refusal, Request, Status
+from spamnb.servers.spamd import answers, lessons, listening
+from spamnb.servers.spamd.models import USER_NAME, Models
+from spamnb.servers.spamd.protocol import MOST_HEADERS, PONG, Refusal, Request, Status
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 from spamnb import files
 from spamnb.errors import ModelError
+from spamnb.mailboxes.account import Account
+from spamnb.mailboxes.mailbox import Folder, Mail
 from spamnb.model.file import refuse_if_newer
-from spamnb.service.imap.account import Account
-from spamnb.service.imap.mailbox import Folder, Mail
 
 VERSION = 1
 _SCHEMA = f"""

@@ -9,7 +9,7 @@ from spamnb.classifier import Classifier
 from spamnb.display import printable
 from spamnb.errors import LimitError
 from spamnb.mail.stamp import HEADER, stamp
-from spamnb.service.spamd.protocol import Request
+from spamnb.servers.spamd.protocol import Request
 from spamnb.verdict import Explanation, Verdict
 
 THRESHOLD = 5.0

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 from spamnb.errors import SpamnbError
 from spamnb.items import Label
-from spamnb.service.imap.account import Account
-from spamnb.service.imap.lessons import Lessons
-from spamnb.service.imap.mailbox import INBOX, Mail, Mailbox
-from spamnb.service.imap.state import AWAY, Fate, State
+from spamnb.mailboxes.account import Account
+from spamnb.mailboxes.lessons import Lessons
+from spamnb.mailboxes.mailbox import INBOX, Mail, Mailbox
+from spamnb.mailboxes.state import AWAY, Fate, State
 
 Progress = Callable[[Iterable[Mail], str], Iterator[Mail]]
 

@@ -10,7 +10,7 @@ from spamnb import files
 from spamnb.classifier import Classifier
 from spamnb.errors import ModelError
 from spamnb.model import file
-from spamnb.service.spamd.protocol import Refusal, Status
+from spamnb.servers.spamd.protocol import Refusal, Status
 from spamnb.verdict import Cutoffs
 
 log = logging.getLogger(__name__)

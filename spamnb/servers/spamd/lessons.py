@@ -9,7 +9,7 @@ from spamnb.errors import describe
 from spamnb.items import LABELS, Item, Label
 from spamnb.mail.canonical import canonical, digest
 from spamnb.model import file
-from spamnb.service.spamd.protocol import Refusal, Request, Status
+from spamnb.servers.spamd.protocol import Refusal, Request, Status
 
 _Outcome = bool | Refusal
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from spamnb import limits
 from spamnb.classifier import Classifier
 from spamnb.items import Item, Label, Skip
-from spamnb.service.imap.mailbox import Folder, Mail
-from spamnb.service.imap.state import State
+from spamnb.mailboxes.mailbox import Folder, Mail
+from spamnb.mailboxes.state import State
 
 _INSTALMENT_BYTES = 32 * limits.MB
 

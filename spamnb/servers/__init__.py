@@ -1,0 +1,1 @@
+"""Servers that other programs hand mail to. Each protocol only translates for the engine."""

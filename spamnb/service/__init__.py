@@ -1,1 +1,0 @@
-"""spamnb on the network: a spamd server, and an IMAP client."""
