@@ -8,7 +8,7 @@ from lxml import etree
 
 from spamnb import limits
 from spamnb.errors import LimitError
-from spamnb.mail.visibility import STYLING, Look, declarations, read_sheet, restyle
+from spamnb.mail.visibility import STYLING, ComputedStyle, declarations, read_sheet, restyle
 
 # Any other tag, made-up ones too, leaves the word around it whole.
 _WORD_BREAKS = frozenset(
@@ -17,7 +17,7 @@ _WORD_BREAKS = frozenset(
 )
 _NEVER_SHOWN = frozenset(("script", "style", "title", "template", "noembed", "noframes", "iframe"))
 _ADDRESSES = {"a": "href", "area": "href", "img": "src"}
-_UNSHOWN = Look(removed=True, hidden=True)
+_UNSHOWN = ComputedStyle(removed=True, hidden=True)
 _SHEET = re.compile(r"<style[^<>]*+>((?>[^<]++|<!--)*+)", re.IGNORECASE)
 _FEED_CHARACTERS = 16_384
 # The parser searches the open tags for every stray end tag. Like a browser, we flatten past this.
@@ -43,7 +43,7 @@ class _Renderer:
         self._begin(read_sheet(" ".join(_SHEET.findall(html))[: limits.TEXT_CHARACTERS]))
         start = 0
         while start < len(html):
-            while start < len(html) and len(self._outer_looks) < _DEPTH:
+            while start < len(html) and len(self._outer_styles) < _DEPTH:
                 end = html.find("<", start + _FEED_CHARACTERS)
                 end = len(html) if end < 0 else end
                 self._parser.feed(html[start:end].encode("utf-8", "replace"))
@@ -61,42 +61,42 @@ class _Renderer:
         self._images: list[str] = []
         self._tags: set[str] = set()
         self._hidden_characters = 0
-        self._outer_looks: list[Look] = []
-        self._look = Look()
+        self._outer_styles: list[ComputedStyle] = []
+        self._style = ComputedStyle()
         self._sheet = sheet
         self._link: tuple[str, int] | None = None
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._tags.add(tag)
-        look = self._look
-        self._outer_looks.append(look)
+        style = self._style
+        self._outer_styles.append(style)
         if tag in _NEVER_SHOWN:
-            look = self._look = _UNSHOWN
+            style = self._style = _UNSHOWN
         elif attributes or self._sheet:
             is_styled = self._sheet or not STYLING.isdisjoint(attributes)
             if is_styled and (css := declarations(tag, attributes, self._sheet)):
-                look = self._look = restyle(look, css)
+                style = self._style = restyle(style, css)
             if tag in _ADDRESSES and (address := attributes.get(_ADDRESSES[tag])) is not None:
                 self._note_address(tag, address)
-        if tag in _WORD_BREAKS and not look.removed:
+        if tag in _WORD_BREAKS and not style.removed:
             self._pieces.append("\n")
 
     def end(self, tag: str) -> None:
         if tag in _WORD_BREAKS:
-            if not self._look.removed:
+            if not self._style.removed:
                 self._pieces.append("\n")
         elif tag == "a" and self._link:
             target, first = self._link
             self._links.append((target, "".join(self._pieces[first:])))
             self._link = None
-        if self._outer_looks:
-            self._look = self._outer_looks.pop()
+        if self._outer_styles:
+            self._style = self._outer_styles.pop()
 
     def data(self, text: str) -> None:
-        look = self._look
-        if not look.hidden or (text.isspace() and not look.removed):
+        style = self._style
+        if not style.hidden or (text.isspace() and not style.removed):
             self._pieces.append(text)
-        elif look is not _UNSHOWN:
+        elif style is not _UNSHOWN:
             self._hidden_characters += len(text.strip())
 
     def _note_address(self, tag: str, address: str) -> None:
@@ -108,7 +108,7 @@ class _Renderer:
             self._links.append((address, ""))
 
     def close(self) -> None:
-        self._look, self._outer_looks = Look(), []
+        self._style, self._outer_styles = ComputedStyle(), []
 
 
 # Reused, since a parser is slow to make and only a garbage collection frees it. No two threads share one.

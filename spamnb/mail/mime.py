@@ -14,10 +14,11 @@ from spamnb.errors import LimitError
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.headers import Header
 
+# The parser holds all that it is fed as a list of lines.
 _FEED_BYTES = 65_536
 # The standard parser takes quadratic time over a long run of parameters.
 _VALUE_CHARACTERS = 1_024
-_BASE64_LINES = re.compile(r"(?>[A-Za-z0-9+/=\s]*+\n)*+(?:[A-Za-z0-9+/=]*+\Z)?")
+_BASE64_LINES = re.compile(r"(?>[A-Za-z0-9+/=\t-\r\x1c- ]*+\n)*+(?:[A-Za-z0-9+/=]*+\Z)?")
 _BASE64_BLOCK = re.compile(r"[^=]++")
 _NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/=]+")
 
@@ -56,12 +57,12 @@ class Part(email.message.Message):
 
     def content(self) -> bytes:
         """The payload, with its transfer encoding undone."""
-        payload: str = self._payload  # type: ignore[attr-defined]
+        payload = cast(str, self.get_payload())
         encoding = self.get("content-transfer-encoding", "").lower()
         if encoding == "base64":
             return _from_base64(payload)
         if encoding in ("", "7bit", "8bit"):
-            return payload.encode("ascii", "surrogateescape")
+            return payload.encode("latin-1")
         return cast(bytes, self.get_payload(decode=True) or b"")
 
 
@@ -72,16 +73,17 @@ def parse_tree(headers: list[Header], body: bytes) -> Part:
         root.set_raw(name.decode(), value.decode("latin-1"))
     if root.get_content_maintype() not in ("multipart", "message"):
         # One part needs no line-by-line parse, which is most of the parser's time.
-        root.set_payload(body.decode("ascii", "surrogateescape"))
+        root.set_payload(body.decode("latin-1"))
         return root
     body = _without_long_tails(body)
     lines = body.count(b"\n")
     if lines > limits.MIME_LINES:
         raise LimitError(f"its MIME parts have over the limit of {limits.MIME_LINES:,} lines")
-    parser = email.feedparser.BytesFeedParser(lambda: Part(lines))
-    parser.feed(b"".join(b"%s:%s\n" % field for field in fields) + b"\n")
+    # As Latin-1, each byte passes through the parser unchanged.
+    parser = email.feedparser.FeedParser(lambda: Part(lines))
+    parser.feed(b"".join(b"%s:%s\n" % field for field in fields).decode("latin-1") + "\n")
     for start in range(0, len(body), _FEED_BYTES):
-        parser.feed(body[start : start + _FEED_BYTES])
+        parser.feed(body[start : start + _FEED_BYTES].decode("latin-1"))
     return parser.close()
 
 

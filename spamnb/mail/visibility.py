@@ -12,10 +12,12 @@ Colour = tuple[int, int, int]
 # The attributes that `declarations` reads, with no style sheet.
 STYLING = frozenset(("color", "href", "text", "bgcolor", "background", "hidden", "style"))
 
+# These three are judgements, set well past anything that a designer would mean to be read.
 _SMALLEST_LEGIBLE_PIXELS = 3
 # Summed over red, green and blue.
 _SMALLEST_LEGIBLE_CONTRAST = 40
 _OFF_SCREEN_PIXELS = -500
+# CSS's units, at the usual font size of 16 pixels.
 _PIXELS = {"": 1.0, "px": 1.0, "pt": 1.33, "em": 16.0, "rem": 16.0, "%": 0.16}
 _LENGTH = re.compile(r"(-?(?:\d+\.?\d*|\.\d+))(px|pt|r?em|%|)(?![\w.])")
 _RGB = re.compile(r"rgba?\(\s*(\d{1,3})[\s,]+(\d{1,3})[\s,]+(\d{1,3})(?:[\s,/]+(\d?\.?\d+))?")
@@ -25,7 +27,7 @@ _SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*[.#]?[\w-]+")
 _STYLE_CHARACTERS = 2_000
 
 
-class Look(NamedTuple):
+class ComputedStyle(NamedTuple):
     """What an element passes on to its text. A background of None is a picture."""
 
     removed: bool = False
@@ -78,7 +80,7 @@ def declarations(tag: str, attributes: Mapping[str, str], sheet: Mapping[str, st
 
 
 @lru_cache(maxsize=4_096)
-def restyle(parent: Look, css: str) -> Look:
+def restyle(parent: ComputedStyle, css: str) -> ComputedStyle:
     pairs = (item.partition(":") for item in _COMMENT.sub("", css.lower()).split(";"))
     style = {name.strip(): value.partition("!")[0].strip() for name, _, value in pairs}
     removed = parent.removed or _is_removed(style)
@@ -94,7 +96,7 @@ def restyle(parent: Look, css: str) -> Look:
         background = None if pictured else _colour(fill, background) or background
     if "color" in style:
         colour = _colour(style["color"], colour)
-    return Look(
+    return ComputedStyle(
         removed, invisible, tiny, colour, background, removed or invisible or tiny or _blends(colour, background)
     )
 

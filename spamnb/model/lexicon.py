@@ -1,21 +1,5 @@
-"""The words behind the keys, one a line, for people to read. Scoring never needs them."""
+"""The words behind the keys."""
 
-from spamnb.arrays import Array, locate, one_of_each
-from spamnb.text import tokens
-from spamnb.text.features import word_keys
+from spamnb.text.lexicon import among, words_by_key
 
-_LINES = tokens.alphabet(inside_words="".join(map(chr, range(33, 127))))
-
-
-def words_by_key(lexicon: bytes) -> tuple[Array, tokens.Spans]:
-    """The distinct words and their keys, in the keys' order."""
-    words = tokens.cut(tokens.whole([lexicon]), _LINES)
-    keys = word_keys(words)
-    order = one_of_each(keys)
-    return keys[order], words.select(order)
-
-
-def among(lexicon: bytes, keys: Array, *, present: bool = True) -> bytes:
-    """The words whose keys are among these sorted ones, or are not."""
-    own_keys, words = words_by_key(lexicon)
-    return words.select(locate(keys, own_keys)[1] == present).lines()
+__all__ = ["among", "words_by_key"]

@@ -25,4 +25,4 @@ class Extractor(NamedTuple):
                 parsed.append(parse(message))
             except Exception as error:
                 refusals[place] = describe(error)
-        return Features(parsed, self.features, self.stop_words), refusals
+        return Features(parsed, self.features, self.stop_words, self.version), refusals

@@ -11,62 +11,54 @@ from xxhash import xxh3_64_intdigest
 
 from spamnb.arrays import Array, one_of_each
 from spamnb.mail.message import Message
-from spamnb.text import links, sending, tokens
-from spamnb.text.family import Family, facts
-from spamnb.text.folding import fold
+from spamnb.text import tokens
+from spamnb.text.batch import Batch
 from spamnb.text.keys import CONTENT, group_prefix, hash_mask
+from spamnb.text.kinds import KINDS
+from spamnb.text.kinds.body import WORD, bag_of_words
 from spamnb.text.matrix import MOST_MESSAGES, Matrix
-from spamnb.text.prose import WORD, Prose
+from spamnb.text.namespace import Namespace
 
 
 class Features:
     """All that was found in at most 4,096 messages."""
 
-    def __init__(self, messages: Sequence[Message], kind: str, stop_words: Collection[str] = ()) -> None:
+    def __init__(self, messages: Sequence[Message], kind: str, stop_words: Collection[str], version: int) -> None:
         if len(messages) > MOST_MESSAGES:
             raise ValueError("too many messages for one batch")
         self._messages = len(messages)
-        folded = [fold(text) for message in messages for text in (message.subject, message.text)]
-        self._prose = Prose([text.encode() for text, _ in folded], stop_words, punctuation=kind == "mail")
+        batch = Batch(messages, stop_words, punctuation=kind == "mail")
+        self._tokens = batch.tokens
         if kind == "words":
-            self._families = [self._prose.bag_of_words()]
-            return
-        looks = [
-            _look_facts(message, folded[2 * place][1] | folded[2 * place + 1][1])
-            for place, message in enumerate(messages)
-        ]
-        self._families = [
-            *self._prose.families(),
-            facts(CONTENT, looks),
-            *links.families(messages),
-            *sending.families(messages),
-        ]
+            self._namespaces = [bag_of_words(batch)]
+        else:
+            self._namespaces = [namespace for since, find in KINDS if since <= version for namespace in find(batch)]
 
     def matrix(self) -> Matrix:
-        owners = np.concatenate([family.owners for family in self._families])
-        return Matrix.of(_keys(self._families) | owners.view(np.uint64), self._messages)
+        rows = np.concatenate([namespace.rows for namespace in self._namespaces])
+        return Matrix.of(_keys(self._namespaces) | rows.view(np.uint64), self._messages)
 
     def words(self) -> bytes:
         """Each distinct word that is short enough to be hashed whole, one a line."""
-        words = self._prose.words.select(one_of_each(self._prose.hashes))
+        words = self._tokens.words.select(one_of_each(self._tokens.hashes))
         return words.select(words.lengths < tokens.HASHED_BYTES).lines()
 
     def names(self, keys: Array) -> list[str]:
         """What people can read for these keys, all of which the batch holds."""
-        found = _keys(self._families)
-        ends = list(accumulate(len(family.hashes) for family in self._families))
+        found = _keys(self._namespaces)
+        ends = list(accumulate(len(namespace.hashes) for namespace in self._namespaces))
         names = []
         for key in keys:
             index = int((found == key).argmax())
             place = bisect_right(ends, index)
-            family = self._families[place]
-            text = family.text(index - ends[place] + len(family.hashes))
-            names.append(f"{family.kind}: {text}" if family.kind else text)
+            namespace = self._namespaces[place]
+            text = namespace.text(index - ends[place] + len(namespace.hashes))
+            names.append(f"{namespace.kind}: {text}" if namespace.kind else text)
         return names
 
 
 def word_keys(words: tokens.Spans) -> Array:
-    return _keys([Family(CONTENT, WORD, words.hashes(), words.passages, words.text)])
+    return _keys([Namespace(CONTENT, WORD, words.hashes(), words.passages, words.text)])
 
 
 @cache
@@ -74,25 +66,17 @@ def punctuation_keys() -> Array:
     """Keys that any text may hold, whatever its language: to know them is to know nothing of it."""
     marks = " ".join(f"{mark} {mark}" for mark in string.punctuation)
     texts = [Message([], part, part, [], [], set(), 0, []) for part in (marks[:64], marks[64:])]
-    return Features(texts, "mail").matrix().keys
+    return Features(texts, "mail", (), 1).matrix().keys
 
 
-def _keys(families: Sequence[Family]) -> Array:
-    sizes = [len(family.hashes) for family in families]
-    masks = [hash_mask(family.group) for family in families]
+def _keys(namespaces: Sequence[Namespace]) -> Array:
+    sizes = [len(namespace.hashes) for namespace in namespaces]
+    masks = [hash_mask(namespace.group) for namespace in namespaces]
     salts = [
-        xxh3_64_intdigest(family.kind.encode()) & mask | group_prefix(family.group)
-        for family, mask in zip(families, masks, strict=True)
+        xxh3_64_intdigest(namespace.kind.encode()) & mask | group_prefix(namespace.group)
+        for namespace, mask in zip(namespaces, masks, strict=True)
     ]
-    keys: Array = np.concatenate([family.hashes for family in families])
+    keys: Array = np.concatenate([namespace.hashes for namespace in namespaces])
     keys &= np.array(masks, np.uint64).repeat(sizes)
     keys ^= np.array(salts, np.uint64).repeat(sizes)
     return keys
-
-
-def _look_facts(message: Message, disguises: set[str]) -> list[str]:
-    found = [f"HTML tag: {tag}" for tag in message.tags] + [f"disguise: {disguise}" for disguise in disguises]
-    if message.hidden_characters:
-        # A newsletter hides a line of preview text; padding takes pages.
-        found += ["hidden text", f"hidden text: under {10 ** len(str(message.hidden_characters)):,} characters"]
-    return found

@@ -3,6 +3,7 @@
 from spamnb import limits
 
 # Look-alike words stand for Latin ones unless this share of the text is truly in another script.
+# A judgement: a quoted name or two stays below it, and any foreign sentence is far above.
 _FOREIGN_SHARE = 0.1
 
 

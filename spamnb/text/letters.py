@@ -18,6 +18,7 @@ _AS_CYRILLIC = str.maketrans("aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМ
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
 # Unicode normalisation takes quadratic time over a run of combining marks.
 _SLICE_CHARACTERS = 200
+# Longer words seldom come twice.
 _CACHED_CHARACTERS = 40
 
 

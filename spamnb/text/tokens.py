@@ -13,9 +13,13 @@ from spamnb.arrays import Array, run_lengths, where
 from spamnb.text.folding import normalise
 
 _GAP, _LETTER, _MARK = range(3)
+LOWER_CASE = bytes(range(256)).lower()
+# Longer than any word, at up to three bytes a letter; what is longer is mostly encoded data.
 HASHED_BYTES = 48
+# So that eight bytes can be read from any token's start.
 _PADDING = b"\n" * 8
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+# 2**64 over the golden ratio, as in Fibonacci hashing.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 
@@ -93,7 +97,7 @@ def whole(passages: Sequence[bytes]) -> Spans:
     return Spans(b"\n".join([b"", *passages, _PADDING]), starts, lengths, np.arange(len(passages)))
 
 
-def cut(passages: Spans, letters: bytes) -> Spans:
+def tokenise_passages(passages: Spans, letters: bytes) -> Spans:
     """The tokens of whole passages, by an `alphabet`."""
     kinds = np.frombuffer(passages.buffer.translate(letters), np.uint8)
     apart = (kinds[1:] & kinds[:-1]) != _LETTER
@@ -120,7 +124,7 @@ def without_symbols(tokens: Spans) -> Spans:
 
 def tokenise(text: str, stop_words: Collection[str] = ()) -> list[str]:
     """The normalised words of a text, in order, without punctuation or stop words."""
-    tokens = without_symbols(cut(whole([normalise(text).encode()]), WORDS))
+    tokens = without_symbols(tokenise_passages(whole([normalise(text).encode()]), WORDS))
     return [word for word in tokens.lines().decode().split() if word not in stop_words]
 
 

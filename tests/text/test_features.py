@@ -10,11 +10,11 @@ import spamnb
 from spamnb.mail.canonical import canonical
 from spamnb.mail.message import parse
 from spamnb.text import build_vocabulary, normalise, tokenise, vectorise
-from spamnb.text.features import Features
+from spamnb.text.extractor import NEWEST_VERSION, Extractor
 
 
 def names(raw):
-    features = Features([parse(canonical(raw))], "mail")
+    features, _ = Extractor(NEWEST_VERSION, "mail").extract([canonical(raw)])
     return set(features.names(features.matrix().keys))
 
 
@@ -136,6 +136,17 @@ def test_mail_features():
     }
     honest = html("<a href='https://login.bank.example/'>www.bank.example</a>")
     assert "link text names another host" not in names(honest)
+
+
+def test_authentication_results_give_words():
+    results = "Authentication-Results: mx.example.net; spf=fail smtp.mailfrom=a.example; dkim=pass\n"
+    found = {name for name in names(mail("hi", headers=results)) if name.startswith("header: Authentication-Results")}
+    assert found == {"header: Authentication-Results: spf-fail", "header: Authentication-Results: dkim-pass"}
+
+
+def test_hosts_under_co_uk_have_different_owners():
+    assert "link text falsely names: bank.co.uk" in names(html("<a href='https://evil.co.uk/'>www.bank.co.uk</a>"))
+    assert "link text names another host" not in names(html("<a href='https://my.bank.co.uk/'>www.bank.co.uk</a>"))
 
 
 def test_verdicts_status_and_dates_are_never_features():

@@ -1,4 +1,4 @@
-"""A kind of feature, as found in a batch of messages."""
+"""A feature namespace: the features of one kind that were found in a batch of messages."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,13 +9,13 @@ from xxhash import xxh3_64_intdigest
 from spamnb.arrays import Array
 
 
-class Family(NamedTuple):
+class Namespace(NamedTuple):
     group: int
     kind: str
     """Hashed into the key, so a change of its spelling is a change of the model format."""
     hashes: Array
-    owners: Array
-    """The message that each hash came from."""
+    rows: Array
+    """The row index of each hash: the message that it came from."""
     text: Callable[[int], str]
 
 
@@ -23,9 +23,9 @@ def hash_all(texts: Sequence[bytes]) -> Array:
     return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64, len(texts))
 
 
-def facts(group: int, by_message: Sequence[Sequence[str]]) -> Family:
+def facts(group: int, by_message: Sequence[Sequence[str]]) -> Namespace:
     """Features that are whole statements, such as 'HTML tag: font'."""
     statements = [statement for statements in by_message for statement in statements]
     hashes = hash_all([statement.encode(errors="replace") for statement in statements])
-    owners = np.arange(len(by_message)).repeat(list(map(len, by_message)))
-    return Family(group, "", hashes, owners, statements.__getitem__)
+    rows = np.arange(len(by_message)).repeat(list(map(len, by_message)))
+    return Namespace(group, "", hashes, rows, statements.__getitem__)

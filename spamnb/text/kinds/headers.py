@@ -1,27 +1,27 @@
-"""Features of how a message was sent: its headers and its MIME parts."""
+"""Features of the headers: their words, shapes and order."""
 
 import re
 import string
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import numpy as np
 
 from spamnb.arrays import where
 from spamnb.mail.charsets import decode_header
-from spamnb.mail.message import Message
 from spamnb.text import tokens
-from spamnb.text.family import Family, facts, hash_all
+from spamnb.text.batch import Batch
 from spamnb.text.folding import normalise
-from spamnb.text.keys import SENDING
+from spamnb.text.keys import HEADERS
+from spamnb.text.namespace import Namespace, hash_all
 
+# Bounds on the say of one long header, above what most real ones need. Feature version 1 fixed them.
 _HEADERS = 200
 _VALUE_BYTES = 1_000
 _TOKENS_A_HEADER = 60
 _SHAPE_BYTES = 30
 # Host names and addresses stay in one piece.
 _DOTTED_WORDS = tokens.alphabet(inside_words="._-")
-_LOWER_CASE = bytes(range(256)).lower()
 _SHAPES = bytes.maketrans(
     (string.ascii_uppercase + string.ascii_lowercase + string.digits + "\t\n").encode() + bytes(range(128, 256)),
     b"A" * 26 + b"a" * 26 + b"9" * 10 + b"  " + b"?" * 128,
@@ -42,12 +42,12 @@ _NAME_ONLY = re.compile(
 )
 _SIGNING_DOMAIN = re.compile(rb"\bd=([\w.-]+)")
 _AUTHENTICATION = re.compile(rb"\b(spf|dkim|dmarc|arc)=(\w+)")
-_NAME_WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")
 _BOUNDARY = re.compile(rb"boundary=\"?([^\";\s]+)", re.IGNORECASE)
 
 
-def families(messages: Sequence[Message]) -> Iterator[Family]:
-    owned: list[int] = []
+def namespaces(batch: Batch) -> Iterator[Namespace]:
+    messages = batch.messages
+    sizes: list[int] = []
     names: list[bytes] = []
     texts: list[bytes] = []
     for message in messages:
@@ -56,30 +56,29 @@ def families(messages: Sequence[Message]) -> Iterator[Family]:
             if read := _reader(name):
                 names.append(name)
                 texts.append(read(value[:_VALUE_BYTES]))
-        owned.append(len(names) - before)
-    owners, values = np.arange(len(messages)).repeat(owned), tokens.whole(texts)
+        sizes.append(len(names) - before)
+    rows, values = np.arange(len(messages)).repeat(sizes), tokens.whole(texts)
     name_hashes = hash_all(names)
 
-    def in_header(kind: str, spans: tokens.Spans) -> Family:
+    def in_header(kind: str, spans: tokens.Spans) -> Namespace:
         hashes = tokens.join_hashes(name_hashes[spans.passages], spans.hashes())
 
         def text(index: int) -> str:
             return f"{names[spans.passages[index]].decode().title()}: {spans.text(index)}"
 
-        return Family(SENDING, kind, hashes, owners[spans.passages], text)
+        return Namespace(HEADERS, kind, hashes, rows[spans.passages], text)
 
-    words = tokens.cut(values.translated(_LOWER_CASE), _DOTTED_WORDS)
+    words = tokens.tokenise_passages(values.translated(tokens.LOWER_CASE), _DOTTED_WORDS)
     yield in_header("header", words.select(words.places(words.passages) < _TOKENS_A_HEADER))
     yield in_header("header shape", values.select(values.lengths > 0).translated(_SHAPES).clipped(_SHAPE_BYTES))
 
-    firsts = where(owners[:-1] == owners[1:])
+    firsts = where(rows[:-1] == rows[1:])
     order = tokens.join_hashes(name_hashes[firsts], name_hashes[firsts + 1])
 
     def neighbours(index: int) -> str:
         return b", ".join(names[firsts[index] : firsts[index] + 2]).decode().title()
 
-    yield Family(SENDING, "header order", order, owners[firsts], neighbours)
-    yield facts(SENDING, [_part_facts(message) for message in messages])
+    yield Namespace(HEADERS, "header order", order, rows[firsts], neighbours)
 
 
 @lru_cache(maxsize=2_048)
@@ -111,16 +110,3 @@ def _with_readable_names(value: bytes) -> bytes:
     if value.isascii() and b"=?" not in value:
         return value.strip()
     return normalise(decode_header(value)).encode()
-
-
-def _part_facts(message: Message) -> list[str]:
-    found = []
-    for kind, charset, name in message.parts:
-        found.append(f"part type: {kind}")
-        if charset:
-            found.append(f"charset: {charset}")
-        if name:
-            stem, _, extension = name.rpartition(".")
-            found.append(f"attachment type: .{normalise(extension)[:20]}")
-            found += [f"attachment name: {word}" for word in _NAME_WORD.findall(normalise(stem[:100]))[:10]]
-    return found

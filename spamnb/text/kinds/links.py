@@ -1,29 +1,31 @@
 """Features of the addresses that a message links to. They are read, never opened."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 
 from spamnb import limits
 from spamnb.mail.message import Message
 from spamnb.text import tokens
-from spamnb.text.family import Family, facts
+from spamnb.text.batch import Batch
 from spamnb.text.keys import CONTENT
+from spamnb.text.namespace import Namespace, facts
 
 _IN_TEXT = re.compile(r"(https?://[^/\s<>\"'()\[\]?#\\]{1,300})([^\s<>\"')\]]{0,200})")
 _ADDRESS = re.compile(r"\s*+((?:[a-z][a-z0-9+.-]{0,20}:)?(?://[^/?#\\\s]{0,300})?)(.{0,200})")
 _NAMED_HOST = re.compile(r"\s*(?:https?://)?((?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,20})(?:[/:?]|\s*$)")
 _LETTER_RUN = re.compile(r"[^\W\d]+")
 _DIGIT_RUN = re.compile(r"\d+")
+# Enough for mail.example.co.uk; further labels are mostly made up for one message.
 _HOST_SUFFIXES = 4
 
 
-def families(messages: Sequence[Message]) -> Iterator[Family]:
-    read = [_read(message) for message in messages]
+def namespaces(batch: Batch) -> Iterator[Namespace]:
+    read = [_read(message) for message in batch.messages]
     yield facts(CONTENT, [found for found, _ in read])
     if any(paths for _, paths in read):
-        words = tokens.cut(tokens.whole([paths for _, paths in read]), tokens.WORDS)
-        yield Family(CONTENT, "link path", words.hashes(), words.passages, words.text)
+        words = tokens.tokenise_passages(tokens.whole([paths for _, paths in read]), tokens.WORDS)
+        yield Namespace(CONTENT, "link path", words.hashes(), words.passages, words.text)
 
 
 def _read(message: Message) -> tuple[list[str], bytes]:

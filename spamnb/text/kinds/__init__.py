@@ -1,0 +1,16 @@
+"""The kinds of feature. A new kind is one file with a `namespaces` function, and one line here."""
+
+from collections.abc import Callable, Iterable
+
+from spamnb.text.batch import Batch
+from spamnb.text.kinds import body, headers, links, markup, parts
+from spamnb.text.namespace import Namespace
+
+# Each with the feature version that brought it: older models go without.
+KINDS: list[tuple[int, Callable[[Batch], Iterable[Namespace]]]] = [
+    (1, body.namespaces),
+    (1, markup.namespaces),
+    (1, links.namespaces),
+    (1, headers.namespaces),
+    (1, parts.namespaces),
+]

@@ -1,0 +1,20 @@
+"""Features of how the text is presented: HTML tags, hidden text and disguised letters."""
+
+from collections.abc import Iterator
+
+from spamnb.mail.message import Message
+from spamnb.text.batch import Batch
+from spamnb.text.keys import CONTENT
+from spamnb.text.namespace import Namespace, facts
+
+
+def namespaces(batch: Batch) -> Iterator[Namespace]:
+    yield facts(CONTENT, list(map(_facts, batch.messages, batch.disguises)))
+
+
+def _facts(message: Message, disguises: set[str]) -> list[str]:
+    found = [f"HTML tag: {tag}" for tag in message.tags] + [f"disguise: {disguise}" for disguise in disguises]
+    if message.hidden_characters:
+        # A newsletter hides a line of preview text; padding takes pages.
+        found += ["hidden text", f"hidden text: under {10 ** len(str(message.hidden_characters)):,} characters"]
+    return found

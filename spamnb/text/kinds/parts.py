@@ -1,0 +1,33 @@
+"""Features of the MIME parts: their types, charsets and file names."""
+
+import re
+from collections.abc import Iterator
+
+from spamnb.mail.message import Message
+from spamnb.text.batch import Batch
+from spamnb.text.folding import normalise
+from spamnb.text.keys import HEADERS
+from spamnb.text.namespace import Namespace, facts
+
+# Anything but white space and ASCII punctuation.
+_NAME_WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")
+# Bounds on hostile names, above what people type. Feature version 1 fixed them.
+_EXTENSION_CHARACTERS, _STEM_CHARACTERS, _STEM_WORDS = 20, 100, 10
+
+
+def namespaces(batch: Batch) -> Iterator[Namespace]:
+    yield facts(HEADERS, list(map(_facts, batch.messages)))
+
+
+def _facts(message: Message) -> list[str]:
+    found = []
+    for kind, charset, name in message.parts:
+        found.append(f"part type: {kind}")
+        if charset:
+            found.append(f"charset: {charset}")
+        if name:
+            stem, _, extension = name.rpartition(".")
+            found.append(f"attachment type: .{normalise(extension)[:_EXTENSION_CHARACTERS]}")
+            words = _NAME_WORD.findall(normalise(stem[:_STEM_CHARACTERS]))
+            found += [f"attachment name: {word}" for word in words[:_STEM_WORDS]]
+    return found
