@@ -8,9 +8,9 @@ from pathlib import Path
 
 from harness import SPAMNB, run
 
+from spamnb.engine.engine import Classified
 from spamnb.evaluation.metrics import Figures, measure
 from spamnb.items import LABELS
-from spamnb.model.judging import Judged
 from spamnb.verdict import Verdict
 
 
@@ -25,7 +25,7 @@ def figures_for(task: Path) -> Figures:
             )
             for row in map(json.loads, lines.splitlines()):
                 judged.append(
-                    Judged(row["source"], label, Verdict(row["verdict"], row["probability"], row["log_odds"]))
+                    Classified(row["source"], label, Verdict(row["verdict"], row["probability"], row["log_odds"]))
                 )
     return measure(judged, 0.001)
 

@@ -1,21 +1,15 @@
-"""The one way in to a model, for every command and for other programs."""
+"""The filter, for other programs. It shows what docs/python.md offers, and nothing else."""
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Self
 
-from spamnb import files, parallel
-from spamnb.errors import MissingModelError, SourceError
-from spamnb.items import LABELS, Item, Label, Skip, size_of
-from spamnb.model import file, judging, settings
-from spamnb.model.judging import Judged
-from spamnb.model.model import Model
-from spamnb.model.scorer import Scorer
-from spamnb.model.teaching import Report, teach
+from spamnb.engine.engine import Engine
+from spamnb.engine.settings import choose
+from spamnb.errors import SourceError
+from spamnb.items import LABELS, Item, Label, Origin
 from spamnb.verdict import Cutoffs, Explanation, Verdict
 
 PathLike = str | os.PathLike[str]
@@ -35,42 +29,48 @@ class Classifier:
         min_df: int = 1,
         max_features: int | None = None,
     ) -> None:
-        self.model = Model(settings.choose(algorithm, features, alpha, prior, stop_words, min_df, max_features))
-        self.ham_cutoff, self.spam_cutoff = Cutoffs()
-        self._scoring: tuple[Model, Scorer] | None = None
+        settings = choose(
+            algorithm=algorithm,
+            features=features,
+            alpha=alpha,
+            prior=prior,
+            stop_words=stop_words,
+            min_df=min_df,
+            max_features=max_features,
+        )
+        self._engine = Engine.in_memory(settings)
+        self._has_learned = False
+        self.ham_cutoff, self.spam_cutoff = Cutoffs().ham, Cutoffs().spam
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        return cls.of(file.load(Path(path)))
+        """Read a model file. What is learned afterwards stays in memory until `save`."""
+        classifier = cls()
+        classifier._engine = Engine.open(Path(path)).scratch(detached=True)
+        return classifier
 
     @classmethod
     @contextmanager
     def edit(cls, path: PathLike) -> Iterator[Self]:
         """Load or start a model under the writers' lock, and save it at the end if it has changed."""
-        with files.locked(Path(path)):
-            try:
-                classifier = cls.load(path)
-            except MissingModelError:
-                classifier = cls()
-            # Only the ledger is kept, so that the old counts' memory is free for the save.
-            before = classifier.model.ledger
+        classifier = cls()
+        with Engine.open(Path(path)).all_or_nothing() as classifier._engine:
             yield classifier
-            if classifier.model.ledger is not before:
-                file.save(classifier.model, Path(path))
+            classifier._engine.maintain()
 
     def save(self, path: PathLike) -> list[Path]:
         """Write the model. A file that it replaces is kept as a backup; returns the backups' paths."""
-        from spamnb.model import backup
+        from spamnb.engine.maintenance import save
 
-        with files.locked(Path(path)):
-            return backup.replace(self.model, Path(path))
+        return list(map(Path, save(self._ready(), Engine.open(Path(path))).backups))
 
     def train(self, ham: Iterable[bytes | str], spam: Iterable[bytes | str]) -> Self:
         """Learn many messages, on top of any learned before."""
         if isinstance(ham, bytes | str) or isinstance(spam, bytes | str):
             raise TypeError("train takes two lists of messages; for one message, use learn")
-        self._teach_all(
-            _item(message, label) for label, messages in zip(LABELS, (ham, spam), strict=True) for message in messages
+        labelled = zip(LABELS, (ham, spam), strict=True)
+        self._learn(
+            (Item("", _raw(message), label) for label, messages in labelled for message in messages), "training"
         )
         return self
 
@@ -78,55 +78,38 @@ class Classifier:
         """Learn a message as 'ham' or 'spam', in place of any earlier label. False if nothing changed."""
         if label not in LABELS:
             raise ValueError("label must be 'ham' or 'spam'")
-        return self._teach_all([_item(message, label)])
+        return self._learn([Item("", _raw(message), label)], "person")
 
     def unlearn(self, message: bytes | str) -> bool:
         """Take a message out of the model. False if it was not in it."""
-        return self._teach_all([_item(message, None)])
+        return self._learn([Item("", _raw(message))], "person")
 
     def classify(self, message: bytes | str) -> Verdict:
-        return self.explain(message, top=0).verdict
+        return self._ready().classify(_raw(message))
 
     def explain(self, message: bytes | str, *, top: int = 10) -> Explanation:
         """The verdict, with the `top` strongest features each way."""
-        return judging.explain(self._scorer(), self._cutoffs(), _item(message, None).raw, top)
+        return self._ready().explain(_raw(message), top=top)
 
-    # What follows, and `model`, serve spamnb's own commands. They are not offered to other programs.
-
-    @classmethod
-    def of(cls, model: Model, cutoffs: Cutoffs | None = None) -> Self:
-        classifier = cls()
-        classifier.model = model
-        classifier.ham_cutoff, classifier.spam_cutoff = cutoffs or Cutoffs()
-        return classifier
-
-    def teach(self, items: Iterable[Item | Skip], jobs: int | None = 1) -> Report:
-        self.model, report = teach(self.model, items, jobs)
-        return report
-
-    def judge(self, items: Iterable[Item | Skip], jobs: int | None = 1) -> Iterator[Judged | Skip]:
-        batches = parallel.batched(items, size_of)
-        work = partial(judging.judge_batch, self._scorer(), self._cutoffs())
-        return chain.from_iterable(parallel.run(work, batches, jobs))
-
-    def _teach_all(self, items: Iterable[Item]) -> bool:
-        model, report = teach(self.model, items, 1)
-        for skip in report.skipped:
-            if skip.is_error:
-                raise SourceError(f"a message cannot be read, so nothing was learned: {skip.reason}")
-        self.model = model
+    def _learn(self, items: Iterable[Item], origin: Origin) -> bool:
+        with self._engine.all_or_nothing() as trial:
+            report = trial.learn_many(items, origin=origin, maintain=False)
+            for skip in report.skipped:
+                if skip.is_error:
+                    raise SourceError(f"a message cannot be read, so nothing was learned: {skip.reason}")
+        self._has_learned |= report.changes() > 0
         return report.changes() > 0
 
-    def _cutoffs(self) -> Cutoffs:
-        return Cutoffs(self.ham_cutoff, self.spam_cutoff).checked()
+    def _ready(self) -> Engine:
+        # Calibrating here spares a loop of lessons from doing it after each.
+        if self._has_learned:
+            self._engine.maintain()
+            self._has_learned = False
+        self._engine.cutoffs = Cutoffs(self.ham_cutoff, self.spam_cutoff).checked()
+        return self._engine
 
-    def _scorer(self) -> Scorer:
-        if self._scoring is None or self._scoring[0] is not self.model:
-            self._scoring = self.model, self.model.scorer()
-        return self._scoring[1]
 
-
-def _item(message: bytes | str, label: Label | None) -> Item:
+def _raw(message: bytes | str) -> bytes:
     if not isinstance(message, bytes | str):
         raise TypeError(f"a message is bytes or a string, not {type(message).__name__}")
-    return Item("", message.encode(errors="replace") if isinstance(message, str) else message, label)
+    return message.encode(errors="replace") if isinstance(message, str) else message

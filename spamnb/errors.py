@@ -17,8 +17,31 @@ class MissingModelError(ModelError):
     """There is no file where the model should be."""
 
 
+class DamagedModelError(ModelError):
+    """A model does not match its checksums, or contradicts itself."""
+
+    def __init__(self, name: object, damage: str) -> None:
+        super().__init__(name, damage)
+        self.name, self.damage = name, damage
+
+    def __str__(self) -> str:
+        return f"the model {self.name} is damaged ({self.damage}): restore its .bak file or an export, or train again"
+
+
+class UserNameError(SpamnbError):
+    """A name that cannot have a model of its own."""
+
+
 class SourceError(SpamnbError):
     """A file, folder or table cannot be read as messages."""
+
+
+def refuse_if_newer(name: object, kind: str, version: object, newest: int) -> None:
+    if isinstance(version, int) and version > newest:
+        raise ModelError(
+            f"{name} was written by a newer spamnb ({kind} version {version}; this one reads up to {newest}): "
+            "upgrade spamnb"
+        )
 
 
 def describe(error: BaseException) -> str:

@@ -5,6 +5,21 @@ from typing import Literal, NamedTuple
 Label = Literal["ham", "spam"]
 LABELS: tuple[Label, Label] = ("ham", "spam")
 
+# On whose word a message was learned: a folder's, as in `train`; a person's, about that message; or spamnb's own.
+Origin = Literal["training", "person", "automatic"]
+ORIGINS: tuple[Origin, ...] = ("training", "person", "automatic")
+
+
+class Envelope(NamedTuple):
+    """What a front end knows of a message beyond its bytes."""
+
+    user: str = ""
+    """Whose layer judges it."""
+    sender: str = ""
+    recipients: tuple[str, ...] = ()
+    authenticated_as: str = ""
+    """Who signed in to the mail server to send it."""
+
 
 class Item(NamedTuple):
     source: str

@@ -3,11 +3,13 @@
 import gc
 import signal
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
 
 T = TypeVar("T")
+Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 _BATCH_MESSAGES = 2_048
@@ -53,6 +55,20 @@ def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> 
     )
     results: Iterator[Result] = pool(joblib.delayed(work)(batch) for batch in batches)
     return results
+
+
+def run_paired(
+    work: Callable[[Part], Result], part: Callable[[T], Part], batches: Iterator[T], jobs: int | None
+) -> Iterator[tuple[T, Result]]:
+    """Each batch with its result. Only `part` of a batch travels to the worker."""
+    waiting: deque[T] = deque()
+
+    def parts() -> Iterator[Part]:
+        for batch in batches:
+            waiting.append(batch)
+            yield part(batch)
+
+    return ((waiting.popleft(), result) for result in run(work, parts(), jobs))
 
 
 def _prepare_worker() -> None:

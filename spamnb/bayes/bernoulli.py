@@ -1,25 +1,50 @@
 """Naive Bayes over which features are present, and which absent."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from spamnb.arrays import Array
+from spamnb.bayes.algorithm import Algorithm
+from spamnb.bayes.counts import Counts, Totals
 from spamnb.bayes.estimator import DiscreteEstimator
-from spamnb.bayes.formulas import bernoulli_terms
+from spamnb.bayes.formulas import dot, log_smoothed
 
 
-class BernoulliNB(DiscreteEstimator):
+class BernoulliNB(DiscreteEstimator, Algorithm):
     """P(present | class) = (rows holding it + alpha) / (the class's rows + 2 alpha). Above 0 is present."""
 
     _takes_sparse = True
 
+    def scores(self, vectors: Any, counts: Counts, totals: Totals) -> Array:
+        return dot(vectors > 0, self._feature_weights(counts, totals))
+
+    def contributions(self, vector: Array, counts: Counts, totals: Totals) -> Array:
+        return np.asarray((vector > 0) * self._feature_weights(counts, totals))
+
+    def baseline(self, totals: Totals, all_counts: Callable[[], Counts]) -> float:
+        ham, spam = self._feature_log_prob(all_counts().document_frequency, totals.messages)[0].sum(axis=1)
+        return super().baseline(totals, all_counts) + float(spam - ham)
+
+    def _feature_weights(self, counts: Counts, totals: Totals) -> Array:
+        ham, spam = self._feature_log_prob(counts.document_frequency, totals.messages)[1]
+        return np.where(counts.documents() > 0, spam - ham, 0.0)
+
+    def _feature_log_prob(self, document_frequency: Array, class_sizes: Array) -> tuple[Array, Array]:
+        """For each class and feature: log P(absent), and what the feature's presence adds to that."""
+        sizes = class_sizes[:, None]
+        # After pruning and unlearning, a feature may outnumber its class.
+        present = np.minimum(document_frequency, sizes)
+        absent = log_smoothed(sizes - present, sizes, 2, self.alpha)
+        return absent, log_smoothed(present, sizes, 2, self.alpha) - absent
+
     def _reset(self) -> None:
-        self._holding = np.zeros((len(self.classes_), self.n_features_in_))
+        self._counts = np.zeros((len(self.classes_), self.n_features_in_))
 
     def _count(self, rows: Any, membership: Array) -> None:
-        self._holding += membership @ (rows > 0)
+        self._counts += self._document_frequency(rows, membership)
 
     def _log_likelihood(self, rows: Any) -> Array:
-        absent, presence = bernoulli_terms(self._holding, self.class_count_, self.alpha)
+        absent, presence = self._feature_log_prob(self._counts, self.class_count_)
         return np.asarray((rows > 0) @ presence.T + absent.sum(axis=1))

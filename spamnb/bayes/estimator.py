@@ -2,16 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.special import logsumexp
 
 from spamnb.arrays import Array
 from spamnb.bayes.formulas import log_prior
 from spamnb.choices import PRIORS
+
+# Judging one message runs two of these classes, and cannot wait for scipy or numpy.typing to load.
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 
 class Estimator(ABC):
@@ -20,11 +21,11 @@ class Estimator(ABC):
     n_features_in_: int
     _takes_sparse = False
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
+    def fit(self, X: Any, y: "ArrayLike") -> Self:
         """Learn from the rows of X and their classes y, forgetting anything learned before."""
         return self._learn(X, y, np.unique(y))
 
-    def partial_fit(self, X: Any, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+    def partial_fit(self, X: Any, y: "ArrayLike", classes: "ArrayLike | None" = None) -> Self:
         """Learn more. The first call names every class that will ever come."""
         if not hasattr(self, "classes_"):
             if classes is None:
@@ -43,7 +44,7 @@ class Estimator(ABC):
 
     def predict_log_proba(self, X: Any) -> Array:
         joint = self.predict_joint_log_proba(X)
-        posterior: Array = joint - logsumexp(joint, axis=1, keepdims=True)
+        posterior: Array = joint - np.logaddexp.reduce(joint, axis=1, keepdims=True)
         return posterior
 
     def predict_proba(self, X: Any) -> Array:
@@ -54,7 +55,7 @@ class Estimator(ABC):
         best = self.predict_joint_log_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
-    def score(self, X: Any, y: ArrayLike) -> float:
+    def score(self, X: Any, y: "ArrayLike") -> float:
         """The share of rows whose class is predicted."""
         predicted = self.predict(X)
         return float(np.mean(predicted == _labels(y, len(predicted))))
@@ -63,7 +64,7 @@ class Estimator(ABC):
     def class_log_prior_(self) -> Array:
         return log_prior(self.class_count_, "empirical", 0.0)
 
-    def _learn(self, X: Any, y: ArrayLike, new_classes: Array | None) -> Self:
+    def _learn(self, X: Any, y: "ArrayLike", new_classes: Array | None) -> Self:
         # Everything is checked before anything changes.
         rows = self._rows(X, self.n_features_in_ if new_classes is None else None)
         classes = self.classes_ if new_classes is None else new_classes
@@ -79,6 +80,8 @@ class Estimator(ABC):
         return self
 
     def _rows(self, X: Any, features: int | None) -> Any:
+        from scipy import sparse
+
         if sparse.issparse(X) and not self._takes_sparse:
             raise TypeError(f"{type(self).__name__} needs dense input: pass X.toarray()")
         rows = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else np.asarray(X, float)
@@ -119,7 +122,7 @@ class DiscreteEstimator(Estimator):
         return log_prior(self.class_count_, self.prior, self.alpha)
 
 
-def _labels(y: ArrayLike, rows: int) -> Array:
+def _labels(y: "ArrayLike", rows: int) -> Array:
     labels = np.asarray(y)
     if labels.shape != (rows,):
         raise ValueError(f"y must hold one class for each of the {rows} rows, but its shape is {labels.shape}")

@@ -1,4 +1,6 @@
-"""Counts to log-probabilities. The estimators and the command line both run these."""
+"""Counts to log-probabilities, and log-odds to probabilities."""
+
+from typing import Any
 
 import numpy as np
 
@@ -18,11 +20,11 @@ def log_prior(class_counts: Array, prior: str, alpha: float) -> Array:
         return log_smoothed(class_counts, class_counts.sum(), len(class_counts), alpha if prior == "smoothed" else 0.0)
 
 
-def bernoulli_terms(holding: Array, class_counts: Array, alpha: float) -> tuple[Array, Array]:
-    """For each class and feature: log P(absent), and what the feature's presence adds to that."""
-    totals = class_counts[:, None]
-    absent = log_smoothed(totals - holding, totals, 2, alpha)
-    return absent, log_smoothed(holding, totals, 2, alpha) - absent
+def dot(vectors: Any, weights: Array) -> Array:
+    """`vectors @ weights`, adding from left to right as scipy does, so that a score never depends on its batch."""
+    if isinstance(vectors, np.ndarray) and vectors.size:
+        return np.asarray((vectors * weights).cumsum(axis=1)[:, -1])
+    return np.asarray(vectors @ weights)
 
 
 def logistic(log_odds: Array) -> Array:

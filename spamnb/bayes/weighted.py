@@ -1,34 +1,111 @@
 """A two-class multinomial model in which neither a long document nor a heap of weak evidence can dominate.
 
 Training scales each document to unit length. The score is a weighted mean of the features' log
-ratios, in place of their sum. docs/accuracy.md gives the formulas and the reasons.
+ratios, in place of their sum. docs/accuracy.md gives the formulas and the reasons. The constants
+were chosen on splits of the public tasks' training halves.
 """
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from spamnb.arrays import Array
+from spamnb.bayes.algorithm import Algorithm
+from spamnb.bayes.counts import Counts, Totals
+from spamnb.bayes.formulas import dot, log_smoothed
+from spamnb.text.keys import GROUP_WEIGHTS, GROUPS, group_edges, groups_of
+from spamnb.text.matrix import Matrix
 
-# Masses are whole numbers of 1/UNIT, so that learning is exact in any order and can be undone.
+# Weighted counts are whole numbers of 1/UNIT, so that learning is exact in any order and can be undone.
 UNIT = 1 << 16
 # As if every document also held this much evidence for neither side: a few features cannot be sure.
-_DOUBT = 12.0
+_SHRINKAGE = 12.0
 # A feature that was never seen speaks for neither side, so unfamiliar mail is judged with less confidence.
-UNKNOWN_EMPHASIS = 0.3
+_UNKNOWN_WEIGHT = 0.3
 
 
-def unit_mass(features: Array) -> Array:
+class WeightedNB(Algorithm):
+    default_alpha = 0.002
+    takes_binary_vectors = True
+    needs_calibration = True
+    # With fewer in a class, there is too little to calibrate on.
+    fewest_messages = 10
+
+    def __init__(self, alpha: float, *, prior: str) -> None:
+        self.alpha, self.prior = alpha, prior
+
+    def count(self, vectors: Any, keys: Array, membership: Array) -> Counts:
+        counts = Counts.zeros(keys)
+        for _, columns in _groups(keys):
+            part = vectors[:, columns]
+            counts.document_frequency[:, columns] = membership @ part
+            counts.weighted_count[:, columns] = (membership * _unit_share(part.sum(axis=1))) @ part
+        return counts
+
+    def scores(self, vectors: Any, counts: Counts, totals: Totals) -> Array:
+        ratios, weights = self._known_terms(counts, totals)
+        evidence, scores = ratios * weights, np.zeros(vectors.shape[0])
+        for group, columns in _groups(counts.keys):
+            part = vectors[:, columns]
+            scores += GROUP_WEIGHTS[group] * dot(part, evidence[columns]) / (dot(part, weights[columns]) + _SHRINKAGE)
+        return scores
+
+    def contributions(self, vector: Array, counts: Counts, totals: Totals) -> Array:
+        ratios, weights = self._known_terms(counts, totals)
+        return _parts_of_means(ratios, weights * vector, groups_of(counts.keys))
+
+    def baseline(self, totals: Totals, all_counts: Callable[[], Counts]) -> float:
+        # The prior enters through the calibration.
+        return 0.0
+
+    def leave_one_out_scores(self, matrix: Matrix, label: int, counts: Counts, totals: Totals, min_df: int) -> Array:
+        # Every array here has a value for each entry of the matrix, since each message sees other counts.
+        groups, documents = matrix.spread(groups_of(matrix.keys)), matrix.spread(counts.documents())
+        cells = matrix.rows * GROUPS + groups
+        own = _unit_share(np.bincount(cells)).take(cells) * (documents > 0)
+        weighted_count = np.stack([matrix.spread(row) for row in counts.weighted_count])
+        class_totals = totals.weighted_count.take(groups, axis=1)
+        weighted_count[label] = np.maximum(weighted_count[label] - own, 0)
+        class_totals[label] = np.maximum(class_totals[label] - np.bincount(cells, own)[cells], 0)
+        ratios = self._log_ratios(weighted_count, class_totals, totals.vocabulary.take(groups))
+        others = np.where(documents > min_df, documents - 1, 0)
+        parts = _parts_of_means(*_terms(ratios, others, totals.messages.sum() - 1), cells)
+        return np.bincount(matrix.rows, parts, matrix.messages)
+
+    def _known_terms(self, counts: Counts, totals: Totals) -> tuple[Array, Array]:
+        groups = groups_of(counts.keys)
+        class_totals = totals.weighted_count.take(groups, axis=1)
+        ratios = self._log_ratios(counts.weighted_count, class_totals, totals.vocabulary.take(groups))
+        return _terms(ratios, counts.documents(), totals.messages.sum())
+
+    def _log_ratios(self, weighted_count: Array, class_totals: Array, vocabulary: Array) -> Array:
+        ham, spam = log_smoothed(weighted_count, class_totals, np.maximum(vocabulary, 1), self.alpha * UNIT)
+        return np.asarray(spam - ham)
+
+
+def _groups(keys: Array) -> Iterator[tuple[int, slice]]:
+    """The columns of each group that has any."""
+    edges = pairwise(group_edges(keys).tolist())
+    return ((group, slice(start, end)) for group, (start, end) in enumerate(edges) if start < end)
+
+
+def _unit_share(features: Array) -> Array:
     """What each feature adds to its class, in a document with this many."""
-    mass: Array = np.rint(UNIT / np.sqrt(np.maximum(features, 1))).astype(np.int64)
-    return mass
+    share: Array = np.rint(UNIT / np.sqrt(np.maximum(features, 1))).astype(np.int64)
+    return share
 
 
-def emphasis(log_ratios: Array, holding: Array, documents: int) -> Array:
-    """How much say a feature has: more if it is one-sided, and more if few documents hold it."""
-    rarity = np.log1p(documents / np.maximum(holding, 1)) / np.log1p(max(documents, 1))
-    say: Array = np.sqrt(np.abs(log_ratios)) * rarity
-    return say
+def _terms(log_ratios: Array, document_frequency: Array, documents: int) -> tuple[Array, Array]:
+    """Each feature's log ratio, and its weight: more if it is one-sided, and more if few documents hold it."""
+    idf = np.log1p(documents / np.maximum(document_frequency, 1)) / np.log1p(max(documents, 1))
+    known = document_frequency > 0
+    return log_ratios * known, np.where(known, np.sqrt(np.abs(log_ratios)) * idf, _UNKNOWN_WEIGHT)
 
 
-def mean_scale(total_emphasis: Array) -> Array:
-    """What turns a sum of emphasised log ratios into their mean."""
-    return 1 / (total_emphasis + _DOUBT)
+def _parts_of_means(ratios: Array, weights: Array, cells: Array) -> Array:
+    """Each feature's part of its message's score. `cells` is the message's number times GROUPS, plus the group."""
+    total_weight = np.bincount(cells, weights)
+    scale = np.resize(GROUP_WEIGHTS, len(total_weight)) / (total_weight + _SHRINKAGE)
+    return np.asarray(ratios * weights * scale.take(cells))

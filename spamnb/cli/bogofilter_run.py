@@ -1,11 +1,10 @@
-"""spamnb-bogofilter: bogofilter's output and exit codes, over spamnb's classifier."""
+"""spamnb-bogofilter: bogofilter's output and exit codes, over spamnb's engine."""
 
 import io
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from spamnb import __version__, limits
@@ -16,7 +15,6 @@ from spamnb.config import Config
 from spamnb.display import printable
 from spamnb.errors import LimitError, describe
 from spamnb.items import Item, Label, Skip
-from spamnb.mail.canonical import canonical, digest
 from spamnb.mail.stamp import stamp
 from spamnb.sources import mbox, reader
 from spamnb.sources.request import STDIN, Source, TableOptions
@@ -24,7 +22,7 @@ from spamnb.sources.streams import CHUNK_BYTES, read_message, resumed
 from spamnb.verdict import Verdict
 
 if TYPE_CHECKING:
-    from spamnb.classifier import Classifier
+    from spamnb.engine.engine import Engine
 
 _HEADER = "X-Bogosity"
 
@@ -65,25 +63,17 @@ class Run:
                 if flags.passthrough:
                     self._pass_through(stream)
                 else:
-                    # Read before any lock is taken, since the pipe may be slow.
-                    messages = self._messages(STDIN, stream)
-                    self._process(messages if flags.is_mbox else list(messages))
+                    self._process(self._messages(STDIN, stream))
         return ERROR_EXIT if self._has_failed else 0 if flags.ham_true else self._last_code
 
     @cached_property
-    def _config(self) -> Config:
-        return Config(reads_file=not self._flags.no_config_file)
+    def _engine(self) -> "Engine":
+        from spamnb.engine.engine import Engine
 
-    @cached_property
-    def _path(self) -> Path:
-        return self._config.model_path(self._flags.folder and os.path.join(self._flags.folder, "spamnb.joblib"))
-
-    @cached_property
-    def _classifier(self) -> "Classifier":
-        from spamnb.classifier import Classifier
-        from spamnb.model import file
-
-        return Classifier.of(file.load(self._path), self._config.cutoffs(*self._flags.cutoffs))
+        flags = self._flags
+        config = Config(reads_file=not flags.no_config_file)
+        model = config.model_path(flags.folder and os.path.join(flags.folder, "spamnb.joblib"))
+        return Engine.open(model, None if self._registers else config.cutoffs(*flags.cutoffs))
 
     def _named_messages(self) -> Iterator[Item]:
         lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer if line.strip())
@@ -144,26 +134,19 @@ class Run:
                 self._fail(Skip(STDIN, describe(failure)))
 
     def _judge(self, raw: bytes) -> Verdict:
-        verdict = self._classifier.classify(raw)
+        verdict = self._engine.classify(raw)
         self._last_code = EXIT_CODES[verdict.label]
         self._syslog(f"{_HEADER}: {_header_value(verdict)}")
         if self._flags.update and verdict.label != "unsure":
-            with self._classifier.edit(self._path) as classifier:
-                # A person's label wins over the filter's own.
-                if digest(canonical(raw)) not in classifier.model.ledger.labels():
-                    classifier.learn(raw, "spam" if verdict.label == "spam" else "ham")
+            # The filter's own verdict overrules no label.
+            item = Item(STDIN, raw, "spam" if verdict.label == "spam" else "ham")
+            self._engine.learn_many([item], origin="automatic", only_new=True)
         return verdict
 
     def _register(self, messages: Iterable[Item]) -> None:
-        from spamnb.classifier import Classifier
-
-        with Classifier.edit(self._path) as classifier:
-            if not self._flags.learns:
-                labels = classifier.model.ledger.labels()
-                messages = (
-                    item for item in messages if labels.get(digest(canonical(item.raw))) == self._flags.unlearns
-                )
-            report = classifier.teach(item._replace(label=self._flags.learns) for item in messages)
+        if not self._flags.learns:
+            messages = (item for item in messages if self._engine.label_of(item.raw) == self._flags.unlearns)
+        report = self._engine.learn_many(item._replace(label=self._flags.learns) for item in messages)
         for skip in report.skipped:
             if skip.is_error:
                 self._fail(skip)

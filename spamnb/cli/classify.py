@@ -49,8 +49,8 @@ def classify_command(
 
     With no PATH, standard input is one message.
     """
-    classifier = common.load_classifier(model, cutoffs)
-    results = classifier.judge(common.read(common.sources_or_stdin(paths), table, labelled=False), jobs)
+    engine = common.open_engine(model, cutoffs)
+    results = engine.classify_many(common.read(common.sources_or_stdin(paths), table, labelled=False), jobs)
     write = _writer(output)
     skipped, verdicts = common.SkipLog(), set()
     # Verdicts that scroll past are their own progress.

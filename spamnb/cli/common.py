@@ -4,8 +4,7 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -17,9 +16,9 @@ from spamnb.items import Item, Label, Skip
 from spamnb.sources.request import STDIN, Source, TableOptions
 
 if TYPE_CHECKING:
-    from spamnb.classifier import Classifier
-    from spamnb.model.model import Model
-    from spamnb.model.teaching import Report
+    from spamnb.engine.engine import Engine
+    from spamnb.engine.maintenance import Saved
+    from spamnb.engine.report import Report
 
 T = TypeVar("T")
 CutoffFlags = tuple[float | None, float | None]
@@ -29,43 +28,23 @@ _PROGRESS_SECONDS = 0.25
 _MOST_LISTED = 50
 
 
-def model_path(flag: str | None) -> Path:
+def open_engine(model: str | None, cutoffs: CutoffFlags | None = None) -> "Engine":
+    """The engine that the flags, the environment and the settings file name. Only verdicts need `cutoffs`."""
     from spamnb.config import Config
-
-    return Config().model_path(flag)
-
-
-def load_classifier(model: str | None, cutoffs: CutoffFlags) -> "Classifier":
-    from spamnb.classifier import Classifier
-    from spamnb.config import Config
+    from spamnb.engine.engine import Engine
 
     config = Config()
-    chosen = config.cutoffs(*cutoffs)
-    classifier = Classifier.load(config.model_path(model))
-    classifier.ham_cutoff, classifier.spam_cutoff = chosen
-    return classifier
+    return Engine.open(config.model_path(model), cutoffs and config.cutoffs(*cutoffs))
 
 
-def replace_model(path: Path, make: Callable[[], "Model"]) -> None:
-    """`make` runs under the lock, since it may read the file that it replaces."""
-    from spamnb import files
-    from spamnb.model import backup
-
-    with files.locked(path):
-        model = make()
-        backups = backup.replace(model, path)
-    tell_saved(model, path, backups)
-
-
-def tell_saved(model: "Model", path: Path, backups: list[Path]) -> None:
-    from spamnb.model.judging import doubt
-
-    ham, spam = sizes = model.ledger.sizes()
-    say(f"Saved the model of {ham:,} ham and {spam:,} spam to {path}")
-    for backup, what in zip(backups, ("The model it replaces", "An older backup, with other training,"), strict=False):
+def tell_saved(saved: "Saved") -> None:
+    ham, spam = saved.sizes
+    say(f"Saved the model of {ham:,} ham and {spam:,} spam to {saved.name}")
+    kinds = "The model it replaces", "An older backup, with other training,"
+    for backup, what in zip(saved.backups, kinds, strict=False):
         say(f"{what} is kept as {backup}")
-    if reason := doubt(sizes, weighted=model.settings.is_weighted):
-        warn(f"warning: every verdict will be 'unsure' for now: {reason}")
+    if saved.reason_to_abstain:
+        warn(f"warning: every verdict will be 'unsure' for now: {saved.reason_to_abstain}")
 
 
 def say(text: str) -> None:

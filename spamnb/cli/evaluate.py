@@ -15,7 +15,8 @@ from spamnb.errors import SourceError, SpamnbError
 from spamnb.sources.request import STDIN, Source, recall
 
 if TYPE_CHECKING:
-    from spamnb.evaluation.census import Case
+    from spamnb.engine.engine import Engine
+    from spamnb.evaluation.corpus_index import Case
 
 _SHARE = options.Number(0, 1, min_open=True, max_open=True)
 
@@ -74,9 +75,9 @@ def eval_command(
     """
     import json
 
-    from spamnb.classifier import Classifier
     from spamnb.config import Config
-    from spamnb.evaluation import census, metrics, terminal, trial
+    from spamnb.engine.settings import choose
+    from spamnb.evaluation import corpus_index, cross_validation, metrics, terminal
 
     if folds and (by_date or split):
         raise click.UsageError("--folds cannot be combined with --split or --by-date.")
@@ -84,13 +85,13 @@ def eval_command(
     chosen_cutoffs = config.cutoffs(*cutoffs)
     if report:
         _check_report(report)
-    request = _request(common.labelled_sources(labelled), config.model_path(model), table, settings)
-    chosen = Classifier(**request.settings).model.settings
+    request = _request(common.labelled_sources(labelled), common.open_engine(model), table, settings)
+    chosen = choose(**request.settings)
 
     def reread(doing: str) -> Any:
         return common.with_progress(common.read(request.sources, request.table, labelled=True), doing)
 
-    cases, repeats, skipped = census.take(reread("Reading"), jobs)
+    cases, repeats, skipped = corpus_index.build(reread("Reading"), jobs)
     log = common.SkipLog()
     for skip in skipped:
         log.add(skip)
@@ -98,7 +99,7 @@ def eval_command(
         warn(line)
     test_sets, method = _test_sets(cases, split or 0.2, seed, folds, by_date)
 
-    judged = trial.run(reread, cases, test_sets, chosen, chosen_cutoffs, jobs)
+    judged = cross_validation.run(reread, cases, test_sets, chosen, chosen_cutoffs, jobs)
     measured = metrics.measure(judged, false_positive_rate)
     figures = {
         "method": f"Tested {chosen.algorithm} with {chosen.features} features on {method}",
@@ -113,8 +114,8 @@ def eval_command(
         figures["comparison"] = {chosen.algorithm: measured}
         for algorithm in (name for name in ALGORITHMS if name != chosen.algorithm):
             changed: dict[str, Any] = {"algorithm": algorithm, "alpha": settings.get("alpha")}
-            other = Classifier(**request.settings | changed).model.settings
-            verdicts = trial.run(reread, cases, test_sets, other, chosen_cutoffs, jobs)
+            other = choose(**request.settings | changed)
+            verdicts = cross_validation.run(reread, cases, test_sets, other, chosen_cutoffs, jobs)
             figures["comparison"][algorithm] = metrics.measure(verdicts, false_positive_rate)
     print(json.dumps(figures) if output == "json" else "\n".join(terminal.lines(figures)))
     if report:
@@ -132,15 +133,13 @@ def _check_report(report: Path) -> None:
         raise SpamnbError("--report needs matplotlib: in spamnb's source folder, run pip install '.[plot]'")
 
 
-def _request(sources: list[Source], model: Path, table: dict[str, Any], settings: dict[str, Any]) -> _Request:
-    from spamnb.model import file
-
+def _request(sources: list[Source], engine: "Engine", table: dict[str, Any], settings: dict[str, Any]) -> _Request:
     if any(source.path == STDIN for source in sources):
         raise click.UsageError("eval reads its mail more than once, so it cannot take standard input.")
     if sources:
         return _Request(sources, table, settings)
-    if model.exists():
-        saved = file.load(model)
+    if engine.store.exists():
+        saved = engine.metadata()
         keeps_alpha = settings.get("algorithm", saved.settings.algorithm) == saved.settings.algorithm
         settings = saved.settings._asdict() | ({} if keeps_alpha else {"alpha": None}) | settings
         if saved.trained_from:

@@ -40,14 +40,15 @@ def explain_command(
     With no PATH, standard input is one message. Each line gives what a feature adds to the log-odds
     of spam, and how many learned ham and spam hold it.
     """
-    classifier = common.load_classifier(model, cutoffs)
+    engine = common.open_engine(model, cutoffs)
+    engine.require_model()
     skipped, explained = common.SkipLog(), 0
     for item in common.read(common.sources_or_stdin([path] if path else []), table, labelled=False):
         if isinstance(item, Skip):
             skipped.add(item)
             continue
         try:
-            explanation = classifier.explain(item.raw, top=top)
+            explanation = engine.explain(item.raw, top=top)
         except LimitError as error:
             skipped.add(Skip(item.source, str(error), True))
             continue

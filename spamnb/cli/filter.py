@@ -53,7 +53,7 @@ def filter_command(model: str | None, cutoffs: common.CutoffFlags, on_error: str
     """
 
     def judge(raw: bytes) -> str:
-        return common.load_classifier(model, cutoffs).classify(raw).header_value()
+        return common.open_engine(model, cutoffs).classify(raw).header_value()
 
     click.get_current_context().exit(_filter(judge, on_error == "defer"))
 

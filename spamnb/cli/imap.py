@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,6 +19,7 @@ from spamnb.errors import MissingModelError, SpamnbError
 from spamnb.items import Skip
 
 if TYPE_CHECKING:
+    from spamnb.engine.engine import Engine
     from spamnb.mailboxes.account import Account
     from spamnb.mailboxes.mailbox import Folder, Mailbox
     from spamnb.mailboxes.sweep import Event
@@ -76,20 +76,21 @@ def train_command(connection: dict[str, Any], ham_folder: Sequence[str], limit: 
     Takes the newest messages, and adds to the model, or starts one. Run again, it fetches only what
     is new.
     """
-    account, path = _account(connection | {"ham_folders": ham_folder}, model)
+    account, engine = _account(connection | {"ham_folders": ham_folder}, model)
+    from spamnb.engine import maintenance
     from spamnb.mailboxes import state
     from spamnb.mailboxes.connection import connected
     from spamnb.mailboxes.lessons import Lessons
     from spamnb.mailboxes.train import train
 
-    with connected(account, _prompt(account)) as mailbox, state.opened(path, account, dry_run=False) as memory:
-        lessons = Lessons(path, memory)
+    with connected(account, _prompt(account)) as mailbox, state.opened(engine, account, dry_run=False) as memory:
+        lessons = Lessons(engine, memory, "training")
         train(mailbox, account, memory, lessons, limit, common.with_progress)
     for skip in lessons.skipped:
         warn(f"{skip.source}: {skip.reason}")
     common.say(f"Learned {lessons.learned['ham']:,} new ham and {lessons.learned['spam']:,} new spam")
     if lessons.learned.total():
-        common.tell_saved(lessons.classifier.model, path, [])
+        common.tell_saved(maintenance.status(engine))
 
 
 @imap_command.command(
@@ -129,20 +130,20 @@ def sweep_command(
     """
     if dry_run and watch:
         raise click.UsageError("--dry-run remembers nothing, so it cannot --watch.")
-    account, path = _account(connection | {"unsure_folder": unsure_folder}, model)
+    account, engine = _account(connection | {"unsure_folder": unsure_folder}, model)
     from spamnb.config import Config
     from spamnb.mailboxes import connection as connections
     from spamnb.mailboxes import state
     from spamnb.mailboxes.lessons import Lessons
     from spamnb.mailboxes.sweep import Sweep
 
-    chosen_cutoffs = Config().cutoffs(*cutoffs)
-    if not path.exists():
-        raise MissingModelError(f"there is no model at {path}: run 'spamnb imap train' first")
+    engine.cutoffs = Config().cutoffs(*cutoffs)
+    if not engine.store.exists():
+        raise MissingModelError(f"there is no model at {engine.store.name}: run 'spamnb imap train' first")
 
     def sweep_once(mailbox: "Mailbox") -> "Folder":
-        with state.opened(path, account, dry_run=dry_run) as memory:
-            sweep = Sweep(mailbox, account, memory, Lessons(path, memory, dry_run=dry_run), chosen_cutoffs)
+        with state.opened(engine, account, dry_run=dry_run) as memory:
+            sweep = Sweep(mailbox, account, memory, Lessons(engine.scratch() if dry_run else engine, memory, "person"))
             tally = _tell(sweep.plan(), dry_run) + _tell(memory.planned() if dry_run else sweep.move(), dry_run)
         if tally or not watch:
             print(
@@ -179,10 +180,11 @@ def _tell(events: "Iterable[Event]", dry_run: bool) -> Counter[str]:
     return tally
 
 
-def _account(flags: dict[str, Any], model: str | None) -> "tuple[Account, Path]":
+def _account(flags: dict[str, Any], model: str | None) -> "tuple[Account, Engine]":
     if not find_spec("imapclient"):
         raise SpamnbError("IMAP needs imapclient: in spamnb's source folder, run pip install '.[imap]'")
     from spamnb.config import Config
+    from spamnb.engine.engine import Engine
     from spamnb.mailboxes.account import Account
 
     config = Config()
@@ -195,7 +197,7 @@ def _account(flags: dict[str, Any], model: str | None) -> "tuple[Account, Path]"
     values = {name: value for name, value in saved.items() if name not in overruled} | given
     if not values.keys() >= {"host", "user"}:
         raise click.UsageError(f"give --host and --user, or an account in {config.path}.")
-    return Account(**values).checked(), config.model_path(model, saved)
+    return Account(**values).checked(), Engine.open(config.model_path(model, saved))
 
 
 def _prompt(account: "Account") -> Callable[[], str]:

@@ -1,7 +1,6 @@
 """spamnb learn and spamnb unlearn"""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,10 +10,10 @@ from spamnb.cli.base import Command
 from spamnb.display import counted
 from spamnb.errors import MissingModelError, SourceError
 from spamnb.items import LABELS, Item, Label, Skip
-from spamnb.sources.request import STDIN, Source
+from spamnb.sources.request import Source
 
 if TYPE_CHECKING:
-    from spamnb.model.teaching import Report
+    from spamnb.engine.report import Report
 
 
 @click.command(
@@ -41,13 +40,13 @@ def learn_command(paths: Sequence[str], spam: bool, ham: bool, model: str | None
         raise click.UsageError("say what the messages are, with either --spam or --ham.")
     label: Label = "spam" if spam else "ham"
     sources = common.sources_or_stdin(paths, label)
-    path = common.model_path(model)
-    report = _teach(path, _read(sources, table, labelled=True))
+    engine = common.open_engine(model)
+    report = engine.learn_many(_read(sources, table, labelled=True), jobs=None)
     moved = report.moved[label]
     parts = [f"Learned {counted(report.learned[label], 'new message')} as {label}"]
     parts += [f"moved {moved:,} from {LABELS[label == 'ham']} to {label}"] * bool(moved)
     parts += [f"{report.repeated:,} already learned as {label}"] * bool(report.repeated)
-    _conclude(report, parts, path)
+    _conclude(report, parts, engine.store.name)
 
 
 @click.command(
@@ -66,36 +65,25 @@ def unlearn_command(paths: Sequence[str], model: str | None, table: dict[str, An
 
     A message that is not in the model changes nothing. With no PATH, standard input is one message.
     """
-    path = common.model_path(model)
-    if not path.exists():
-        raise MissingModelError(f"there is no model at {path}, so nothing to unlearn: name another with --model")
-    report = _teach(path, _read(common.sources_or_stdin(paths), table, labelled=False))
+    engine = common.open_engine(model)
+    if not engine.store.exists():
+        name = engine.store.name
+        raise MissingModelError(f"there is no model at {name}, so nothing to unlearn: name another with --model")
+    report = engine.learn_many(_read(common.sources_or_stdin(paths), table, labelled=False), jobs=None)
     parts = [f"Unlearned {counted(report.unlearned, 'message')}"]
     parts += [f"{report.unknown:,} not in the model (never learned), so left alone"] * bool(report.unknown)
-    _conclude(report, parts, path)
+    _conclude(report, parts, engine.store.name)
 
 
 def _read(sources: list[Source], table: dict[str, Any], *, labelled: bool) -> Iterable[Item | Skip]:
     common.require_existing(sources)
-    items = common.read(sources, table, labelled=labelled)
-    # A slow pipe must not keep other writers waiting for the lock.
-    return list(items) if sources[0].path == STDIN else common.with_progress(items)
+    return common.with_progress(common.read(sources, table, labelled=labelled))
 
 
-def _teach(path: Path, items: Iterable[Item | Skip]) -> "Report":
-    from spamnb.classifier import Classifier
-    from spamnb.parallel import keep_freed_memory
-
-    # The save can then reuse the memory of the counts that it replaces.
-    keep_freed_memory()
-    with Classifier.edit(path) as classifier:
-        return classifier.teach(items, jobs=None)
-
-
-def _conclude(report: "Report", parts: list[str], path: Path) -> None:
+def _conclude(report: "Report", parts: list[str], name: str) -> None:
     errors = common.tell_skipped(report)
     if not (errors or report.changes() or report.repeated or report.unknown):
         raise SourceError("found no message to read, so the model is unchanged")
-    common.say(f"{'; '.join(parts)} ({'saved to' if report.changes() else 'no change to'} {path})")
+    common.say(f"{'; '.join(parts)} ({'saved to' if report.changes() else 'no change to'} {name})")
     if errors:
         click.get_current_context().exit(1)

@@ -16,22 +16,18 @@ def prune_command(model: str | None, min_df: int | None, max_features: int | Non
 
     The model as it was is kept as a backup.
     """
-    from spamnb import files
-    from spamnb.model import backup, file, upkeep
+    from spamnb.engine.maintenance import prune
 
-    path = common.model_path(model)
-    with files.locked(path):
-        before = file.load(path)
-        size = path.stat().st_size
-        after, cost = upkeep.prune(before, min_df or (1 if max_features else 2), max_features)
-        if after is before:
-            common.say(f"No feature is that rare; {path} is unchanged")
-            return
-        backups = backup.replace(after, path)
-    kept, features = len(after.counts.keys), len(before.counts.keys)
-    common.say(
-        f"Dropped {features - kept:,} of {features:,} features: {file_size(size)} to {file_size(path.stat().st_size)}"
-    )
+    engine = common.open_engine(model)
+    engine.require_model()
+    size = engine.store.size()
+    outcome = prune(engine, min_df or (1 if max_features else 2), max_features)
+    if outcome is None:
+        common.say(f"No feature is that rare; {engine.store.name} is unchanged")
+        return
+    cost, saved = outcome
+    dropped = f"{cost.features_before - cost.features_after:,} of {cost.features_before:,}"
+    common.say(f"Dropped {dropped} features: {file_size(size)} to {file_size(engine.store.size())}")
     common.say(f"Cost: they were {cost.lost_share:.1%} of the evidence in the learned mail")
     if cost.sampled:
         common.say(
@@ -39,4 +35,4 @@ def prune_command(model: str | None, min_df: int | None, max_features: int | Non
             f"the wrong side of 0.5; {cost.mistakes_before:,} did before"
         )
     common.say("Unlearning a message from before now is no longer exact; no count will go below zero")
-    common.tell_saved(after, path, backups)
+    common.tell_saved(saved)

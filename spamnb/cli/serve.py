@@ -90,9 +90,8 @@ def serve_command(
     import logging
 
     from spamnb.config import Config, data_folder
-    from spamnb.model import file
+    from spamnb.engine.engine import Engine
     from spamnb.servers.spamd import listening
-    from spamnb.servers.spamd.models import Models
     from spamnb.servers.spamd.server import Policy, Server
 
     if listen and socket:
@@ -104,12 +103,13 @@ def serve_command(
     except ValueError as error:
         raise click.UsageError(f"--allow: {error}.") from None
     config = Config()
-    models = Models(config.model_path(model), user_models, config.cutoffs(*cutoffs))
-    if models.site.exists() or not (allow_tell or user_models):
-        file.load(models.site)
+    engine = Engine.open(config.model_path(model), config.cutoffs(*cutoffs), users=user_models)
+    if engine.store.exists() or not (allow_tell or user_models):
+        engine.require_model()
     logging.basicConfig(format="spamnb: %(message)s", level=logging.INFO)
+    engine.warn = logging.error
     tune_for_serving()
-    server = Server(models, Policy(allowed, allow_tell, int(max_size * limits.MB), timeout, max_connections))
+    server = Server(engine, Policy(allowed, allow_tell, int(max_size * limits.MB), timeout, max_connections))
     socket = socket or data_folder() / "spamd.sock"
     with listening.tcp_socket(*listen, allowed) if listen else listening.unix_socket(socket, socket_mode) as listener:
         asyncio.run(server.run(listener, "{}:{}".format(*listener.getsockname()) if listen else str(socket)))

@@ -34,17 +34,19 @@ def train_command(
     spam/, or a table with labels. A model that is replaced is kept as a backup; to add to a model,
     use 'learn'.
     """
-    from spamnb.classifier import Classifier
+    from spamnb.engine import maintenance
+    from spamnb.engine.engine import Engine
+    from spamnb.engine.settings import choose
     from spamnb.sources.request import remember
 
     sources = common.labelled_sources(labelled)
     if not sources:
         raise click.UsageError("name the mail to train on, as in 'spamnb train ham/ spam/'.")
-    path = common.model_path(model)
-    classifier = Classifier(**settings)
-    report = classifier.teach(common.with_progress(common.read(sources, table, labelled=True)), jobs)
+    target, trained = common.open_engine(model), Engine.in_memory(choose(**settings))
+    items = common.with_progress(common.read(sources, table, labelled=True))
+    report = trained.learn_many(items, origin="training", jobs=jobs)
     errors = common.tell_skipped(report)
-    ham, spam = classifier.model.ledger.sizes()
+    ham, spam = trained.sizes()
     if not (ham and spam) and (errors or not (ham or spam)):
         missing = "spam" if ham else "ham" if spam else "message"
         remedy = "" if errors else ": give HAM SPAM, a folder that holds ham/ and spam/, or a table with labels"
@@ -52,4 +54,4 @@ def train_command(
     common.say(f"Read {report.read['ham']:,} ham and {report.read['spam']:,} spam")
     if report.repeated:
         common.say(f"Skipped {counted(report.repeated, 'repeat')}: a message counts once")
-    common.replace_model(path, lambda: classifier.model._replace(trained_from=remember(sources, table)))
+    common.tell_saved(maintenance.save(trained, target, trained_from=remember(sources, table)))

@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from spamnb.arrays import Array
+from spamnb.engine.engine import Classified
 from spamnb.evaluation.metrics import Figures, scores_by_class
-from spamnb.model.judging import Judged
 
 # Blue and orange stay apart for colour-blind readers.
 _HAM, _SPAM, _GUIDE = "#0072b2", "#d55e00", "#777777"
 
 
-def charts(judged: Sequence[Judged], figures: Figures) -> dict[str, bytes]:
+def charts(judged: Sequence[Classified], figures: Figures) -> dict[str, bytes]:
     """Each chart by its title."""
     ham, spam = scores_by_class(judged)
     return {

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
+from scipy.special import expit
 
 from spamnb.arrays import Array
-from spamnb.bayes.formulas import logistic
+from spamnb.engine.engine import Classified
 from spamnb.items import LABELS
-from spamnb.model.judging import Judged
 
 Figures = dict[str, Any]
 
@@ -22,7 +22,7 @@ _MISTAKES = 10
 VERDICTS = ("ham", "unsure", "spam")
 
 
-def measure(judged: Sequence[Judged], wanted_rate: float) -> Figures:
+def measure(judged: Sequence[Classified], wanted_rate: float) -> Figures:
     ham, spam = scores_by_class(judged)
     return {
         **_at_even_odds(ham, spam),
@@ -32,14 +32,14 @@ def measure(judged: Sequence[Judged], wanted_rate: float) -> Figures:
         "calibration": _calibration(ham, spam),
         "histogram": {
             "edges": _HISTOGRAM_EDGES,
-            "ham": np.histogram(logistic(ham), _HISTOGRAM_EDGES)[0].tolist(),
-            "spam": np.histogram(logistic(spam), _HISTOGRAM_EDGES)[0].tolist(),
+            "ham": np.histogram(expit(ham), _HISTOGRAM_EDGES)[0].tolist(),
+            "spam": np.histogram(expit(spam), _HISTOGRAM_EDGES)[0].tolist(),
         },
         "mistakes": _worst(judged),
     }
 
 
-def scores_by_class(judged: Sequence[Judged]) -> tuple[Array, Array]:
+def scores_by_class(judged: Sequence[Classified]) -> tuple[Array, Array]:
     ham, spam = (np.sort([case.verdict.log_odds for case in judged if case.label == label]) for label in LABELS)
     return ham, spam
 
@@ -75,7 +75,7 @@ def _at_even_odds(ham: Array, spam: Array) -> Figures:
     }
 
 
-def _with_cutoffs(judged: Sequence[Judged]) -> Figures:
+def _with_cutoffs(judged: Sequence[Classified]) -> Figures:
     counts = Counter((case.label, case.verdict.label) for case in judged)
     matrix = {label: {verdict: counts[label, verdict] for verdict in VERDICTS} for label in LABELS}
     return {
@@ -114,7 +114,7 @@ def _cutoff_for(wanted_rate: float, ham: Array, spam: Array) -> Figures:
     highest_kept = ham[-1 - int(len(ham) * wanted_rate)]
     return {
         "false_positive_rate": wanted_rate,
-        "spam_cutoff": min((math.floor(float(logistic(highest_kept)) * 1e6) + 1) / 1e6, 1.0),
+        "spam_cutoff": min((math.floor(float(expit(highest_kept)) * 1e6) + 1) / 1e6, 1.0),
         "spam_missed": rate(int((spam <= highest_kept).sum()), len(spam)),
         # With no mistake among n, the true rate is under 3/n, 19 times in 20.
         "ham_needed": math.ceil(3 / wanted_rate),
@@ -122,7 +122,7 @@ def _cutoff_for(wanted_rate: float, ham: Array, spam: Array) -> Figures:
 
 
 def _calibration(ham: Array, spam: Array) -> Figures:
-    chances = logistic(np.concatenate([ham, spam]))
+    chances = expit(np.concatenate([ham, spam]))
     is_spam = np.repeat([0, 1], [len(ham), len(spam)])
     bins = np.minimum((chances * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
     sizes, said, were = (np.bincount(bins, weights) for weights in (None, chances, is_spam))
@@ -135,9 +135,9 @@ def _calibration(ham: Array, spam: Array) -> Figures:
     }
 
 
-def _worst(judged: Sequence[Judged]) -> list[Figures]:
+def _worst(judged: Sequence[Classified]) -> list[Figures]:
     """The most confident mistakes of each class, ham first."""
-    worst: list[Judged] = []
+    worst: list[Classified] = []
     for label in LABELS:
         wrong = [case for case in judged if case.label == label and (case.verdict.log_odds > 0) == (label == "ham")]
         worst += sorted(wrong, key=lambda case: -abs(case.verdict.log_odds))[:_MISTAKES]

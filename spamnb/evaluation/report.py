@@ -7,13 +7,13 @@ from importlib.resources import files
 from string import Template
 
 from spamnb.display import printable
+from spamnb.engine.engine import Classified
 from spamnb.evaluation.charts import charts
 from spamnb.evaluation.metrics import Figures
 from spamnb.evaluation.sections import Section, Table, mistakes, sections
-from spamnb.model.judging import Judged
 
 
-def page(judged: Sequence[Judged], figures: Figures) -> str:
+def page(judged: Sequence[Classified], figures: Figures) -> str:
     drawn = (
         f'<figure><figcaption>{title}</figcaption><img alt="{title}" '
         f'src="data:image/svg+xml;base64,{b64encode(svg).decode()}"></figure>'

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from spamnb.errors import SourceError
-from spamnb.evaluation.census import Case
+from spamnb.evaluation.corpus_index import Case
 from spamnb.items import LABELS, Label
 from spamnb.mail.canonical import digest
 
@@ -54,10 +54,10 @@ def _by_class(cases: Sequence[Case], seed: int, fewest: int) -> list[list[Copies
     """Each class's groups of copies, shuffled in a way that depends on the seed and the mail alone."""
     copies: dict[bytes, Copies] = defaultdict(list)
     for case in cases:
-        copies[case.wording].append(case)
+        copies[case.body_hash].append(case)
     classes: dict[Label, list[Copies]] = {label: [] for label in LABELS}
-    for wording in sorted(copies, key=lambda wording: digest(b"%d %s" % (seed, wording))):
-        classes[min(case.label for case in copies[wording])].append(copies[wording])
+    for body_hash in sorted(copies, key=lambda body_hash: digest(b"%d %s" % (seed, body_hash))):
+        classes[min(case.label for case in copies[body_hash])].append(copies[body_hash])
     for label, groups in classes.items():
         if len(groups) < fewest:
             raise SourceError(f"this needs at least {fewest} different {label} messages, and found {len(groups)}")

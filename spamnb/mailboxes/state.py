@@ -5,15 +5,14 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from enum import StrEnum
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 from spamnb import files
-from spamnb.errors import ModelError
+from spamnb.engine.engine import Engine
+from spamnb.errors import ModelError, refuse_if_newer
 from spamnb.mailboxes.account import Account
 from spamnb.mailboxes.mailbox import Folder, Mail
-from spamnb.model.file import refuse_if_newer
 
 VERSION = 1
 _SCHEMA = f"""
@@ -28,7 +27,7 @@ COMMIT;
 """
 
 
-class Fate(StrEnum):
+class Status(StrEnum):
     LEFT = "left"
     """Seen in the inbox, and left there."""
     MOVED = "moved"
@@ -41,7 +40,7 @@ class Fate(StrEnum):
     """Brought back by the owner."""
 
 
-AWAY = (Fate.MOVED, Fate.SET_ASIDE, Fate.JUNKED)
+AWAY = (Status.MOVED, Status.SET_ASIDE, Status.JUNKED)
 
 
 class Move(NamedTuple):
@@ -78,14 +77,14 @@ class State:
         self._database.executemany("DELETE FROM examined WHERE folder = ? AND uid = ?", gone)
         return {uid: key for uid, key in known.items() if uid in present}
 
-    def note(self, folder: Folder, mail: Mail, fate: Fate | None) -> None:
+    def note(self, folder: Folder, mail: Mail, status: Status | None) -> None:
         self._database.execute("REPLACE INTO examined VALUES (?, ?, ?)", [folder.name, mail.uid, mail.digest])
-        if fate and mail.digest:
-            self._database.execute("REPLACE INTO messages VALUES (?, ?, ?)", [mail.digest, fate.value, mail.arrived])
+        if status and mail.digest:
+            self._database.execute("REPLACE INTO messages VALUES (?, ?, ?)", [mail.digest, status.value, mail.arrived])
 
-    def fate(self, digest: bytes) -> Fate | None:
+    def status(self, digest: bytes) -> Status | None:
         row = self._database.execute("SELECT fate FROM messages WHERE digest = ?", [digest]).fetchone()
-        return Fate(row[0]) if row else None
+        return Status(row[0]) if row else None
 
     def is_same_delivery(self, mail: Mail) -> bool:
         """A copy keeps the time of its arrival; the same text sent again does not."""
@@ -102,16 +101,16 @@ class State:
     def finish(self, move: Move, *, was_made: bool = True) -> None:
         self._database.execute("DELETE FROM moves WHERE validity = ? AND uid = ?", move[:2])
         if not was_made:
-            self._database.execute("UPDATE messages SET fate = ? WHERE digest = ?", [Fate.LEFT.value, move.digest])
+            self._database.execute("UPDATE messages SET fate = ? WHERE digest = ?", [Status.LEFT.value, move.digest])
 
 
 @contextmanager
-def opened(model: Path, account: Account, *, dry_run: bool) -> Iterator[State]:
+def opened(engine: Engine, account: Account, *, dry_run: bool) -> Iterator[State]:
     """The account's state, for one run at a time. Only what is committed lasts; in a dry run, nothing."""
-    path = files.beside(model, f".imap-{quote(f'{account.user}@{account.host}'.lower(), safe='@+')}.sqlite")
+    path = engine.store.companion(f".imap-{quote(f'{account.user}@{account.host}'.lower(), safe='@+')}.sqlite")
     with nullcontext() if dry_run else files.locked(path):
         if not dry_run and not path.exists():
-            with files.replacing(path, like=model):
+            with files.replacing(path, like=engine.store.companion("")):
                 pass
         try:
             with closing(sqlite3.connect(":memory:" if dry_run else path)) as database:
@@ -119,7 +118,7 @@ def opened(model: Path, account: Account, *, dry_run: bool) -> Iterator[State]:
                     with closing(sqlite3.connect(path)) as saved:
                         saved.backup(database)
                 (version,) = database.execute("PRAGMA user_version").fetchone()
-                refuse_if_newer(path, version, None, newest=VERSION)
+                refuse_if_newer(path, "format", version, VERSION)
                 if not version:
                     database.executescript(_SCHEMA)
                 yield State(database)

@@ -13,9 +13,8 @@ from spamnb.mailboxes import moves
 from spamnb.mailboxes.account import Account
 from spamnb.mailboxes.lessons import Lessons, source_of
 from spamnb.mailboxes.mailbox import INBOX, Folder, Mail, Mailbox
-from spamnb.mailboxes.state import AWAY, Fate, Move, State
-from spamnb.model.judging import doubt
-from spamnb.verdict import Cutoffs, Verdict
+from spamnb.mailboxes.state import AWAY, Move, State, Status
+from spamnb.verdict import Verdict
 
 # New mail is read for corrections before any is judged. Past this, it is fetched again to be judged.
 _KEPT_BYTES = 32 * limits.MB
@@ -38,8 +37,8 @@ Event = Correction | Decision | Move | Skip
 
 
 class Sweep:
-    def __init__(self, mailbox: Mailbox, account: Account, state: State, lessons: Lessons, cutoffs: Cutoffs) -> None:
-        self._mailbox, self._state, self._lessons, self._cutoffs = mailbox, state, lessons, cutoffs
+    def __init__(self, mailbox: Mailbox, account: Account, state: State, lessons: Lessons) -> None:
+        self._mailbox, self._state, self._lessons = mailbox, state, lessons
         self._names = {"spam": mailbox.junk_folder(account.junk)}
         if account.unsure_folder:
             self._names["unsure"] = mailbox.existing(account.unsure_folder)
@@ -69,13 +68,13 @@ class Sweep:
         held = self._away[folder] = self._state.examined(folder, present)
         for mail in self._mailbox.fetch(uid for uid in present - held.keys() if uid >= first_new):
             held[mail.uid] = mail.digest
-            fate = self._state.fate(mail.digest)
-            if verdict != "spam" or fate in (Fate.MOVED, Fate.JUNKED):
+            status = self._state.status(mail.digest)
+            if verdict != "spam" or status in (Status.MOVED, Status.JUNKED):
                 self._state.note(folder, mail, None)
                 continue
-            self._state.note(folder, mail, Fate.JUNKED)
+            self._state.note(folder, mail, Status.JUNKED)
             # Mail that came straight to Junk, and that nobody has looked at, is another filter's verdict.
-            if fate or mail.was_looked_at or mail.digest in self._lessons.labels:
+            if status or mail.was_looked_at or self._lessons.label(mail.digest):
                 yield from self._correct(folder, mail, "spam")
 
     def _survey_inbox(self) -> Iterator[Event]:
@@ -87,51 +86,50 @@ class Sweep:
         renumbered = {move.digest: move for move in self._state.planned() if move.validity != inbox.validity}
         kept = 0
         for mail in self._mailbox.fetch(uid for uid in new if uid in unread or uid >= first_new):
-            fate = self._state.fate(mail.digest)
+            status = self._state.status(mail.digest)
             if move := renumbered.get(mail.digest):
                 self._state.finish(move)
                 self._state.plan(move._replace(validity=inbox.validity, uid=mail.uid))
                 self._state.note(inbox, mail, None)
-            elif fate in AWAY and mail.digest not in still_away:
-                self._state.note(inbox, mail, Fate.RESCUED)
+            elif status in AWAY and mail.digest not in still_away:
+                self._state.note(inbox, mail, Status.RESCUED)
                 yield from self._correct(inbox, mail, "ham")
-            elif fate in AWAY and self._state.is_same_delivery(mail):
+            elif status in AWAY and self._state.is_same_delivery(mail):
                 # The owner's mail app has copied it back, and has yet to delete it from Junk.
                 continue
-            elif mail.uid in unread and fate not in (Fate.LEFT, Fate.RESCUED):
+            elif mail.uid in unread and status not in (Status.LEFT, Status.RESCUED):
                 kept += len(mail.raw)
                 self._to_judge[mail.uid] = mail if kept <= _KEPT_BYTES else None
             else:
-                self._state.note(inbox, mail, None if fate else Fate.LEFT)
+                self._state.note(inbox, mail, None if status else Status.LEFT)
 
     def _correct(self, folder: Folder, mail: Mail, label: Label) -> Iterator[Event]:
-        if self._lessons.labels.get(mail.digest) != label:
+        if self._lessons.label(mail.digest) != label:
             self._lessons.add(folder, mail, label)
             yield Correction(source_of(folder, mail), _subject(mail), label)
 
     def _judge(self) -> Iterator[Event]:
-        classifier = self._lessons.classifier
-        classifier.ham_cutoff, classifier.spam_cutoff = self._cutoffs
-        reason = doubt(classifier.model.ledger.sizes(), weighted=classifier.model.settings.is_weighted)
+        engine = self._lessons.engine
+        reason = engine.reason_to_abstain()
         if reason and self._to_judge:
             yield Skip(INBOX, f"new mail waits until the model can judge it: {reason}", True)
             return
         for mail in self._mail_to_judge():
-            source, fate = source_of(self.inbox, mail), None if self._state.fate(mail.digest) else Fate.LEFT
+            source, status = source_of(self.inbox, mail), None if self._state.status(mail.digest) else Status.LEFT
             try:
                 if not mail.raw:
                     raise SpamnbError(limits.MESSAGE_TOO_LARGE)
-                verdict = classifier.classify(mail.raw)
+                verdict = engine.classify(mail.raw)
             except Exception as error:
-                self._state.note(self.inbox, mail, fate)
+                self._state.note(self.inbox, mail, status)
                 yield Skip(source, f"left unjudged: {describe(error)}", True)
                 continue
             # A person's label wins over the model's.
-            target = None if self._lessons.labels.get(mail.digest) == "ham" else self._names.get(verdict.label)
+            target = None if self._lessons.label(mail.digest) == "ham" else self._names.get(verdict.label)
             if target:
-                fate = Fate.MOVED if verdict.label == "spam" else Fate.SET_ASIDE
+                status = Status.MOVED if verdict.label == "spam" else Status.SET_ASIDE
                 self._state.plan(Move(self.inbox.validity, mail.uid, mail.digest, Folder(target, 0, 0)))
-            self._state.note(self.inbox, mail, fate)
+            self._state.note(self.inbox, mail, status)
             yield Decision(source, _subject(mail), verdict, target)
 
     def _mail_to_judge(self) -> Iterator[Mail]:

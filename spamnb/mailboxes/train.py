@@ -7,7 +7,7 @@ from spamnb.items import Label
 from spamnb.mailboxes.account import Account
 from spamnb.mailboxes.lessons import Lessons
 from spamnb.mailboxes.mailbox import INBOX, Mail, Mailbox
-from spamnb.mailboxes.state import AWAY, Fate, State
+from spamnb.mailboxes.state import AWAY, State, Status
 
 Progress = Callable[[Iterable[Mail], str], Iterator[Mail]]
 
@@ -29,8 +29,8 @@ def train(mailbox: Mailbox, account: Account, state: State, lessons: Lessons, li
             newest = sorted(mailbox.search("UNDELETED", "SEEN") if name == INBOX else present)[-limit:]
             new = [uid for uid in newest if uid not in examined or _is_unlearned(examined[uid], label, state, lessons)]
             for mail in progress(mailbox.fetch(new), f"Fetching {name}"):
-                is_lesson, fate = _meaning(state.fate(mail.digest), label, lessons.labels.get(mail.digest))
-                state.note(folder, mail, fate)
+                is_lesson, status = _meaning(state.status(mail.digest), label, lessons.label(mail.digest))
+                state.note(folder, mail, status)
                 if is_lesson:
                     lessons.add(folder, mail, label)
     finally:
@@ -39,14 +39,14 @@ def train(mailbox: Mailbox, account: Account, state: State, lessons: Lessons, li
 
 def _is_unlearned(digest: bytes, label: Label, state: State, lessons: Lessons) -> bool:
     """Whether a message that was fetched before must be fetched again: a sweep saw it, or the model is new."""
-    return bool(digest) and digest not in lessons.labels and _meaning(state.fate(digest), label, None)[0]
+    return bool(digest) and not lessons.label(digest) and _meaning(state.status(digest), label, None)[0]
 
 
-def _meaning(fate: Fate | None, label: Label, learned_as: Label | None) -> tuple[bool, Fate | None]:
-    """Whether a message's folder teaches anything, and the message's new fate."""
+def _meaning(status: Status | None, label: Label, learned_as: Label | None) -> tuple[bool, Status | None]:
+    """Whether a message's folder teaches anything, and the message's new status."""
     if label == "spam":
-        return (False, None) if fate is Fate.MOVED else (True, Fate.JUNKED)
-    if fate in AWAY:
-        return True, Fate.RESCUED
+        return (False, None) if status is Status.MOVED else (True, Status.JUNKED)
+    if status in AWAY:
+        return True, Status.RESCUED
     # To have read a message says less than to have called it spam.
-    return learned_as != "spam", fate or Fate.LEFT
+    return learned_as != "spam", status or Status.LEFT

@@ -174,3 +174,15 @@ def test_every_core_gives_the_results_of_one(tmp_path):
         commands = ["export"], ["classify", table, jobs, "--format=json"], ["eval", jobs, "--format=json"]
         outputs.append([spamnb(*command).out for command in commands])
     assert outputs[0] == outputs[1]
+
+
+@pytest.mark.parametrize("algorithm", ["weighted", "multinomial", "bernoulli"])
+def test_judging_one_message_loads_neither_scipy_nor_joblib(algorithm):
+    spamnb("train", SAMPLE, "--algorithm", algorithm)
+    imported = run(sys.executable, "-X", "importtime", "-m", "spamnb", "classify", PHISH).err
+    assert "spamnb.engine.scorer" in imported and "scipy" not in imported and "joblib" not in imported
+
+
+def test_the_classifier_shows_only_what_the_docs_offer(classifier):
+    offered = "classify edit explain ham_cutoff learn load save spam_cutoff train unlearn"
+    assert [name for name in dir(classifier) if not name.startswith("_")] == offered.split()

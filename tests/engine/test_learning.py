@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from support import HAM, PHISH, SAMPLE, SPAM, as_mbox, records, scores, sizes, spamnb, write
 
 from spamnb import Classifier, SpamnbError
-from spamnb.model import sample
-from spamnb.model.exchange import export_lines
+from spamnb.engine.maintenance import export_lines
+from spamnb.store import sample
 
 POOL = [path.read_bytes() for path in HAM[:4] + SPAM[:4]] + [b"bare text", b"!"]
 
@@ -29,21 +29,20 @@ def test_any_sequence_of_lessons_equals_a_fresh_train(lessons, algorithm):
         assert changed == (labels.get(index) != label)
         labels[index] = label
     remaining = ([POOL[index] for index in labels if labels[index] == label] for label in ("ham", "spam"))
-    assert list(export_lines(grown.model)) == list(
-        export_lines(Classifier(algorithm=algorithm).train(*remaining).model)
-    )
+    fresh = Classifier(algorithm=algorithm).train(*remaining)
+    assert list(export_lines(grown._ready())) == list(export_lines(fresh._ready()))
 
 
 def test_a_model_that_only_grew_has_the_probabilities_of_a_trained_one(classifier, monkeypatch):
     # A small sample, so that messages also leave it.
-    monkeypatch.setattr(sample, "_FITTED_A_CLASS", 20)
-    monkeypatch.setattr(sample, "_SPARE_A_CLASS", 3)
+    monkeypatch.setattr(sample, "FITTED_A_CLASS", 20)
+    monkeypatch.setattr(sample, "SPARE_A_CLASS", 3)
     ham, spam = ([path.read_bytes() for path in paths] for paths in (HAM, SPAM))
     grown = Classifier()
     for label, messages in (("spam", spam), ("ham", ham)):
         for message in messages:
             grown.learn(message, label)
-    assert len(grown.model.sample.sizes) == 46
+    assert len(grown._ready().store.snapshot().sample()) == 46
     assert grown.classify(PHISH.read_bytes()) == Classifier().train(ham, spam).classify(PHISH.read_bytes())
 
 

@@ -8,9 +8,9 @@ import pytest
 from sklearn import metrics as sklearn
 from support import HAM, SAMPLE, SPAM, mail, records, spamnb, write
 
-from spamnb.evaluation import census, metrics, splits
+from spamnb.engine.engine import Classified
+from spamnb.evaluation import corpus_index, metrics, splits
 from spamnb.items import Item
-from spamnb.model.judging import Judged
 from spamnb.verdict import Cutoffs
 
 
@@ -43,7 +43,9 @@ def test_copies_stay_on_one_side_and_dates_are_the_servers():
         headers = f"Received: by mx{k}; {formatdate(n * 86_400)}\nDate: {formatdate(10**9 - n * 86_400)}\n"
         return Item(f"{label} {n} {k}", mail(f"{label}{' ' * (k + 1)}text {n}", f"for {k}", headers=headers), label)
 
-    cases = census.take([copy(label, n, k) for label in ("ham", "spam") for n in range(20) for k in range(3)], 1).cases
+    cases = corpus_index.build(
+        [copy(label, n, k) for label in ("ham", "spam") for n in range(20) for k in range(3)], 1
+    ).cases
     by_date = splits.by_date(cases, 0.2)
     assert {int(case.source.split()[1]) for case in by_date} == {16, 17, 18, 19}
     for test in (by_date, splits.at_random(cases, 0.2, 0), *splits.in_folds(cases, 5, 0)):
@@ -55,7 +57,9 @@ def test_the_figures_match_scikit_learn(seed):
     chance = np.random.default_rng(seed)
     is_spam = chance.random(900) < 0.3
     log_odds = (chance.normal(size=900) * 2 + 5 * is_spam - 3).round(1)
-    judged = [Judged("", "spam" if y else "ham", Cutoffs().judge(z)) for y, z in zip(is_spam, log_odds, strict=True)]
+    judged = [
+        Classified("", "spam" if y else "ham", Cutoffs().judge(z)) for y, z in zip(is_spam, log_odds, strict=True)
+    ]
     figures = metrics.measure(judged, 0.01)
     ours = [list(scores.values()) for scores in figures["classes"].values()]
     assert np.transpose(ours) == pytest.approx(np.array(sklearn.precision_recall_fscore_support(is_spam, log_odds > 0)))

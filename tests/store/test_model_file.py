@@ -15,7 +15,7 @@ import pytest
 from support import HAM, PHISH, ROOT, SAMPLE, SPAM, SPAMNB, mail, scores, sizes, spamnb, unstamped
 
 from spamnb import Classifier, SpamnbError
-from spamnb.model import file
+from spamnb.engine.engine import Engine
 
 GOLDEN = ROOT / "tests" / "data"
 
@@ -27,16 +27,36 @@ def test_it_opens_with_joblib_and_is_private(sample_model):
 
 
 @pytest.mark.parametrize("source", ["model", "export"])
-def test_the_golden_model_keeps_its_scores_and_can_unlearn(source):
+@pytest.mark.parametrize("name", ["format-1", "format-1-multinomial", "format-1-bernoulli"])
+def test_the_golden_model_keeps_its_scores_and_can_unlearn(name, source):
     if source == "model":
-        shutil.copy(GOLDEN / "format-1.joblib", "m")
+        shutil.copy(GOLDEN / f"{name}.joblib", "m")
     else:
-        spamnb("import", GOLDEN / "format-1.txt", "--model", "m")
-    expected = json.loads((GOLDEN / "format-1-scores.json").read_text())
+        spamnb("import", GOLDEN / f"{name}.txt", "--model", "m")
+    expected = json.loads((GOLDEN / f"{name}-scores.json").read_text())
     assert scores(*(SAMPLE / name for name in expected), "--model", "m") == pytest.approx(list(expected.values()))
+    assert set((GOLDEN / f"{name}.txt").read_text().splitlines()[1:-1]) <= set(
+        spamnb("export", "--model", "m").out.splitlines()
+    )
     # Only the same digests and the same features can take every count back to nothing.
+    spamnb("learn", "--ham", "--model", "m", stdin=b"lunch")
+    spamnb("learn", "--spam", "--model", "m", stdin=b"lottery")
     spamnb("unlearn", SAMPLE, "--model", "m")
-    assert "feature\t" not in spamnb("export", "--model", "m").out
+    exported = spamnb("export", "--model", "m").out
+    assert exported.count("feature\t") <= 6 and "state\tfeature_version\t1\n" in exported
+
+
+def test_a_save_reaches_the_disk_before_its_name_does(classifier, tmp_path, monkeypatch):
+    synced, fsync = [], os.fsync
+
+    def note(descriptor):
+        fsync(descriptor)
+        synced.append((os.fstat(descriptor).st_ino, os.fstat(descriptor).st_size, Path("m").exists()))
+
+    monkeypatch.setattr(os, "fsync", note)
+    classifier.save("m")
+    saved, folder = Path("m").stat(), tmp_path.stat()
+    assert synced == [(saved.st_ino, saved.st_size, False), (folder.st_ino, folder.st_size, True)]
 
 
 class Trap:
@@ -68,11 +88,12 @@ def test_no_flipped_bit_gives_another_model(model):
     for place in [*range(600), *chance.sample(range(len(whole)), 100), *range(len(whole) - 60, len(whole))]:
         model.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << chance.randrange(8)]) + whole[place + 1 :])
         try:
-            loaded = file.load(model)
+            loaded = Classifier.load(model)
         except SpamnbError:
             continue
         # A bit of the pickle's framing can change without changing the data.
-        file.save(loaded, model)
+        model.unlink()
+        loaded.save(model)
         assert model.read_bytes() == whole
 
 
@@ -138,7 +159,7 @@ def test_200_kills_in_mid_save_leave_the_old_model_or_the_new(model, tmp_path):
         time.sleep(chance.random() ** 2 * 0.006)
         process.kill()
         kills += process.wait() == -signal.SIGKILL
-        now = Classifier.load(model).model.ledger.sizes()[1]
+        now = Engine.open(model).sizes()[1]
         assert now in (spam, spam + 1)
         spam = now
         assert len(list(tmp_path.glob("model.*"))) <= 3

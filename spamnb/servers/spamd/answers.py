@@ -5,11 +5,12 @@ import re
 from typing import NamedTuple
 
 from spamnb import __version__
-from spamnb.classifier import Classifier
 from spamnb.display import printable
-from spamnb.errors import LimitError
+from spamnb.engine.engine import Engine
+from spamnb.errors import LimitError, ModelError
+from spamnb.items import Envelope
 from spamnb.mail.stamp import HEADER, stamp
-from spamnb.servers.spamd.protocol import Request
+from spamnb.servers.spamd.protocol import Refusal, Request, Status
 from spamnb.verdict import Explanation, Verdict
 
 THRESHOLD = 5.0
@@ -27,9 +28,10 @@ class _Finding(NamedTuple):
     explanation: Explanation | None = None
 
 
-def answer(request: Request, raw: bytes, classifier: Classifier) -> tuple[bytes, str]:
+def answer(request: Request, raw: bytes, engine: Engine) -> tuple[bytes, str]:
     """The reply, and the outcome for the log."""
-    finding = _find(raw, classifier, _EVIDENCE_EACH_WAY if request.verb.startswith(("REPORT", "SYMBOLS")) else 0)
+    top = _EVIDENCE_EACH_WAY if request.verb.startswith(("REPORT", "SYMBOLS")) else 0
+    finding = _find(raw, Envelope(request.headers.get("user", "")), engine, top)
     is_spam = finding.label == "spam"
     body = None
     if request.verb == "SYMBOLS":
@@ -52,15 +54,17 @@ def points(verdict: Verdict, spam_cutoff: float) -> float:
     return min(max(shifted, low), high)
 
 
-def _find(raw: bytes, classifier: Classifier, top: int) -> _Finding:
+def _find(raw: bytes, envelope: Envelope, engine: Engine, top: int) -> _Finding:
     try:
-        explanation = classifier.explain(raw, top=top)
+        explanation = engine.explain(raw, envelope, top=top)
+    except ModelError as error:
+        raise Refusal(Status.EX_UNAVAILABLE, str(error)) from None
     except Exception as error:
         # An error status would make the sender retry for days, to the same end.
         cause = str(error) if isinstance(error, LimitError) else type(error).__name__
         return _Finding("error", 0.0, f'error; reason="{cause}"')
     verdict = explanation.verdict
-    return _Finding(verdict.label, points(verdict, classifier.spam_cutoff), verdict.header_value(), explanation)
+    return _Finding(verdict.label, points(verdict, engine.cutoffs.spam), verdict.header_value(), explanation)
 
 
 def _symbols(finding: _Finding) -> list[str]:

@@ -12,8 +12,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spamnb import limits
+from spamnb.engine.engine import Engine
+from spamnb.engine.users import USER_NAME
+from spamnb.errors import ModelError
 from spamnb.servers.spamd import answers, lessons, listening
-from spamnb.servers.spamd.models import USER_NAME, Models
 from spamnb.servers.spamd.protocol import MOST_HEADERS, PONG, Refusal, Request, Status
 
 log = logging.getLogger(__name__)
@@ -37,9 +39,10 @@ class Policy(NamedTuple):
 
 
 class Server:
-    def __init__(self, models: Models, policy: Policy) -> None:
-        self.models, self.policy = models, policy
-        self.teacher = lessons.Teacher(models.site)
+    def __init__(self, engine: Engine, policy: Policy) -> None:
+        self.engine, self.policy = engine, policy
+        # A thread of its own, so that waiting for a model's lock never delays scoring.
+        self.learning_thread = ThreadPoolExecutor(1)
         self.threads = ThreadPoolExecutor(2)
         self.bytes_in_hand = 0
         self._connections: set[asyncio.Task[object] | None] = set()
@@ -48,8 +51,8 @@ class Server:
         stop = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        with suppress(Refusal):
-            (await self.models.for_user("")).classify(b"Content-Type: text/html\n\n<p>This loads the parsers.")
+        with suppress(ModelError):
+            self.engine.classify(b"Content-Type: text/html\n\n<p>This loads the parsers.")
         server = await asyncio.start_server(
             self._connected, sock=listener, limit=_LINE_BYTES, backlog=listening.BACKLOG
         )
@@ -121,19 +124,12 @@ class _Exchange:
             raise Refusal(Status.EX_TEMPFAIL, "the client was too slow for --timeout") from None
         except zlib.error:
             raise Refusal(Status.EX_PROTOCOL, "the compressed message is damaged") from None
-        user = request.headers.get("user", "")
+        engine, loop = self._server.engine, asyncio.get_running_loop()
         if request.verb == "TELL":
-            label = lessons.label_in(request)
-            changed = await self._server.teacher.tell(self._server.models.path_to_teach(user), raw, label)
-            outcome = f"learned as {label}" if label else "unlearned"
-            # As from spamd, silence means that the lesson was known already.
-            did = [f"{'DidSet' if label else 'DidRemove'}: local"] * changed
-            return request.reply(did), outcome if changed else f"already {outcome}"
-        classifier = await self._server.models.for_user(user)
+            return await loop.run_in_executor(self._server.learning_thread, lessons.tell, engine, request, raw)
         if len(raw) <= _QUICK_BYTES:
-            return answers.answer(request, raw, classifier)
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._server.threads, answers.answer, request, raw, classifier)
+            return answers.answer(request, raw, engine)
+        return await loop.run_in_executor(self._server.threads, answers.answer, request, raw, engine)
 
     async def _read_head(self) -> Request | None:
         try:

@@ -14,9 +14,9 @@ from spamnb.cli.base import Command
 @options.model
 def export_command(model: str | None) -> None:
     """Print the whole model as sorted text."""
-    from spamnb.model import exchange, file
+    from spamnb.engine.maintenance import export_lines
 
-    sys.stdout.buffer.writelines(map(str.encode, exchange.export_lines(file.load(common.model_path(model)))))
+    sys.stdout.buffer.writelines(map(str.encode, export_lines(common.open_engine(model))))
 
 
 @click.command("import", cls=Command, epilog="spamnb import model.txt\ngunzip < model.txt.gz | spamnb import")
@@ -27,8 +27,7 @@ def import_command(export: IO[bytes], model: str | None) -> None:
 
     With no FILE, reads standard input. A model that is replaced is kept as a backup.
     """
-    from spamnb.model.exchange import import_lines
+    from spamnb.engine.maintenance import import_lines
 
-    path = common.model_path(model)
-    imported = import_lines(io.TextIOWrapper(export, "utf-8-sig", "replace"), export.name)
-    common.replace_model(path, lambda: imported)
+    lines = io.TextIOWrapper(export, "utf-8-sig", "replace")
+    common.tell_saved(import_lines(lines, export.name, common.open_engine(model)))

@@ -17,18 +17,18 @@ class Case(NamedTuple):
     source: str
     label: Label
     digest: bytes
-    wording: bytes
+    body_hash: bytes
     """The same for copies that differ only in their headers or encoding."""
     date: float | None
 
 
-class Census(NamedTuple):
+class CorpusIndex(NamedTuple):
     cases: list[Case]
     repeats: int
     skipped: list[Skip]
 
 
-def take(items: Iterable[Item | Skip], jobs: int | None) -> Census:
+def build(items: Iterable[Item | Skip], jobs: int | None) -> CorpusIndex:
     """Like training, it counts a message once, and as ham if it has both labels."""
     cases: dict[bytes, Case] = {}
     repeats, skipped = 0, []
@@ -41,7 +41,7 @@ def take(items: Iterable[Item | Skip], jobs: int | None) -> Census:
             repeats += earlier is not None
             if earlier is None or (earlier.label, case.label) == ("spam", "ham"):
                 cases[case.digest] = case
-    return Census(list(cases.values()), repeats, skipped)
+    return CorpusIndex(list(cases.values()), repeats, skipped)
 
 
 def _describe_batch(batch: list[Item | Skip]) -> list[Case | Skip]:
@@ -57,8 +57,8 @@ def _describe(item: Item) -> Case | Skip:
     if not whole.strip() or item.label is None:
         return Skip(item.source, "empty")
     words = " ".join(message.text.lower().split()).encode(errors="replace")
-    wording = words or message.subject.encode(errors="replace") + whole[block_end(whole) :]
-    return Case(item.source, item.label, digest(whole), digest(wording), _date(message))
+    body_hash = words or message.subject.encode(errors="replace") + whole[block_end(whole) :]
+    return Case(item.source, item.label, digest(whole), digest(body_hash), _date(message))
 
 
 def _date(message: Message) -> float | None:

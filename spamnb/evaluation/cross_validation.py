@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from spamnb.classifier import Classifier
+from spamnb.engine.engine import Classified, Engine
+from spamnb.engine.settings import Settings
 from spamnb.errors import SourceError
-from spamnb.evaluation.census import Case
+from spamnb.evaluation.corpus_index import Case
 from spamnb.items import Item, Skip
-from spamnb.model.judging import Judged
-from spamnb.model.model import Model
-from spamnb.model.settings import Settings
 from spamnb.verdict import Cutoffs
 
 # Reads the mail anew, so that memory follows the model. It is told what the reading is for.
@@ -22,14 +20,14 @@ def run(
     settings: Settings,
     cutoffs: Cutoffs,
     jobs: int | None,
-) -> list[Judged]:
+) -> list[Classified]:
     """Each test message's verdict, from a model that was trained on all but its own test set."""
-    judged: list[Judged] = []
+    judged: list[Classified] = []
     for test in test_sets:
-        classifier = Classifier.of(Model(settings), cutoffs)
-        classifier.teach(_only(reread("Training"), set(cases) - set(test)), jobs)
-        results = classifier.judge(_only(reread("Testing"), test), jobs)
-        judged += [result for result in results if isinstance(result, Judged)]
+        engine = Engine.in_memory(settings, cutoffs)
+        engine.learn_many(_only(reread("Training"), set(cases) - set(test)), origin="training", jobs=jobs)
+        results = engine.classify_many(_only(reread("Testing"), test), jobs)
+        judged += [result for result in results if isinstance(result, Classified)]
     return judged
 
 

@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from spamnb.arrays import Array
-from spamnb.errors import ModelError
+from spamnb.bayes.counts import NO_COUNTS, Counts
+from spamnb.errors import ModelError, refuse_if_newer
 from spamnb.items import LABELS, Label
 from spamnb.mail.canonical import DIGEST_BYTES
-from spamnb.model import file, lexicon
-from spamnb.model.counts import NOTHING, Counts
-from spamnb.model.ledger import Ledger
-from spamnb.model.model import Model
-from spamnb.model.sample import Sample
-from spamnb.text.keys import SPARE_BITS, group_edges
+from spamnb.store import sample as samples
+from spamnb.store.interface import Snapshot
+from spamnb.store.ledger import Entry, Ledger
+from spamnb.store.metadata import Metadata
+from spamnb.store.model import Model
+from spamnb.text import lexicon
+from spamnb.text.keys import SPARE_BITS
 
 VERSION = 1
 _TITLE = re.compile(r"# spamnb export (\d+)")
@@ -25,30 +27,30 @@ _LINES_AT_ONCE = 50_000
 _SHIFT = np.uint64(SPARE_BITS)
 
 
-def export_lines(model: Model) -> Iterator[str]:
+def export_lines(model: Snapshot) -> Iterator[str]:
     yield f"# spamnb export {VERSION}\n"
-    keys, spans = lexicon.words_by_key(model.lexicon)
+    keys, spans = lexicon.words_by_key(model.lexicon())
     words = dict(zip((keys >> _SHIFT).tolist(), spans.lines().decode().split("\n"), strict=False))
-    counts = model.counts
+    counts = model.counts()
     for start in range(0, len(counts.keys), _LINES_AT_ONCE):
         part = slice(start, start + _LINES_AT_ONCE)
         columns = (
             (counts.keys[part] >> _SHIFT).tolist(),
-            *counts.holding[:, part].tolist(),
-            *counts.mass[:, part].tolist(),
+            *counts.document_frequency[:, part].tolist(),
+            *counts.weighted_count[:, part].tolist(),
         )
-        for key, ham, spam, ham_mass, spam_mass in zip(*columns, strict=True):
+        for key, ham, spam, ham_count, spam_count in zip(*columns, strict=True):
             word = f"\t{words[key]}" if key in words else ""
-            yield f"feature\t{key:013x}\t{ham}\t{spam}\t{ham_mass}\t{spam_mass}{word}\n"
-    labels = model.ledger.labels()
+            yield f"feature\t{key:013x}\t{ham}\t{spam}\t{ham_count}\t{spam_count}{word}\n"
+    labels = model.ledger().as_dict()
     for digest in sorted(labels):
-        yield f"message\t{digest.hex()}\t{labels[digest]}\n"
-    sample = model.sample.by_digest()
+        yield f"message\t{digest.hex()}\t{labels[digest].label}\n"
+    sample = model.sample()
     for digest, held in sample.items():
         yield "\t".join(["sample", digest.hex(), *(f"{key:013x}" for key in (held >> _SHIFT).tolist())]) + "\n"
-    for name, value in sorted(file.state(model).items()):
+    for name, value in sorted(model.metadata.record().items()):
         yield f"state\t{name}\t{json.dumps(value)}\n"
-    yield f"total\t{len(counts.keys)}\t{len(labels)}\t{len(sample)}\t{len(model.sample.keys)}\n"
+    yield f"total\t{len(counts.keys)}\t{len(labels)}\t{len(sample)}\t{sum(map(len, sample.values()))}\n"
 
 
 def import_lines(lines: Iterable[str], name: str) -> Model:
@@ -56,16 +58,15 @@ def import_lines(lines: Iterable[str], name: str) -> Model:
     title = _TITLE.fullmatch(" ".join(next(numbered, (0, []))[1]))
     if not title:
         raise ModelError(f"{name} is not from 'spamnb export': it should begin '# spamnb export {VERSION}'")
-    file.refuse_if_newer(name, int(title[1]), None, newest=VERSION)
+    refuse_if_newer(name, "format", int(title[1]), VERSION)
     records = _Records()
     for number, fields in numbered:
         try:
             records.add(*fields)
         except (OverflowError, TypeError, ValueError):
             raise ModelError(f"{name}, line {number}: this is no valid '{fields[0][:20]}' line; export again") from None
-    file.refuse_if_newer(name, None, records.state.get("feature_version"), newest=VERSION)
     try:
-        return records.model()
+        return records.model(name)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = f"it has no state line for {error}" if isinstance(error, KeyError) else error
         raise ModelError(f"{name} is not a whole export: {cause}; export again") from None
@@ -95,22 +96,25 @@ class _Records:
         else:
             raise ValueError
 
-    def model(self) -> Model:
+    def model(self, name: str) -> Model:
         table = np.frombuffer(self._features, np.uint64).reshape(-1, 5)
         table = table[np.argsort(table[:, 0], kind="stable")].T
         found = [table.shape[1], len(self._labels), len(self._sample), sum(map(len, self._sample.values()))]
         if found != self._totals:
             raise ValueError("its lines do not match its 'total' line, so it may have been cut short")
-        keys = table[0].copy()
-        if (keys[1:] == keys[:-1]).any() or group_edges(keys)[-1] < len(keys) or table[1:].max(initial=0) >> 53:
-            raise ValueError("a feature is repeated or out of range")
-        model = file.from_state(self.state)
-        if not np.isfinite(model.curve).all():
-            raise ValueError("its slope or intercept is not a number")
-        counts = NOTHING.plus(Counts(keys, table[1:3], table[3:]))
+        metadata = Metadata.from_record(self.state, name)
+        ledger = Ledger.of({digest: Entry(label) for digest, label in self._labels.items()})
+        counts = Counts(table[0].copy(), table[1:3], table[3:])
+        sample = samples.trimmed(self._sample, ledger.entries)
+        Model(metadata, counts, ledger, sample=sample).checked()
         words = lexicon.among("\n".join(self._words).encode(), counts.keys)
-        sample = Sample.of(self._sample, self._labels)
-        return model._replace(counts=counts, ledger=Ledger.of(self._labels), lexicon=words, sample=sample)
+        return Model(
+            metadata,
+            NO_COUNTS.plus(Counts(counts.keys, *(t.astype(np.int64) for t in counts[1:]))),
+            ledger,
+            words,
+            sample,
+        )
 
 
 def _key(text: str) -> int:

@@ -1,0 +1,33 @@
+"""From what a user chose for `train` to a model's settings."""
+
+from collections.abc import Iterable
+
+from spamnb.bayes.algorithm import algorithm_class
+from spamnb.choices import ALGORITHMS, FEATURE_SETS, PRIORS
+from spamnb.store.metadata import Settings
+from spamnb.text.tokens import tokenise
+
+__all__ = ["Settings", "choose"]
+
+
+def choose(
+    *,
+    algorithm: str = ALGORITHMS[0],
+    features: str = FEATURE_SETS[0],
+    alpha: float | None = None,
+    prior: str = PRIORS[0],
+    stop_words: Iterable[str] = (),
+    min_df: int = 1,
+    max_features: int | None = None,
+) -> Settings:
+    """`alpha` may be left to the algorithm, and `stop_words` may be 'english'. Raises ValueError."""
+    if isinstance(stop_words, str):
+        if stop_words != "english":
+            raise ValueError("stop_words must be 'english' or a list of words")
+        from importlib.resources import files
+
+        stop_words = files("spamnb.text").joinpath("english.txt").read_text().split()
+    words = tuple(sorted(set(tokenise(" ".join(stop_words))))) if stop_words else ()
+    if alpha is None:
+        alpha = algorithm_class(algorithm).default_alpha if algorithm in ALGORITHMS else 1.0
+    return Settings(str(algorithm), str(features), float(alpha), str(prior), words, min_df, max_features).checked()

@@ -1,0 +1,46 @@
+"""Keeps the model file that a new one replaces."""
+
+import shutil
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+from spamnb import files
+from spamnb.errors import ModelError, describe
+from spamnb.store.interface import Snapshot
+
+
+def back_up(path: Path, successor: Snapshot, load: Callable[[Path], Snapshot]) -> list[Path]:
+    """Copy the file, if there is one, to NAME.bak; the caller holds its lock. Returns the backups made.
+
+    An earlier NAME.bak gets a number, unless the file or its successor has all that it learned.
+    """
+    if not path.exists():
+        return []
+    backup = files.beside(path, ".bak")
+
+    def is_covered() -> bool:
+        try:
+            earlier = load(backup)
+            return covers(successor, earlier) or covers(load(path), earlier)
+        except ModelError:
+            return False
+
+    made = [backup]
+    try:
+        with open(path, "rb") as original:
+            if backup.exists() and not is_covered():
+                numbered = (files.beside(path, f".bak.{number}") for number in count(1))
+                made.append(backup.rename(next(name for name in numbered if not name.exists())))
+            with files.replacing(backup, like=path) as copy:
+                shutil.copyfileobj(original, copy)
+    except OSError as error:
+        raise ModelError(f"cannot back up the model {path}, which is unchanged: {describe(error)}") from None
+    return made
+
+
+def covers(model: Snapshot, other: Snapshot) -> bool:
+    """Whether a model holds every lesson that the other does, in no less detail."""
+    return model.metadata.pruned_features <= other.metadata.pruned_features and not other.ledger().lost_in(
+        model.ledger()
+    )

@@ -1,0 +1,109 @@
+"""Format 1 of the model file: a joblib pickle of one flat dictionary.
+
+The pickle is only taken apart, never run, so a hostile file can call nothing.
+"""
+
+import pickletools
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from xxhash import xxh3_128
+
+from spamnb.arrays import Array
+from spamnb.bayes.counts import Counts, narrowest
+from spamnb.errors import DamagedModelError, ModelError, refuse_if_newer
+from spamnb.items import LABELS
+from spamnb.store import sample
+from spamnb.store.interface import Snapshot
+from spamnb.store.ledger import DIGEST, Entry, Ledger, as_list
+from spamnb.store.metadata import Metadata
+from spamnb.store.model import Model
+from spamnb.text.extractor import NEWEST_VERSION
+
+FORMAT = "spamnb model"
+_SCALARS = (str, int, float, type(None))
+_STRUCTURE = ("PROTO", "FRAME", "EMPTY_DICT", "MARK", "SETITEM", "SETITEMS", "STOP")
+
+
+def read(path: Path, stream: BinaryIO, *, newest: int) -> Model:
+    """`newest` is the highest format that the caller knows: any format begins as such a pickle."""
+    is_ours = FORMAT.encode() in stream.read(100)
+    stream.seek(0)
+    record, is_whole = _flat_dictionary(stream)
+    if record.get("format") != FORMAT and not is_ours:
+        raise ModelError(f"{path} is not a spamnb model, or is damaged: name another with --model, or train again")
+    refuse_if_newer(path, "format", record.get("format_version"), newest)
+    refuse_if_newer(path, "feature", record.get("feature_version"), NEWEST_VERSION)
+    try:
+        if not is_whole or record.pop("checksum", None) != _checksum(record):
+            raise ValueError("it does not match its checksum")
+        return _model(path, record)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise DamagedModelError(path, str(error)) from None
+
+
+def write(model: Snapshot, stream: BinaryIO) -> None:
+    import joblib
+
+    counts, entries = model.counts(), model.ledger().as_dict()
+    record = {"format": FORMAT, "format_version": 1, **model.metadata.record()}
+    record |= {"keys": counts.keys.astype("<u8").tobytes(), "words": model.lexicon()}
+    for name, table in zip(("holding", "mass"), counts[1:], strict=True):
+        record[name] = table.astype(narrowest(table).newbyteorder("<"), copy=False).tobytes()
+    for label in LABELS:
+        record[f"{label}_digests"] = b"".join(key for key, entry in entries.items() if entry.label == label)
+    record |= zip(("sample_digests", "sample_sizes", "sample_keys"), sample.packed(model.sample()), strict=True)
+    joblib.dump(record | {"checksum": _checksum(record)}, stream, protocol=4)
+
+
+def _model(path: Path, record: dict[str, Any]) -> Model:
+    keys = np.frombuffer(record["keys"], "<u8")
+    entries = {
+        digest: Entry(label)
+        for label in LABELS
+        for digest in as_list(np.frombuffer(record[f"{label}_digests"], DIGEST))
+    }
+    return Model(
+        Metadata.from_record(record, path),
+        Counts(keys, _table(record["holding"], len(keys)), _table(record["mass"], len(keys))),
+        Ledger.of(entries),
+        bytes(memoryview(record["words"])),
+        sample.unpacked(record["sample_digests"], record["sample_sizes"], record["sample_keys"]),
+    )
+
+
+def _flat_dictionary(stream: BinaryIO) -> tuple[dict[str, Any], bool]:
+    """As much as can be read of a pickled dictionary of plain values, and whether that was all of it."""
+    values: list[Any] = []
+    memo: list[Any] = []
+    is_whole = False
+    try:
+        for opcode, argument, _ in pickletools.genops(stream):
+            if opcode.name == "MEMOIZE":
+                memo.append(values[-1] if values else None)
+            elif opcode.name in ("BINGET", "LONG_BINGET"):
+                values.append(memo[argument or 0])
+            elif opcode.name == "NONE" or (argument is not None and opcode.name not in _STRUCTURE):
+                values.append(argument)
+            elif opcode.name not in _STRUCTURE:
+                break
+        else:
+            is_whole = len(values) % 2 == 0
+    except (IndexError, MemoryError, OverflowError, ValueError):
+        pass
+    return {name: value for name, value in zip(values[::2], values[1::2], strict=False) if type(name) is str}, is_whole
+
+
+def _checksum(record: dict[str, Any]) -> str:
+    checksum = xxh3_128()
+    for name, value in sorted(record.items()):
+        data = ascii(value).encode() if isinstance(value, _SCALARS) else value
+        checksum.update(f"{name} {len(data)}\n".encode())
+        checksum.update(data)
+    return checksum.hexdigest()
+
+
+def _table(data: bytes, columns: int) -> Array:
+    width = len(data) // (2 * columns) if columns else 1
+    return np.frombuffer(data, f"<u{width}").reshape(2, columns)

@@ -1,0 +1,154 @@
+"""What every store offers. tests/store/test_stores.py holds each of them to it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
+
+from spamnb.arrays import Array
+from spamnb.bayes.calibration import Calibration
+from spamnb.bayes.counts import NO_COUNTS, Counts, Totals, joined
+from spamnb.errors import MissingModelError
+from spamnb.store.ledger import Entry, Ledger
+from spamnb.store.metadata import Metadata
+from spamnb.store.sample import Sample
+
+
+class Change(NamedTuple):
+    """One step, which a store takes whole or not at all."""
+
+    metadata: Metadata
+    """Of the model that it was worked out for. A store that holds no model starts one with it."""
+    expected: Mapping[bytes, Entry | None] = MappingProxyType({})
+    """What the ledger said of the messages then."""
+    entries: Mapping[bytes, Entry | None] = MappingProxyType({})
+    """What it is to say; None takes a message out."""
+    counts: Counts = NO_COUNTS
+    words: bytes = b""
+    """One a line; the store keeps those that are new to it."""
+    sample: Sample = MappingProxyType({})
+    correspondents: frozenset[bytes] = frozenset()
+    calibration: Calibration | None = None
+    """A new fit, which covers the lessons that `metadata` counts."""
+
+    def fits(self, snapshot: "Snapshot") -> bool:
+        """False if another writer came between the planning and now."""
+        current = snapshot.metadata
+        if self.calibration and (
+            current.calibration != self.metadata.calibration
+            or current.lessons_since_fit < self.metadata.lessons_since_fit
+        ):
+            return False
+        is_as_expected = snapshot.entries(list(self.expected)) == list(self.expected.values())
+        return is_as_expected and current.counts_like(self.metadata)
+
+    def metadata_after(self, current: Metadata) -> Metadata:
+        lessons = current.lessons_since_fit + len(self.entries)
+        if self.calibration is None:
+            return current._replace(lessons_since_fit=lessons)
+        return current._replace(
+            calibration=self.calibration, lessons_since_fit=lessons - self.metadata.lessons_since_fit
+        )
+
+
+class Snapshot(ABC):
+    """A model at one moment. Any number of threads may read it."""
+
+    metadata: Metadata
+    totals: Totals
+
+    # These cost what is asked for, whatever the model's size.
+
+    @abstractmethod
+    def look_up(self, keys: Array) -> Counts:
+        """The counts of these sorted keys, as 64-bit numbers; zero for those that are unknown."""
+
+    @abstractmethod
+    def entries(self, digests: Sequence[bytes]) -> list[Entry | None]: ...
+
+    @abstractmethod
+    def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
+        """Which of these 16-byte digests, of addresses and the like, were stored."""
+
+    # These scan a whole table.
+
+    @abstractmethod
+    def count_pieces(self) -> Iterator[Counts]:
+        """All the counts in the keys' order, a few megabytes at a time."""
+
+    def counts(self) -> Counts:
+        return joined(list(self.count_pieces()))
+
+    @abstractmethod
+    def ledger(self) -> Ledger: ...
+
+    @abstractmethod
+    def lexicon(self) -> bytes:
+        """The words behind the keys, one a line, for people to read. Scoring never needs them."""
+
+    @abstractmethod
+    def sample(self) -> Sample: ...
+
+    @abstractmethod
+    def correspondents(self) -> Array:
+        """Their digests, sorted."""
+
+
+class Store(ABC):
+    name: str
+    """For people, so it never holds a password."""
+    location: str
+    """What `open_store` takes to reach it again, from any folder; empty if nothing does."""
+
+    @abstractmethod
+    def snapshot(self) -> Snapshot:
+        """The model as it is now: the same object for as long as nothing changes. Raises MissingModelError."""
+
+    @abstractmethod
+    def apply(self, change: Change) -> bool:
+        """Take the step, durably. False, with nothing done, unless the change still `fits`."""
+
+    @abstractmethod
+    def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
+        """Put what `make` returns, if anything, in the model's place. No lesson lands while `make` runs.
+
+        Returns the names of the backups made: first of the model replaced, then of any older one.
+        """
+
+    def transaction(self, start: Metadata) -> AbstractContextManager["Store"]:
+        """Be the only writer. All that the yielded store learns becomes one step, or with an error none.
+
+        `start` is for a store that holds no model yet. Only the Python API needs this.
+        """
+        raise NotImplementedError
+
+    def exists(self) -> bool:
+        try:
+            self.snapshot()
+        except MissingModelError:
+            return False
+        return True
+
+    def full_name(self) -> str:
+        """Like `name`, but the same from any folder."""
+        return self.name
+
+    def size(self) -> int:
+        """In bytes, if that is known."""
+        return 0
+
+    def companion(self, suffix: str) -> Path:
+        """Where a file belongs that goes with this model, such as a mailbox's state."""
+        raise NotImplementedError
+
+    def needs_compaction(self) -> bool:
+        return False
+
+    def compact(self) -> None:  # noqa: B027
+        """Tidy what single lessons have left, without changing the model."""
+
+    def maintenance_turn(self) -> AbstractContextManager[bool]:
+        """Whether nobody else is calibrating or compacting. Never waits."""
+        return nullcontext(True)

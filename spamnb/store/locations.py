@@ -1,0 +1,11 @@
+"""From what a user gave as --model to its store."""
+
+from pathlib import Path
+
+from spamnb.store.file import FileStore
+from spamnb.store.interface import Store
+
+
+def open_store(location: str | Path) -> Store:
+    """Nothing is read until the store is used."""
+    return FileStore(Path(location))
