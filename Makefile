@@ -15,7 +15,7 @@ test: $(BIN)/python
 	$(BIN)/pytest
 
 lint: $(BIN)/python
-	$(BIN)/pip install --quiet ".[lint,imap,plot]"
+	$(BIN)/pip install --quiet ".[lint,all]"
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

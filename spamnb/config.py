@@ -7,7 +7,7 @@ from typing import Any
 from spamnb.errors import SpamnbError
 from spamnb.verdict import Cutoffs
 
-_KEYS: dict[str, type] = {"model": str, "ham_cutoff": float, "spam_cutoff": float, "imap": dict}
+_KEYS: dict[str, type] = {"model": str, "ham_cutoff": float, "spam_cutoff": float, "imap": dict, "serve": dict}
 _ACCOUNT_KEYS: dict[str, type] = {
     **dict.fromkeys(("host", "user", "password_command", "token_command", "ca_file", "junk", "unsure_folder"), str),
     **dict.fromkeys(("starttls", "no_tls"), bool),
@@ -38,6 +38,10 @@ class Config:
         spam = default.spam if spam is None else spam
         # A low spam cut-off takes the default ham cut-off down with it.
         return Cutoffs(min(default.ham, spam) if ham is None else ham, spam).checked()
+
+    def table(self, name: str, keys: dict[str, type]) -> dict[str, Any]:
+        """A command's own table, such as [serve], checked against that command's keys."""
+        return self._checked(self._values.get(name, {}), keys, f"{name}.")
 
     def account(self, name: str | None, host: str | None, user: str | None) -> dict[str, Any]:
         """The named account; or else the only one that fits, so that no password goes to another's host."""
@@ -87,7 +91,7 @@ class Config:
             value = float(value) if keys[key] is float and type(value) is int else value
             if type(value) is not keys[key] or (isinstance(value, list) and not all(type(v) is str for v in value)):
                 raise SpamnbError(f"{self.path}: '{prefix}{written}' must be {_KINDS[keys[key]]}")
-            values[key] = self._accounts(value) if isinstance(value, dict) else value
+            values[key] = self._accounts(value) if key == "imap" else value
         return values
 
     def _accounts(self, table: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -25,7 +25,7 @@ class DamagedModelError(ModelError):
         self.name, self.damage = name, damage
 
     def __str__(self) -> str:
-        return f"the model {self.name} is damaged ({self.damage}): restore its .bak file or an export, or train again"
+        return f"the model {self.name} is damaged ({self.damage}): run 'spamnb check --repair', or restore a backup"
 
 
 class UserNameError(SpamnbError):

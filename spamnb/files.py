@@ -1,4 +1,4 @@
-"""Locks and replaces a file so that a reader, or a crash, meets the old one or the new one, whole."""
+"""Locks, replaces and appends to a file so that a reader, or a crash, meets the old one or the new one, whole."""
 
 import fcntl
 import os
@@ -18,12 +18,12 @@ def beside(path: Path, suffix: str) -> Path:
 
 
 @contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+def locked(path: Path, *, wait: bool = True, suffix: str = ".lock") -> Iterator[None]:
     """Be the only writer of `path`. Readers need no lock. Without `wait`, raises BlockingIOError."""
     if path.exists() and not path.is_file():
         raise ModelError(f"{path} is a folder or a device: name a file")
-    lock = beside(path, ".lock")
-    lock.parent.mkdir(0o700, parents=True, exist_ok=True)
+    lock = beside(path, suffix)
+    make_folder(lock.parent)
     while True:
         descriptor = os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, _PRIVATE)
         try:
@@ -42,36 +42,64 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path, *, like: Path | None = None) -> Iterator[BinaryIO]:
+def replacing(path: Path, *, like: Path | None = None, temporary_suffix: str = ".tmp") -> Iterator[BinaryIO]:
     """A stream whose content becomes `path`, with the owner and mode that it has, or that `like` has.
 
     The caller holds the lock. The temporary file has one name, so crashes cannot pile up litter.
     """
-    temporary = beside(path, ".tmp")
+    temporary = beside(path, temporary_suffix)
     temporary.unlink(missing_ok=True)
     try:
         with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, _PRIVATE), "wb") as stream:
             _copy_ownership(like or path, stream.fileno())
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
+            sync(stream)
         temporary.replace(beside(path, ""))
     finally:
         temporary.unlink(missing_ok=True)
-    folder = os.open(temporary.parent, os.O_RDONLY)
+    _sync_folder(temporary.parent)
+
+
+def append(path: Path, data: bytes, end: int) -> None:
+    """Put `data` at `end`, in place of whatever a crash left there, and on disk. The caller holds the lock."""
+    with open(path, "r+b", buffering=0) as stream:
+        try:
+            if stream.seek(0, os.SEEK_END) != end:
+                stream.truncate(stream.seek(end))
+            while data:
+                data = data[stream.write(data) :]
+            os.fsync(stream.fileno())
+        except OSError:
+            with suppress(OSError):
+                stream.truncate(end)
+            raise
+
+
+def sync(stream: BinaryIO) -> None:
+    stream.flush()
+    os.fsync(stream.fileno())
+
+
+def make_folder(folder: Path) -> None:
+    """And any above it. Each is private, and belongs to the owner of the folder that it goes into."""
+    if folder.is_dir():
+        return
+    make_folder(folder.parent)
+    with suppress(FileExistsError):
+        folder.mkdir(0o700)
+        if os.geteuid() == 0:
+            owner = folder.parent.stat()
+            with suppress(PermissionError):
+                os.chown(folder, owner.st_uid, owner.st_gid, follow_symlinks=False)
+        _sync_folder(folder.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     finally:
-        os.close(folder)
-
-
-def identity(path: Path) -> tuple[int, ...] | None:
-    """Changes whenever the file is replaced or rewritten. None if there is no such file."""
-    try:
-        status = path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        os.close(descriptor)
 
 
 def _is_at(descriptor: int, path: Path) -> bool:
@@ -85,6 +113,11 @@ def _copy_ownership(original: Path, descriptor: int) -> None:
     try:
         status = original.stat()
     except FileNotFoundError:
+        # What root starts in a user's folder is for that user.
+        if os.geteuid() == 0:
+            status = beside(original, "").parent.stat()
+            with suppress(PermissionError):
+                os.fchown(descriptor, status.st_uid, status.st_gid)
         return
     # Only root can give a file away, but a member of its group can keep the group.
     for owner in (-1, status.st_uid):

@@ -1,7 +1,9 @@
 """Runs batches on every core when there are enough to pay for starting workers."""
 
 import gc
+import os
 import signal
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -51,7 +53,12 @@ def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> 
     warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
     keep_freed_memory()
     pool = joblib.Parallel(
-        workers, return_as="generator", batch_size=1, pre_dispatch=_BATCHES_AHEAD * workers, initializer=_prepare_worker
+        workers,
+        return_as="generator",
+        batch_size=1,
+        pre_dispatch=_BATCHES_AHEAD * workers,
+        initializer=_prepare_worker,
+        initargs=(os.getpid(),),
     )
     results: Iterator[Result] = pool(joblib.delayed(work)(batch) for batch in batches)
     return results
@@ -71,11 +78,21 @@ def run_paired(
     return ((waiting.popleft(), result) for result in run(work, parts(), jobs))
 
 
-def _prepare_worker() -> None:
+def _prepare_worker(parent: int) -> None:
+    import threading
+
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     # Ctrl-C reaches every process; the parent reports it and stops the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(100_000)
     keep_freed_memory()
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
 
 
 def keep_freed_memory() -> None:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from spamnb import files
@@ -30,13 +30,27 @@ def back_up(path: Path, successor: Snapshot, load: Callable[[Path], Snapshot]) -
     try:
         with open(path, "rb") as original:
             if backup.exists() and not is_covered():
-                numbered = (files.beside(path, f".bak.{number}") for number in count(1))
-                made.append(backup.rename(next(name for name in numbered if not name.exists())))
+                made.append(backup.rename(_unused(backup)))
             with files.replacing(backup, like=path) as copy:
                 shutil.copyfileobj(original, copy)
     except OSError as error:
         raise ModelError(f"cannot back up the model {path}, which is unchanged: {describe(error)}") from None
     return made
+
+
+def keep_damaged(path: Path) -> Path:
+    """Copy the file to NAME.damaged, so that it takes the place of no sound backup."""
+    kept = _unused(files.beside(path, ".damaged"))
+    try:
+        with open(path, "rb") as original, files.replacing(kept, like=path) as copy:
+            shutil.copyfileobj(original, copy)
+    except OSError as error:
+        raise ModelError(f"cannot keep a copy of the model {path}, which is unchanged: {describe(error)}") from None
+    return kept
+
+
+def _unused(path: Path) -> Path:
+    return next(name for name in chain([path], (Path(f"{path}.{n}") for n in count(1))) if not name.exists())
 
 
 def covers(model: Snapshot, other: Snapshot) -> bool:

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from spamnb.arrays import Array
-from spamnb.bayes.counts import NO_COUNTS, Counts
+from spamnb.bayes.counts import Counts, narrowest
 from spamnb.errors import ModelError, refuse_if_newer
-from spamnb.items import LABELS, Label
+from spamnb.items import LABELS, ORIGINS, Label, Origin
 from spamnb.mail.canonical import DIGEST_BYTES
 from spamnb.store import sample as samples
-from spamnb.store.interface import Snapshot
-from spamnb.store.ledger import Entry, Ledger
+from spamnb.store.interface import Snapshot, verify
+from spamnb.store.ledger import Entry, Ledger, as_array, as_list
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
 from spamnb.text import lexicon
 from spamnb.text.keys import SPARE_BITS
 
-VERSION = 1
+VERSION = 2
 _TITLE = re.compile(r"# spamnb export (\d+)")
 _LINES_AT_ONCE = 50_000
 _SHIFT = np.uint64(SPARE_BITS)
@@ -29,6 +29,8 @@ _SHIFT = np.uint64(SPARE_BITS)
 
 def export_lines(model: Snapshot) -> Iterator[str]:
     yield f"# spamnb export {VERSION}\n"
+    correspondents = as_list(model.correspondents())
+    yield from (f"correspondent\t{digest.hex()}\n" for digest in correspondents)
     keys, spans = lexicon.words_by_key(model.lexicon())
     words = dict(zip((keys >> _SHIFT).tolist(), spans.lines().decode().split("\n"), strict=False))
     counts = model.counts()
@@ -43,14 +45,23 @@ def export_lines(model: Snapshot) -> Iterator[str]:
             word = f"\t{words[key]}" if key in words else ""
             yield f"feature\t{key:013x}\t{ham}\t{spam}\t{ham_count}\t{spam_count}{word}\n"
     labels = model.ledger().as_dict()
-    for digest in sorted(labels):
-        yield f"message\t{digest.hex()}\t{labels[digest].label}\n"
+    yield from (f"message\t{digest.hex()}\t{entry.label}\n" for digest, entry in labels.items())
+    origins = {digest: entry.origin for digest, entry in labels.items() if entry.origin != "training"}
+    yield from (f"origin\t{digest.hex()}\t{origin}\n" for digest, origin in origins.items())
     sample = model.sample()
     for digest, held in sample.items():
         yield "\t".join(["sample", digest.hex(), *(f"{key:013x}" for key in (held >> _SHIFT).tolist())]) + "\n"
     for name, value in sorted(model.metadata.record().items()):
         yield f"state\t{name}\t{json.dumps(value)}\n"
-    yield f"total\t{len(counts.keys)}\t{len(labels)}\t{len(sample)}\t{sum(map(len, sample.values()))}\n"
+    totals = (
+        len(counts.keys),
+        len(labels),
+        len(sample),
+        sum(map(len, sample.values())),
+        len(origins),
+        len(correspondents),
+    )
+    yield "\t".join(["total", *map(str, totals)]) + "\n"
 
 
 def import_lines(lines: Iterable[str], name: str) -> Model:
@@ -63,13 +74,13 @@ def import_lines(lines: Iterable[str], name: str) -> Model:
     for number, fields in numbered:
         try:
             records.add(*fields)
-        except (OverflowError, TypeError, ValueError):
+        except (OverflowError, RecursionError, TypeError, ValueError):
             raise ModelError(f"{name}, line {number}: this is no valid '{fields[0][:20]}' line; export again") from None
     try:
         return records.model(name)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = f"it has no state line for {error}" if isinstance(error, KeyError) else error
-        raise ModelError(f"{name} is not a whole export: {cause}; export again") from None
+        raise ModelError(f"{name} is not a whole and valid export: {cause}; export again") from None
 
 
 class _Records:
@@ -78,6 +89,8 @@ class _Records:
         self._features = array("Q")
         self._words: list[str] = []
         self._labels: dict[bytes, Label] = {}
+        self._origins: dict[bytes, Origin] = {}
+        self._correspondents: set[bytes] = set()
         self._sample: dict[bytes, Array] = {}
         self._totals: list[int] = []
 
@@ -87,6 +100,10 @@ class _Records:
             self._words += rest[4:]
         elif kind == "message" and len(rest) == 1:
             self._labels[_digest(first)] = LABELS[LABELS.index(rest[0])]
+        elif kind == "origin" and len(rest) == 1:
+            self._origins[_digest(first)] = ORIGINS[ORIGINS.index(rest[0])]
+        elif kind == "correspondent" and not rest:
+            self._correspondents.add(_digest(first))
         elif kind == "sample":
             self._sample[_digest(first)] = np.array(list(map(_key, rest)), np.uint64)
         elif kind == "state" and len(rest) == 1:
@@ -100,21 +117,23 @@ class _Records:
         table = np.frombuffer(self._features, np.uint64).reshape(-1, 5)
         table = table[np.argsort(table[:, 0], kind="stable")].T
         found = [table.shape[1], len(self._labels), len(self._sample), sum(map(len, self._sample.values()))]
-        if found != self._totals:
+        # Version 1 has no origins or correspondents, and no totals of them.
+        if [*found, len(self._origins), len(self._correspondents)] not in (self._totals, [*self._totals, 0, 0]):
             raise ValueError("its lines do not match its 'total' line, so it may have been cut short")
-        metadata = Metadata.from_record(self.state, name)
-        ledger = Ledger.of({digest: Entry(label) for digest, label in self._labels.items()})
-        counts = Counts(table[0].copy(), table[1:3], table[3:])
-        sample = samples.trimmed(self._sample, ledger.entries)
-        Model(metadata, counts, ledger, sample=sample).checked()
-        words = lexicon.among("\n".join(self._words).encode(), counts.keys)
-        return Model(
-            metadata,
-            NO_COUNTS.plus(Counts(counts.keys, *(t.astype(np.int64) for t in counts[1:]))),
+        origins = dict.fromkeys(self._labels, ORIGINS[0]) | self._origins
+        ledger = Ledger.of({digest: Entry(label, origins[digest]) for digest, label in self._labels.items()})
+        counts = Counts(table[0].copy(), *(rows.astype(narrowest(rows), order="C") for rows in (table[1:3], table[3:])))
+        model = Model(
+            Metadata.from_record(self.state, name),
+            counts,
             ledger,
-            words,
-            sample,
+            lexicon.among("\n".join(self._words).encode(), counts.keys),
+            samples.trimmed(self._sample, ledger.entries),
+            as_array(sorted(self._correspondents)),
         )
+        if faults := verify(model):
+            raise ValueError(faults[0])
+        return model
 
 
 def _key(text: str) -> int:
@@ -124,6 +143,6 @@ def _key(text: str) -> int:
 
 
 def _digest(text: str) -> bytes:
-    if len(text) != 2 * DIGEST_BYTES:
+    if len(digest := bytes.fromhex(text)) != DIGEST_BYTES:
         raise ValueError
-    return bytes.fromhex(text)
+    return digest

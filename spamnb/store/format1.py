@@ -11,11 +11,11 @@ import numpy as np
 from xxhash import xxh3_128
 
 from spamnb.arrays import Array
-from spamnb.bayes.counts import Counts, narrowest
+from spamnb.bayes.calibration import Calibration
+from spamnb.bayes.counts import Counts
 from spamnb.errors import DamagedModelError, ModelError, refuse_if_newer
 from spamnb.items import LABELS
 from spamnb.store import sample
-from spamnb.store.interface import Snapshot
 from spamnb.store.ledger import DIGEST, Entry, Ledger, as_list
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
@@ -26,7 +26,7 @@ _SCALARS = (str, int, float, type(None))
 _STRUCTURE = ("PROTO", "FRAME", "EMPTY_DICT", "MARK", "SETITEM", "SETITEMS", "STOP")
 
 
-def read(path: Path, stream: BinaryIO, *, newest: int) -> Model:
+def read(path: Path, stream: BinaryIO, *, newest: int, calibrated: bool = True) -> Model:
     """`newest` is the highest format that the caller knows: any format begins as such a pickle."""
     is_ours = FORMAT.encode() in stream.read(100)
     stream.seek(0)
@@ -38,23 +38,9 @@ def read(path: Path, stream: BinaryIO, *, newest: int) -> Model:
     try:
         if not is_whole or record.pop("checksum", None) != _checksum(record):
             raise ValueError("it does not match its checksum")
-        return _model(path, record)
+        return _model(path, record if calibrated else record | Calibration()._asdict() | {"lessons_since_fit": 1})
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise DamagedModelError(path, str(error)) from None
-
-
-def write(model: Snapshot, stream: BinaryIO) -> None:
-    import joblib
-
-    counts, entries = model.counts(), model.ledger().as_dict()
-    record = {"format": FORMAT, "format_version": 1, **model.metadata.record()}
-    record |= {"keys": counts.keys.astype("<u8").tobytes(), "words": model.lexicon()}
-    for name, table in zip(("holding", "mass"), counts[1:], strict=True):
-        record[name] = table.astype(narrowest(table).newbyteorder("<"), copy=False).tobytes()
-    for label in LABELS:
-        record[f"{label}_digests"] = b"".join(key for key, entry in entries.items() if entry.label == label)
-    record |= zip(("sample_digests", "sample_sizes", "sample_keys"), sample.packed(model.sample()), strict=True)
-    joblib.dump(record | {"checksum": _checksum(record)}, stream, protocol=4)
 
 
 def _model(path: Path, record: dict[str, Any]) -> Model:

@@ -7,13 +7,15 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
+import numpy as np
+
 from spamnb.arrays import Array
 from spamnb.bayes.calibration import Calibration
 from spamnb.bayes.counts import NO_COUNTS, Counts, Totals, joined
 from spamnb.errors import MissingModelError
 from spamnb.store.ledger import Entry, Ledger
-from spamnb.store.metadata import Metadata
-from spamnb.store.sample import Sample
+from spamnb.store.metadata import LARGEST_COUNT, Metadata
+from spamnb.store.sample import MOST_FEATURES, Sample
 
 
 class Change(NamedTuple):
@@ -51,6 +53,18 @@ class Change(NamedTuple):
         return current._replace(
             calibration=self.calibration, lessons_since_fit=lessons - self.metadata.lessons_since_fit
         )
+
+
+class Findings(NamedTuple):
+    """What a check found, in words for the user."""
+
+    damage: list[str]
+    lost: list[str]
+    """What a repair cannot save."""
+    notes: list[str]
+    """What is no damage, but worth knowing."""
+    kept_as: str = ""
+    """After a repair, where the damaged model is."""
 
 
 class Snapshot(ABC):
@@ -139,16 +153,53 @@ class Store(ABC):
         """In bytes, if that is known."""
         return 0
 
+    def modified(self) -> float:
+        """The Unix time of the last change, if that is known."""
+        return 0.0
+
     def companion(self, suffix: str) -> Path:
         """Where a file belongs that goes with this model, such as a mailbox's state."""
         raise NotImplementedError
+
+    def check(self) -> Findings:
+        """Reads all of the model."""
+        return Findings(verify(self.snapshot()), [], [])
+
+    def repair(self, finish: Callable[[Snapshot], Snapshot]) -> Findings:
+        """Like `check`; then, if it can, keeps the damaged model aside and stores `finish` of what is whole."""
+        return self.check()
 
     def needs_compaction(self) -> bool:
         return False
 
     def compact(self) -> None:  # noqa: B027
-        """Tidy what single lessons have left, without changing the model."""
+        """Tidy what single lessons have left, without changing the model. The caller has the maintenance turn."""
 
     def maintenance_turn(self) -> AbstractContextManager[bool]:
         """Whether nobody else is calibrating or compacting. Never waits."""
         return nullcontext(True)
+
+
+def verify(model: Snapshot) -> list[str]:
+    """Each way in which a model's tables could not have come from learning."""
+    counts, ledger = model.counts(), model.ledger()
+    is_held = counts.document_frequency > 0
+    faults = {
+        "a feature is repeated or out of order": not _rises(counts.keys),
+        "a feature's count is out of range": max(table.max(initial=0) for table in counts[1:]) >= LARGEST_COUNT,
+        "a feature's counts contradict each other": (is_held != (counts.weighted_count > 0)).any(),
+        "a feature is held by no message": not is_held.any(axis=0).all(),
+        "a message is repeated or out of order": not _rises(ledger.rows["key"]),
+        "a correspondent is repeated or out of order": not _rises(model.correspondents()),
+        "a sampled message's keys are repeated, out of order or too many": any(
+            len(keys) > MOST_FEATURES or not _rises(keys) for keys in model.sample().values()
+        ),
+        "its totals do not match its tables": not all(
+            map(np.array_equal, model.totals, Totals.of(counts, ledger.sizes()))
+        ),
+    }
+    return [fault for fault, is_found in faults.items() if is_found]
+
+
+def _rises(values: Array) -> bool:
+    return bool((values[1:] > values[:-1]).all())

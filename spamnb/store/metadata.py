@@ -1,13 +1,19 @@
 """All of a model that is not a table. Every way in, from a flag to a file, passes the checks here."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from spamnb.bayes.algorithm import Algorithm, algorithm_class
 from spamnb.bayes.calibration import Calibration
+from spamnb.bayes.counts import Totals
 from spamnb.choices import ALGORITHMS, FEATURE_SETS, PRIORS
 from spamnb.errors import refuse_if_newer
+from spamnb.sources.request import recall
 from spamnb.text.extractor import NEWEST_VERSION, Extractor
+from spamnb.text.keys import GROUPS
 
 # Far above any real model, and low enough that sums of counts cannot overflow.
 LARGEST_COUNT = 1 << 53
@@ -79,6 +85,15 @@ class Metadata(NamedTuple):
         )
 
 
+def totals_from_record(record: Any) -> Totals:
+    """Raises ValueError or TypeError."""
+    totals = Totals(*map(np.array, record))
+    is_shaped = [table.shape for table in totals] == [(2,), (GROUPS,), (2, GROUPS)]
+    if not is_shaped or any(table.dtype.kind != "i" or table.min() < 0 for table in totals):
+        raise ValueError("its totals must be whole numbers from 0 up")
+    return totals
+
+
 def _whole_number(name: str, value: Any, *, least: int) -> int:
     if type(value) is not int or value < least:
         raise ValueError(f"{name} must be a whole number {'above 0' if least else 'from 0 up'}")
@@ -92,8 +107,6 @@ def _text(name: str, value: Any) -> str:
 
 
 def _path(name: str, value: Any) -> str:
-    import os
-
     try:
         if isinstance(value, str) and b"\0" not in os.fsencode(value):
             return value
@@ -103,8 +116,6 @@ def _path(name: str, value: Any) -> str:
 
 
 def _training_request(value: Any) -> str:
-    from spamnb.sources.request import recall
-
     if _text("trained_from", value):
         try:
             for source in recall(value)[0]:

@@ -9,7 +9,7 @@ from spamnb.bayes.counts import NO_COUNTS, Counts, Totals
 from spamnb.store import sample as samples
 from spamnb.store.interface import Change, Snapshot
 from spamnb.store.ledger import DIGEST, Entry, Ledger, as_array
-from spamnb.store.metadata import LARGEST_COUNT, Metadata
+from spamnb.store.metadata import Metadata
 from spamnb.store.sample import Sample
 from spamnb.text import lexicon as lexicons
 
@@ -53,20 +53,6 @@ class Model(Snapshot):
         sample = samples.trimmed({**self._sample, **change.sample}, ledger.entries)
         correspondents = np.union1d(self._correspondents, as_array(change.correspondents))
         return Model(change.metadata_after(self.metadata), counts, ledger, lexicon, sample, correspondents)
-
-    def checked(self) -> "Model":
-        """Raises ValueError if the tables could not have come from learning."""
-        counts, digests = self._counts, self._ledger.rows["key"]
-        for name, keys in (("feature", counts.keys), ("message", digests), ("correspondent", self._correspondents)):
-            if (keys[1:] <= keys[:-1]).any():
-                raise ValueError(f"a {name} is repeated or out of order")
-        if max(table.max(initial=0) for table in counts[1:]) >= LARGEST_COUNT:
-            raise ValueError("a feature's count is out of range")
-        if ((counts.document_frequency > 0) != (counts.weighted_count > 0)).any() or not counts.documents().all():
-            raise ValueError("a feature's counts contradict each other")
-        if any(len(keys) > samples.MOST_FEATURES or (keys[1:] <= keys[:-1]).any() for keys in self._sample.values()):
-            raise ValueError("a sampled message's keys are repeated, out of order or too many")
-        return self
 
     def look_up(self, keys: Array) -> Counts:
         return self._counts.look_up(keys)

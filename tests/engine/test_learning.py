@@ -10,11 +10,13 @@ from spamnb.engine.maintenance import export_lines
 from spamnb.store import sample
 
 POOL = [path.read_bytes() for path in HAM[:4] + SPAM[:4]] + [b"bare text", b"!"]
+# How a model came by its messages.
+UNEQUAL = ("state\ttrained_from", "origin", "total")
 
 
 def exported(model):
     """All that a model has learned."""
-    return [line for line in spamnb("export", "--model", model).out.splitlines() if "trained_from" not in line]
+    return [line for line in spamnb("export", "--model", model).out.splitlines() if not line.startswith(UNEQUAL)]
 
 
 @settings(max_examples=60)
@@ -30,7 +32,8 @@ def test_any_sequence_of_lessons_equals_a_fresh_train(lessons, algorithm):
         labels[index] = label
     remaining = ([POOL[index] for index in labels if labels[index] == label] for label in ("ham", "spam"))
     fresh = Classifier(algorithm=algorithm).train(*remaining)
-    assert list(export_lines(grown._ready())) == list(export_lines(fresh._ready()))
+    one, other = ([line for line in export_lines(c._ready()) if not line.startswith(UNEQUAL)] for c in (grown, fresh))
+    assert one == other
 
 
 def test_a_model_that_only_grew_has_the_probabilities_of_a_trained_one(classifier, monkeypatch):
@@ -93,7 +96,7 @@ def test_export_then_import_loses_nothing(tmp_path, options):
     [
         (lambda text: text[: text.index(b"\nmessage")], "cut short"),
         (lambda text: text.replace(b"\t1\t", b"\t-1\t", 1), "line "),
-        (lambda text: text.replace(b"export 1", b"export 2"), "newer"),
+        (lambda text: text.replace(b"export 2", b"export 3"), "newer"),
         (lambda text: PHISH.read_bytes(), "not from 'spamnb export'"),
     ],
 )

@@ -1,0 +1,147 @@
+"""Sorted tables in a file, with a checksum on each block, so that a look-up reads and verifies only what it needs."""
+
+import mmap
+import os
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from spamnb.arrays import Array, where
+from spamnb.errors import DamagedModelError
+
+# A block of features is then about 1 kB, and the index about 1% of the table.
+BLOCK_ROWS = 64
+# Up to here a file is read at once: that takes under a millisecond, and holds no descriptor.
+_SMALL_FILE_BYTES = 2 << 20
+# A page fault costs more than a read, and a mapping counts against a limit on address space. So a
+# process that judges one message reads its blocks, and only one that goes on maps the file.
+_LOOK_UPS_BEFORE_MAPPING, _KEYS_WORTH_MAPPING = 4, 20_000
+
+
+class FileBytes:
+    """The start of one open file. Replacing the file, or appending to it, changes nothing here."""
+
+    def __init__(self, name: object, descriptor: int, size: int) -> None:
+        self.name, self._size = name, size
+        self._look_ups, self._may_map = 0, True
+        self._whole: bytes | mmap.mmap | None = None
+        if size <= _SMALL_FILE_BYTES:
+            self._whole, self._descriptor = os.pread(descriptor, size, 0).ljust(size, b"\0"), -1
+        else:
+            self._descriptor = os.dup(descriptor)
+            weakref.finalize(self, os.close, self._descriptor)
+
+    def read(self, offset: int, size: int) -> bytes:
+        if isinstance(self._whole, bytes):
+            return self._whole[offset : offset + size]
+        return os.pread(self._descriptor, size, offset)
+
+    def whole(self, keys: int) -> bytes | mmap.mmap | None:
+        """All of it in memory, if that pays for a look-up of this many keys."""
+        self._look_ups += 1
+        pays = self._look_ups > _LOOK_UPS_BEFORE_MAPPING or keys > _KEYS_WORTH_MAPPING
+        if self._whole is None and self._may_map and pays:
+            self._whole = mmap.mmap(self._descriptor, self._size, access=mmap.ACCESS_READ)
+        return self._whole
+
+    def distrust(self) -> None:
+        """The file was written over: from now on, verify each block each time."""
+        if self._descriptor >= 0:
+            self._may_map, self._whole = False, None
+
+
+class BlockTable:
+    """Rows in the order of their field 'key'. `index` has each block's first key and checksum."""
+
+    def __init__(self, file: FileBytes, name: str, offset: int, size: int, row: np.dtype[Any], index: bytes) -> None:
+        self._file, self._name, self._offset, self._size, self._row = file, name, offset, size, row
+        blocks = np.frombuffer(index, _index_row(row))
+        self._first_keys, self._checksums = blocks["key"].copy(), blocks["checksum"]
+        self._verified = np.zeros(len(blocks), bool)
+        self._block_bytes = BLOCK_ROWS * row.itemsize
+
+    def find(self, keys: Array) -> tuple[Array, Array]:
+        """The rows of those keys that are there, and which keys they are."""
+        if not len(keys) or not self._size:
+            return np.zeros(0, self._row), np.zeros(len(keys), bool)
+        blocks = np.maximum(self._first_keys.searchsorted(keys, side="right") - 1, 0)
+        if (whole := self._file.whole(len(keys))) is not None:
+            rows = np.frombuffer(whole, self._row, self._size // self._row.itemsize, self._offset)
+            self._verify(rows, blocks[~self._verified.take(blocks)])
+        else:
+            distinct = self._distinct(blocks)
+            rows = np.frombuffer(b"".join(map(self._block, distinct.tolist())), self._row)
+            blocks = distinct.searchsorted(blocks)
+        # A binary search of each key's own block, all stepping together.
+        column, places, half = rows["key"], blocks * BLOCK_ROWS, BLOCK_ROWS // 2
+        while half:
+            probes = np.minimum(places + half, len(rows) - 1)
+            places = np.where(column[probes] <= keys, probes, places)
+            half //= 2
+        found = column[places] == keys
+        # Whole rows are gathered far faster as plain bytes than field by field.
+        return rows.view(f"V{self._row.itemsize}").take(places[found]).view(self._row), found
+
+    def pieces(self, rows: int) -> Iterator[Array]:
+        """All the rows, about this many at a time."""
+        blocks, step = range(len(self._checksums)), rows // BLOCK_ROWS
+        for start in blocks[::step]:
+            yield np.frombuffer(b"".join(map(self._block, blocks[start : start + step])), self._row)
+
+    def sound_rows(self) -> Array:
+        """The rows of every block that matches its checksum."""
+        blocks = ((self._read(block), checksum) for block, checksum in enumerate(self._checksums.tolist()))
+        return np.frombuffer(b"".join(data for data, wanted in blocks if xxh3_64_intdigest(data) == wanted), self._row)
+
+    def _distinct(self, blocks: Array) -> Array:
+        is_wanted = np.zeros(len(self._verified), bool)
+        is_wanted[blocks] = True
+        return where(is_wanted)
+
+    def _verify(self, rows: Array, blocks: Array) -> None:
+        if len(blocks):
+            data, size = rows.view(np.uint8).data, self._block_bytes
+            for block in self._distinct(blocks).tolist():
+                self._require_match(block, data[block * size : (block + 1) * size])
+            self._verified[blocks] = True
+
+    def _block(self, block: int) -> bytes:
+        data = self._read(block)
+        self._require_match(block, data)
+        return data
+
+    def _read(self, block: int) -> bytes:
+        start = block * self._block_bytes
+        return self._file.read(self._offset + start, min(self._block_bytes, self._size - start))
+
+    def _require_match(self, block: int, data: bytes | memoryview) -> None:
+        if xxh3_64_intdigest(data) != self._checksums.item(block):
+            raise DamagedModelError(self._file.name, f"a block of its {self._name} does not match its checksum")
+
+
+def indexed(pieces: Iterable[Array], index: list[bytes]) -> Iterator[bytes]:
+    """A table's bytes, for writing. Its index is added to `index` as they go by."""
+    waiting = None
+    for piece in pieces:
+        rows = piece if waiting is None else np.frombuffer(waiting.tobytes() + piece.tobytes(), piece.dtype)
+        whole_blocks = len(rows) - len(rows) % BLOCK_ROWS
+        waiting = rows[whole_blocks:]
+        yield _blocks(rows[:whole_blocks], index)
+    if waiting is not None:
+        yield _blocks(waiting, index)
+
+
+def _blocks(rows: Array, index: list[bytes]) -> bytes:
+    data, size = rows.tobytes(), BLOCK_ROWS * rows.itemsize
+    entries = np.zeros(-(-len(rows) // BLOCK_ROWS), _index_row(rows.dtype))
+    entries["key"] = rows["key"][::BLOCK_ROWS]
+    entries["checksum"] = [xxh3_64_intdigest(data[start : start + size]) for start in range(0, len(data), size)]
+    index.append(entries.tobytes())
+    return data
+
+
+def _index_row(row: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype([("key", row["key"]), ("checksum", "<u8")])
