@@ -3,3 +3,5 @@
 ALGORITHMS = ("weighted", "multinomial", "bernoulli")
 FEATURE_SETS = ("mail", "words")
 PRIORS = ("empirical", "smoothed", "uniform")
+# The weighted model's own prior: an estimate of the mix that arrives, whatever mix was learned.
+ARRIVING = "arriving"

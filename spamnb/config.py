@@ -7,7 +7,12 @@ from typing import Any
 from spamnb.errors import SpamnbError
 from spamnb.verdict import Cutoffs
 
-_KEYS: dict[str, type] = {"model": str, "ham_cutoff": float, "spam_cutoff": float, "imap": dict, "serve": dict}
+_KEYS: dict[str, type] = {
+    "model": str,
+    **dict.fromkeys(("ham_cutoff", "spam_cutoff", "false_positive_rate"), float),
+    "imap": dict,
+    "serve": dict,
+}
 _ACCOUNT_KEYS: dict[str, type] = {
     **dict.fromkeys(("host", "user", "password_command", "token_command", "ca_file", "junk", "unsure_folder"), str),
     **dict.fromkeys(("starttls", "no_tls"), bool),
@@ -32,12 +37,18 @@ class Config:
             return self.path.parent / Path(in_file).expanduser()
         return data_folder() / "model.joblib"
 
-    def cutoffs(self, ham: float | None = None, spam: float | None = None) -> Cutoffs:
-        ham, spam = self._cutoff("ham_cutoff", ham), self._cutoff("spam_cutoff", spam)
+    def cutoffs(self, ham: float | None = None, spam: float | None = None, rate: float | None = None) -> Cutoffs:
+        if ham is None and (ham := _variable("ham_cutoff")) is None:
+            ham = self._values.get("ham_cutoff")
+        # A spam cut-off and a false-positive rate answer one question, so both come from one place.
+        if spam is None and rate is None:
+            spam, rate = _variable("spam_cutoff"), _variable("false_positive_rate")
+        if spam is None and rate is None:
+            spam, rate = self._values.get("spam_cutoff"), self._values.get("false_positive_rate")
         default = Cutoffs()
-        spam = default.spam if spam is None else spam
+        spam, rate = (default.spam, rate) if spam is None else (spam, None)
         # A low spam cut-off takes the default ham cut-off down with it.
-        return Cutoffs(min(default.ham, spam) if ham is None else ham, spam).checked()
+        return Cutoffs(min(default.ham, spam) if ham is None else ham, spam, rate).checked()
 
     def table(self, name: str, keys: dict[str, type]) -> dict[str, Any]:
         """A command's own table, such as [serve], checked against that command's keys."""
@@ -58,15 +69,6 @@ class Config:
         elif name in accounts:
             return accounts[name]
         raise SpamnbError(f"give --account one of the accounts in {self.path}: {', '.join(accounts) or 'it has none'}")
-
-    def _cutoff(self, key: str, flag: float | None) -> float | None:
-        variable = f"SPAMNB_{key.upper()}"
-        if flag is not None or not os.environ.get(variable):
-            return self._values.get(key) if flag is None else flag
-        try:
-            return float(os.environ[variable])
-        except ValueError:
-            raise SpamnbError(f"{variable} must be a number from 0 to 1, such as 0.99") from None
 
     def _read(self, *, must_exist: bool) -> dict[str, Any]:
         if not must_exist and not os.path.exists(self.path):
@@ -102,6 +104,15 @@ class Config:
 
 def data_folder() -> Path:
     return _folder("user_data_path")
+
+
+def _variable(key: str) -> float | None:
+    name = f"SPAMNB_{key.upper()}"
+    try:
+        return float(os.environ[name]) if os.environ.get(name) else None
+    except ValueError:
+        example = 0.001 if key == "false_positive_rate" else 0.99
+        raise SpamnbError(f"{name} must be a number from 0 to 1, such as {example}") from None
 
 
 def _folder(kind: str) -> Path:

@@ -1,9 +1,13 @@
 """What spamnb says of a message."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spamnb.errors import SpamnbError
+
+# With fewer in a class, the default model has too little to calibrate on.
+FEWEST_A_CLASS = 10
+UNLIKE_BOTH = "unlike both the learned ham and the learned spam"
 
 
 class Verdict(NamedTuple):
@@ -12,7 +16,7 @@ class Verdict(NamedTuple):
     probability: float
     log_odds: float
     reason: str = ""
-    """Why the verdict is 'unsure' whatever the probability, if it is."""
+    """Why, if there is more to say than the probability."""
 
     def header_value(self) -> str:
         reason = f'; reason="{self.reason}"' if self.reason else ""
@@ -23,12 +27,19 @@ class Cutoffs(NamedTuple):
     # At 0.99, one lost ham weighs as much as 99 spam that are left for the reader to judge.
     ham: float = 0.2
     spam: float = 0.99
+    false_positive_rate: float | None = None
+    """If given, the model finds the spam cut-off that loses this share of ham."""
 
     def checked(self) -> "Cutoffs":
         if not 0 <= self.ham <= self.spam <= 1:
             raise SpamnbError(
                 f"the ham cut-off is {self.ham:g} and the spam cut-off {self.spam:g}: "
                 "both must be from 0 to 1, and the ham cut-off no higher than the spam cut-off"
+            )
+        if self.false_positive_rate is not None and not 0 < self.false_positive_rate < 1:
+            raise SpamnbError(
+                f"the false-positive rate is {self.false_positive_rate:g}: "
+                "it must be a share above 0 and below 1, such as 0.001 for one ham in a thousand"
             )
         return self
 
@@ -49,6 +60,9 @@ class Evidence(NamedTuple):
     ham: int
     """Learned ham messages that hold the feature."""
     spam: int
+    own_ham: int = 0
+    """For a personal model over a base: those of them that are the user's own lessons."""
+    own_spam: int = 0
 
 
 class Explanation(NamedTuple):
@@ -60,3 +74,32 @@ class Explanation(NamedTuple):
     """The strongest each way, from most spam-like to most ham-like."""
     rest: float
     rest_features: int
+    base_log_odds: float | None = None
+    """For a personal model over a base: what the base alone says."""
+
+
+def logit(probability: float) -> float:
+    return math.log(probability / (1 - probability))
+
+
+def as_record(source: str, verdict: Verdict) -> dict[str, Any]:
+    """The JSON of `classify`."""
+    record = {
+        "source": source,
+        "verdict": verdict.label,
+        "probability": verdict.probability,
+        "log_odds": verdict.log_odds,
+    }
+    return record | {"reason": verdict.reason} if verdict.reason else record
+
+
+def explanation_record(source: str, explanation: Explanation) -> dict[str, Any]:
+    """The JSON of `explain`."""
+    record = as_record(source, explanation.verdict)
+    record |= {name: getattr(explanation, name) for name in ("baseline", "rest", "rest_features")}
+    record["evidence"] = [piece._asdict() for piece in explanation.evidence]
+    if (base := explanation.base_log_odds) is None:
+        for piece in record["evidence"]:
+            del piece["own_ham"], piece["own_spam"]
+        return record
+    return record | {"layers": {"base": base, "own": explanation.verdict.log_odds - base}}

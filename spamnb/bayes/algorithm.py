@@ -22,6 +22,7 @@ class Algorithm(ABC):
 
     # Laplace's rule of succession.
     default_alpha: ClassVar[float] = 1.0
+    default_prior: ClassVar[str] = "empirical"
     takes_binary_vectors: ClassVar[bool] = False
     needs_calibration: ClassVar[bool] = False
     """If so, it has `leave_one_out_scores`, and its scores are not log-odds until they are calibrated."""

@@ -1,64 +1,90 @@
-"""Platt scaling: the logistic curve that turns a score into an honest probability."""
+"""What a model knows of its own scores: how they become log-odds, and where its ham and its spam lie."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spamnb.arrays import Array
-from spamnb.bayes.formulas import logistic
 
-# A curve that falls or lies flat would upset the ranking, which the scores have right.
-_LEAST_SLOPE = 0.01
-# Platt (1999) uses 1; a quarter calibrated better on splits of the public tasks' training halves.
-_LABEL_SMOOTHING = 0.25
-# Just enough to keep Newton's method finite when the classes do not overlap.
-_RIDGE = 1e-3
-_STEPS = 100
+# The highest ham scores that the tail is fitted to; never more than a quarter of them all. From 10 to
+# 50 did equally well on splits of the public tasks' training halves.
+_TAIL = 30
+# No fit gives a number near this, and products of smaller ones stay finite.
+_LARGEST = 1e100
 
 
 class Calibration(NamedTuple):
-    """Turns a score into log-odds. A model stores each field under its name, as JSON."""
+    """A model stores each field under its name, as JSON. Release 0.1.0 stored the first two."""
 
     slope: float = 1.0
     intercept: float = 0.0
+    damping: float = 1.0
+    """Multiplies log-odds above 0. It is below 1 where the line alone would junk unfamiliar ham."""
+    spam_share: float = 0.5
+    """Of arriving mail, as the probabilities assume it."""
+
+    # The rest describes the sample of learned messages, each scored as if it were new.
+    ham_edge: float = 0.0
+    """Nearly all ham scores lower."""
+    spam_edge: float = 0.0
+    """A message that scores lower is not like the spam."""
+    tail_start: float = 0.0
+    tail_scale: float = 0.0
+    """The mean excess of the highest ham scores over `tail_start`."""
+    sampled_ham: int = 0
+    sampled_spam: int = 0
+    sampled_ham_lost: int = 0
+    """With the default cut-offs, as is the next."""
+    sampled_spam_seen: int = 0
+
+    def factor(self, scores: Array) -> Array:
+        """What multiplies the intercept, and slope times score, for each of these scores."""
+        return np.where(self.slope * scores + self.intercept > 0, self.damping, 1.0)
+
+    def log_odds(self, scores: Array) -> Array:
+        return np.asarray((self.slope * scores + self.intercept) * self.factor(scores))
+
+    def is_unlike_both(self, scores: Array) -> Array:
+        return (self.ham_edge < scores) & (scores < self.spam_edge)
+
+    def score_losing(self, false_positive_rate: float) -> float:
+        """The score that this share of ham exceeds, by an exponential tail (peaks over threshold).
+
+        The tail's scale is itself uncertain. Averaging over it gives a Lomax tail, which errs high.
+        """
+        size = tail_size(self.sampled_ham)
+        rarity = math.log(size / self.sampled_ham) - math.log(max(false_positive_rate, 1 / _LARGEST))
+        return self.tail_start + self.tail_scale * size * math.expm1(rarity / size)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Calibration":
-        """Raises ValueError for what no fit could have given."""
-        slope, intercept = record["slope"], record["intercept"]
-        if not all(type(number) in (int, float) and abs(number) < 1e100 for number in (slope, intercept)):
-            raise ValueError("slope and intercept must be finite numbers")
-        if slope <= 0:
-            raise ValueError("slope must be above 0, or the verdicts would be inverted")
-        return cls(float(slope), float(intercept))
+        """Raises KeyError or ValueError for what no fit could have given."""
+        values: dict[str, Any] = {}
+        for name, default in cls._field_defaults.items():
+            value = record[name] if name in ("slope", "intercept") else record.get(name, default)
+            if type(default) is int and (type(value) is not int or not 0 <= value < _LARGEST):
+                raise ValueError(f"{name} must be a whole number from 0 up")
+            if type(value) not in (int, float) or not abs(value) < _LARGEST:
+                raise ValueError(f"{name} must be a finite number")
+            values[name] = type(default)(value)
+        return cls(**values)._checked()
+
+    def _checked(self) -> "Calibration":
+        for holds, rule in (
+            (self.slope > 0, "slope must be above 0, or the verdicts would be inverted"),
+            (0 < self.damping <= 1, "damping must be above 0 and at most 1"),
+            (0 <= self.spam_share <= 1, "spam_share must be from 0 to 1"),
+            (self.tail_scale >= 0, "tail_scale must not be below 0"),
+            (self.sampled_ham_lost <= self.sampled_ham, "sampled_ham_lost must be at most sampled_ham"),
+            (self.sampled_spam_seen <= self.sampled_spam, "sampled_spam_seen must be at most sampled_spam"),
+            (bool(self.sampled_ham) == bool(self.sampled_spam), "sampled_ham and sampled_spam must go together"),
+        ):
+            if not holds:
+                raise ValueError(rule)
+        return self
 
 
-def platt_scaling(scores: Array, is_positive: Array, positive_share: float) -> Calibration:
-    """The curve that fits these scores, were the classes to come in this proportion."""
-    positives = int(is_positive.sum())
-    negatives = len(scores) - positives
-    # Label smoothing: few examples, however cleanly they separate, cannot prove long odds.
-    error_rate = _LABEL_SMOOTHING / (np.where(is_positive, positives, negatives) + 2 * _LABEL_SMOOTHING)
-    targets = np.where(is_positive, 1 - error_rate, error_rate)
-    weights = len(scores) * np.where(is_positive, positive_share / positives, (1 - positive_share) / negatives)
-    inputs = np.stack([scores, np.ones(len(scores))])
-
-    def loss(curve: Array) -> float:
-        log_odds = curve[0] * scores + curve[1]
-        return float((weights * (np.logaddexp(0, log_odds) - targets * log_odds)).sum() + _RIDGE * (curve**2).sum() / 2)
-
-    curve = np.zeros(2)
-    for _ in range(_STEPS):
-        chances = logistic(curve[0] * scores + curve[1])
-        gradient = (inputs * weights * (chances - targets)).sum(axis=1) + _RIDGE * curve
-        hessian = (inputs[:, None] * inputs * weights * chances * (1 - chances)).sum(axis=2) + _RIDGE * np.eye(2)
-        step = np.linalg.solve(hessian, gradient)
-        while loss(curve - step) > loss(curve):
-            step /= 2
-        curve -= step
-        if np.abs(step).max() < 1e-9:
-            break
-    if curve[0] < _LEAST_SLOPE:
-        return Calibration(_LEAST_SLOPE, float(np.log(positive_share / (1 - positive_share))))
-    return Calibration(float(curve[0]), float(curve[1]))
+def tail_size(ham: int) -> int:
+    return max(min(_TAIL, ham // 4), 1)

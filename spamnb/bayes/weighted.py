@@ -15,8 +15,10 @@ from spamnb.arrays import Array
 from spamnb.bayes.algorithm import Algorithm
 from spamnb.bayes.counts import Counts, Totals
 from spamnb.bayes.formulas import dot, log_smoothed
+from spamnb.choices import ARRIVING
 from spamnb.text.keys import GROUP_WEIGHTS, GROUPS, group_edges, groups_of
 from spamnb.text.matrix import Matrix
+from spamnb.verdict import FEWEST_A_CLASS
 
 # Weighted counts are whole numbers of 1/UNIT, so that learning is exact in any order and can be undone.
 UNIT = 1 << 16
@@ -28,10 +30,10 @@ _UNKNOWN_WEIGHT = 0.3
 
 class WeightedNB(Algorithm):
     default_alpha = 0.002
+    default_prior = ARRIVING
     takes_binary_vectors = True
     needs_calibration = True
-    # With fewer in a class, there is too little to calibrate on.
-    fewest_messages = 10
+    fewest_messages = FEWEST_A_CLASS
 
     def __init__(self, alpha: float, *, prior: str) -> None:
         self.alpha, self.prior = alpha, prior

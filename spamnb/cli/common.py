@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from spamnb.engine.report import Report
 
 T = TypeVar("T")
-CutoffFlags = tuple[float | None, float | None]
+CutoffFlags = tuple[float | None, ...]
 LabelledPaths = tuple[Sequence[str], Sequence[str], Sequence[str]]
 
 _PROGRESS_SECONDS = 0.25
@@ -34,7 +34,9 @@ def open_engine(model: str | None, cutoffs: CutoffFlags | None = None) -> "Engin
     from spamnb.engine.engine import Engine
 
     config = Config()
-    return Engine.open(config.model_path(model), cutoffs and config.cutoffs(*cutoffs))
+    engine = Engine.open(config.model_path(model), config.cutoffs(*cutoffs) if cutoffs else None)
+    engine.warn = lambda text: warn(f"warning: {text}")
+    return engine
 
 
 def tell_saved(saved: "Saved") -> None:
@@ -43,6 +45,8 @@ def tell_saved(saved: "Saved") -> None:
     kinds = "The model it replaces", "An older backup, with other training,"
     for backup, what in zip(saved.backups, kinds, strict=False):
         say(f"{what} is kept as {backup}")
+    for line in saved.outlook:
+        say(line)
     if saved.reason_to_abstain:
         warn(f"warning: every verdict will be 'unsure' for now: {saved.reason_to_abstain}")
 

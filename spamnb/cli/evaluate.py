@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from spamnb.choices import ALGORITHMS
+from spamnb.choices import ALGORITHMS, ARRIVING
 from spamnb.cli import common, options
 from spamnb.cli.base import Command, warn
 from spamnb.display import counted
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from spamnb.evaluation.corpus_index import Case
 
 _SHARE = options.Number(0, 1, min_open=True, max_open=True)
+_FILE = click.Path(dir_okay=False, path_type=Path)
+# The report names the cut-off for this false-positive rate, unless another is given.
+_USUAL_RATE = 0.001
 
 
 class _Request(NamedTuple):
@@ -33,7 +36,7 @@ class _Request(NamedTuple):
     epilog="""
     spamnb eval --split 0.2
     spamnb eval ham/ spam/ --folds 5 --compare
-    spamnb eval ~/Maildir ~/Maildir/.Junk --by-date --report eval.html
+    spamnb eval ~/Maildir ~/Maildir/.Junk --online --report eval.html
     """,
 )
 @options.labelled_paths
@@ -42,11 +45,11 @@ class _Request(NamedTuple):
 @click.option("--seed", type=int, default=0, metavar="N", help="Chooses the split.  [default: 0]")
 @click.option("--folds", type=click.IntRange(2), metavar="K", help="Test on all the mail, a K-th at a time.")
 @click.option("--by-date", is_flag=True, help="Train on each class's older mail and test on its newer.")
+@click.option("--online", is_flag=True, help="Replay the mail by date, judging each message before learning it.")
+@click.option("--corrections-only", is_flag=True, help="With --online, learn only what was wrong or unsure.")
 @click.option("--compare", is_flag=True, help="Run every algorithm on the same split.")
-@click.option(
-    "--false-positive-rate", type=_SHARE, default=0.001, metavar="SHARE", help="Find its cut-off.  [default: 0.001]"
-)
-@click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write an HTML page with charts.")
+@click.option("--report", type=_FILE, help="Also write an HTML page with charts.")
+@click.option("--predictions", type=_FILE, help="Also write each tested message's label and score, as CSV.")
 @options.output_format("json")
 @options.cutoffs
 @options.settings
@@ -59,9 +62,11 @@ def eval_command(
     seed: int,
     folds: int | None,
     by_date: bool,
+    online: bool,
+    corrections_only: bool,
     compare: bool,
-    false_positive_rate: float,
     report: Path | None,
+    predictions: Path | None,
     output: str,
     cutoffs: common.CutoffFlags,
     settings: dict[str, Any],
@@ -77,52 +82,85 @@ def eval_command(
 
     from spamnb.config import Config
     from spamnb.engine.settings import choose
-    from spamnb.evaluation import corpus_index, cross_validation, metrics, terminal
+    from spamnb.evaluation import metrics, terminal, trials
+    from spamnb.evaluation import predictions as prediction_table
 
     if folds and (by_date or split):
         raise click.UsageError("--folds cannot be combined with --split or --by-date.")
-    config = Config()
-    chosen_cutoffs = config.cutoffs(*cutoffs)
+    if online and (folds or by_date or split):
+        raise click.UsageError("--online cannot be combined with --split, --folds or --by-date.")
+    if corrections_only and not online:
+        raise click.UsageError("--corrections-only goes with --online.")
+    asked = Config().cutoffs(*cutoffs)
+    wanted_rate = cutoffs[-1] or asked.false_positive_rate or _USUAL_RATE
     if report:
         _check_report(report)
+    if predictions:
+        prediction_table.check_target(predictions)
     request = _request(common.labelled_sources(labelled), common.open_engine(model), table, settings)
     chosen = choose(**request.settings)
 
     def reread(doing: str) -> Any:
         return common.with_progress(common.read(request.sources, request.table, labelled=True), doing)
 
-    cases, repeats, skipped = corpus_index.build(reread("Reading"), jobs)
-    log = common.SkipLog()
-    for skip in skipped:
-        log.add(skip)
-    for line in log.summary() + [f"Skipped {counted(repeats, 'repeat')}: a message counts once"] * bool(repeats):
-        warn(line)
-    test_sets, method = _test_sets(cases, split or 0.2, seed, folds, by_date)
+    cases, repeats = _index(reread("Reading"), jobs)
+    by_source = {case.source: case for case in cases}
+    trial: trials.Trial
+    if online:
+        trial = trials.Online(reread, cases, jobs, common.with_progress, corrections_only=corrections_only)
+    else:
+        trial = trials.HeldOut(reread, cases, jobs, *_test_sets(cases, split or 0.2, seed, folds, by_date))
 
-    judged = cross_validation.run(reread, cases, test_sets, chosen, chosen_cutoffs, jobs)
-    measured = metrics.measure(judged, false_positive_rate)
+    outcome = trial.run(chosen, asked)
+    if outcome.caveat:
+        warn(f"warning: {outcome.caveat}")
+    measured = metrics.measure(outcome.judged, wanted_rate, by_source) | outcome.figures
     figures = {
-        "method": f"Tested {chosen.algorithm} with {chosen.features} features on {method}",
+        "method": f"Tested {chosen.algorithm} with {chosen.features} features on {trial.method}",
         "settings": chosen._asdict(),
-        "cutoffs": chosen_cutoffs._asdict(),
+        "cutoffs": {name: value for name, value in outcome.cutoffs._asdict().items() if value is not None},
         "messages": len(cases),
         "repeats": repeats,
-        "tested": len(judged),
+        "tested": len(outcome.judged),
         **measured,
     }
     if compare:
         figures["comparison"] = {chosen.algorithm: measured}
         for algorithm in (name for name in ALGORITHMS if name != chosen.algorithm):
-            changed: dict[str, Any] = {"algorithm": algorithm, "alpha": settings.get("alpha")}
-            other = choose(**request.settings | changed)
-            verdicts = cross_validation.run(reread, cases, test_sets, other, chosen_cutoffs, jobs)
-            figures["comparison"][algorithm] = metrics.measure(verdicts, false_positive_rate)
+            other = _with_algorithm(chosen._asdict(), algorithm)
+            other["alpha"] = settings.get("alpha")
+            judged, _, _, more = trial.run(choose(**other), asked)
+            figures["comparison"][algorithm] = metrics.measure(judged, wanted_rate, by_source) | more
     print(json.dumps(figures) if output == "json" else "\n".join(terminal.lines(figures)))
+    if predictions:
+        prediction_table.write(predictions, outcome.judged, by_source)
+        warn(f"wrote {predictions}")
     if report:
         from spamnb.evaluation.report import page
 
-        report.write_text(page(judged, figures), "utf-8")
+        report.write_text(page(outcome.judged, figures), "utf-8")
         warn(f"wrote {report}")
+
+
+def _index(items: Any, jobs: int | None) -> "tuple[list[Case], int]":
+    """The distinct messages, and the number of repeats. Says what was left out."""
+    from spamnb.evaluation import corpus_index
+
+    cases, repeats, skipped = corpus_index.build(items, jobs)
+    log = common.SkipLog()
+    for skip in skipped:
+        log.add(skip)
+    for line in log.summary() + [f"Skipped {counted(repeats, 'repeat')}: a message counts once"] * bool(repeats):
+        warn(line)
+    return cases, repeats
+
+
+def _with_algorithm(settings: dict[str, Any], algorithm: str | None) -> dict[str, Any]:
+    """The settings for another algorithm, without what suits only the first."""
+    if algorithm in (None, settings["algorithm"]):
+        return settings
+    prior = None if settings["prior"] == ARRIVING else settings["prior"]
+    return settings | {"algorithm": algorithm, "alpha": None, "prior": prior}
 
 
 def _check_report(report: Path) -> None:
@@ -140,8 +178,7 @@ def _request(sources: list[Source], engine: "Engine", table: dict[str, Any], set
         return _Request(sources, table, settings)
     if engine.store.exists():
         saved = engine.metadata()
-        keeps_alpha = settings.get("algorithm", saved.settings.algorithm) == saved.settings.algorithm
-        settings = saved.settings._asdict() | ({} if keeps_alpha else {"alpha": None}) | settings
+        settings = _with_algorithm(saved.settings._asdict(), settings.get("algorithm")) | settings
         if saved.trained_from:
             sources, saved_table = recall(saved.trained_from)
             missing = next((path for path, _ in sources if not os.path.exists(path)), None)

@@ -6,14 +6,17 @@ import click
 
 from spamnb.cli import common, options
 from spamnb.cli.base import Command
-from spamnb.cli.classify import as_record
 from spamnb.display import bar, counted
 from spamnb.errors import LimitError, SourceError
 from spamnb.items import Skip
-from spamnb.verdict import Explanation
+from spamnb.verdict import UNLIKE_BOTH, Explanation, explanation_record
 
 _BAR_WIDTH = 12
 _FEATURE_CHARACTERS = 70
+_UNLIKE_BOTH_ADVICE = (
+    "spamnb has seen little mail of this kind. Being unfamiliar does not make it spam, so it is kept.\n"
+    "Run 'spamnb learn --ham' or 'spamnb learn --spam' on it, and mail like it will be known."
+)
 
 
 @click.command(
@@ -40,6 +43,8 @@ def explain_command(
     With no PATH, standard input is one message. Each line gives what a feature adds to the log-odds
     of spam, and how many learned ham and spam hold it.
     """
+    import json
+
     engine = common.open_engine(model, cutoffs)
     engine.require_model()
     skipped, explained = common.SkipLog(), 0
@@ -53,7 +58,7 @@ def explain_command(
             skipped.add(Skip(item.source, str(error), True))
             continue
         if output == "json":
-            _write_json(item.source, explanation)
+            print(json.dumps(explanation_record(item.source, explanation)))
         else:
             print(end="\n" if explained else "")
             _write_text(item.source, explanation)
@@ -64,27 +69,24 @@ def explain_command(
         raise SourceError(f"found no message in {path}")
 
 
-def _write_json(source: str, explanation: Explanation) -> None:
-    import json
-
-    parts = {"baseline": explanation.baseline, "rest": explanation.rest, "rest_features": explanation.rest_features}
-    evidence = [piece._asdict() for piece in explanation.evidence]
-    print(json.dumps(as_record(source, explanation.verdict) | parts | {"evidence": evidence}))
-
-
 def _write_text(source: str, explanation: Explanation) -> None:
     verdict = explanation.verdict
     reason = f" ({verdict.reason})" if verdict.reason else ""
     common.say(f"{source}: {verdict.label}, probability {verdict.probability:.4f}{reason}")
+    if verdict.reason == UNLIKE_BOTH:
+        print(_UNLIKE_BOTH_ADVICE)
     strongest = max((abs(piece.contribution) for piece in explanation.evidence), default=1)
 
     def line(contribution: float, text: str, middle: str = "") -> None:
-        common.say(f"{contribution:+8.3f}  {middle:{_BAR_WIDTH + 14}}  {text[:_FEATURE_CHARACTERS]}")
+        common.say(f"{contribution:+8.3f}  {middle:{_BAR_WIDTH + 14}}  {text}")
 
     print(f"\nlog-odds  {'':{_BAR_WIDTH}}    ham   spam  evidence")
-    for feature, contribution, ham, spam in explanation.evidence:
+    for feature, contribution, ham, spam, own_ham, own_spam in explanation.evidence:
         drawn = bar(abs(contribution) / strongest, _BAR_WIDTH, "█" if contribution > 0 else "░")
-        line(contribution, feature, f"{drawn}{ham:7}{spam:7}")
+        own = f" (yours: {own_ham} ham, {own_spam} spam)" if own_ham or own_spam else ""
+        line(contribution, feature[:_FEATURE_CHARACTERS] + own, f"{drawn}{ham:7}{spam:7}")
     line(explanation.rest, counted(explanation.rest_features, "weaker feature"))
     line(explanation.baseline, "baseline")
     line(verdict.log_odds, "total")
+    if (base := explanation.base_log_odds) is not None:
+        print(f"\nThe base says {base:+.3f}, and your own lessons add {verdict.log_odds - base:+.3f}.")

@@ -30,6 +30,7 @@ def info_command(model: str | None, output: str) -> None:
         ("Settings", ", ".join(f"{name.replace('_', '-')} {value}" for name, value in settings.items() if value)),
         ("Ham words", ", ".join(word["word"] for word in facts["ham_words"])),
         ("Spam words", ", ".join(word["word"] for word in facts["spam_words"])),
+        *[("Expect", facts["expectation"])] * bool(facts["expectation"]),
         *(("Advice", advice) for advice in facts["advice"]),
     ):
         common.say(f"{name + ':':<12}{value}")

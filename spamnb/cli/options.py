@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from spamnb.choices import ALGORITHMS, FEATURE_SETS, PRIORS
+from spamnb.choices import ALGORITHMS, ARRIVING, FEATURE_SETS, PRIORS
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -84,9 +84,15 @@ model = click.option(
 jobs = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="The most cores to use.  [default: all]")
 cutoffs = bundle(
     "cutoffs",
-    lambda ham_cutoff, spam_cutoff: (ham_cutoff, spam_cutoff),
+    lambda ham_cutoff, spam_cutoff, false_positive_rate: (ham_cutoff, spam_cutoff, false_positive_rate),
     ham_cutoff=click.option("--ham-cutoff", type=Number(0, 1), help="Ham up to this probability.  [default: 0.2]"),
     spam_cutoff=click.option("--spam-cutoff", type=Number(0, 1), help="Spam from this probability.  [default: 0.99]"),
+    false_positive_rate=click.option(
+        "--false-positive-rate",
+        type=Number(0, 1, min_open=True, max_open=True),
+        metavar="SHARE",
+        help="The share of ham you can bear to lose; sets the spam cut-off, if none is given.",
+    ),
 )
 table = bundle(
     "table",
@@ -104,7 +110,11 @@ settings = bundle(
     alpha=click.option(
         "--alpha", type=Number(1e-100, 1e100), metavar="NUMBER", help="Smoothing.  [default: 0.002 if weighted, else 1]"
     ),
-    prior=_choice("--prior", PRIORS, "How likely spam is before a message is read."),
+    prior=click.option(
+        "--prior",
+        type=click.Choice((ARRIVING, *PRIORS), case_sensitive=False),
+        help="How likely spam is before a message is read.  [default: arriving if weighted, else empirical]",
+    ),
     stop_words=click.option("--stop-words", metavar="english|FILE", help="Words to ignore."),
     min_df=click.option("--min-df", type=click.IntRange(1), metavar="N", help="Ignore features in fewer messages."),
     max_features=click.option("--max-features", type=click.IntRange(1), metavar="N", help="Use only the commonest."),

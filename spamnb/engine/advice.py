@@ -1,6 +1,7 @@
-"""What would most improve a model."""
+"""What to expect of a model, and what would most improve it."""
 
 from spamnb.display import counted
+from spamnb.engine.scorer import reason_to_abstain
 from spamnb.store.interface import Snapshot
 
 # SpamAssassin's Bayes also waits for 200 of each.
@@ -8,9 +9,28 @@ _THIN_CLASS = 200
 _LOPSIDED = 10
 
 
+def expectation(model: Snapshot) -> str:
+    """How the default cut-offs do on the learned messages; '' if the model has not measured that."""
+    fitted = model.metadata.calibration
+    if not fitted.sampled_ham or reason_to_abstain(model):
+        return ""
+    seen = fitted.sampled_spam_seen
+    return (
+        f"Judged as if new, {seen:,} of {fitted.sampled_spam:,} learned spam ({seen / fitted.sampled_spam:.0%}) "
+        f"would reach you, and {fitted.sampled_ham_lost:,} of {fitted.sampled_ham:,} ham would be junked. "
+        "Mail drifts, so keep correcting it."
+    )
+
+
 def advice(model: Snapshot) -> list[str]:
-    ham, spam = model.totals.sizes()
-    lines = [
+    """What protects ham comes first."""
+    (ham, spam), lines = model.totals.sizes(), []
+    if model.metadata.calibration.damping < 1 and not reason_to_abstain(model):
+        lines.append(
+            "The ham is of few kinds, so only mail that is very like the spam is junked. "
+            "Learn more kinds of ham, such as receipts, newsletters and personal mail."
+        )
+    lines += [
         f"Only {counted(size, label + ' message')}: expect many unsure verdicts until there are about {_THIN_CLASS}. "
         f"Add more with 'spamnb learn --{label}'."
         for label, size in (("ham", ham), ("spam", spam))
@@ -18,6 +38,6 @@ def advice(model: Snapshot) -> list[str]:
     ]
     if 0 < _LOPSIDED * ham < spam:
         lines.append("The classes are lopsided towards spam, which puts ham at risk. Learn more ham.")
-    if 0 < _LOPSIDED * spam < ham:
+    if _THIN_CLASS <= spam < ham / _LOPSIDED:
         lines.append("The classes are lopsided towards ham, so new kinds of spam will get through. Learn more spam.")
     return lines

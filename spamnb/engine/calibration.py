@@ -3,8 +3,10 @@
 import numpy as np
 
 from spamnb.arrays import Array
-from spamnb.bayes.calibration import Calibration, platt_scaling
+from spamnb.bayes import platt
+from spamnb.bayes.calibration import Calibration
 from spamnb.bayes.formulas import log_prior
+from spamnb.choices import ARRIVING
 from spamnb.engine.vocabulary import Vocabulary
 from spamnb.store import sample as samples
 from spamnb.store.interface import Snapshot
@@ -15,6 +17,11 @@ _ALWAYS_FITTED_MESSAGES = 5_000
 _CHANGED_SHARE_FOR_A_FIT = 0.01
 # Keeps a batch's arrays in the processor's cache.
 _BATCH = 256
+# The share of spam in arriving mail, until lessons show another: the public tasks' usual one. It counts
+# as much as a day's mail.
+_USUAL_SHARE, _USUAL_SHARE_MESSAGES = 0.3, 50
+# An archive learned late can pass for arrivals with no spam, and a public spam corpus for a flood of it.
+_LEAST_SHARE, _MOST_SHARE = 0.1, 0.5
 
 
 def is_due(snapshot: Snapshot) -> bool:
@@ -26,9 +33,30 @@ def fit(snapshot: Snapshot) -> Calibration:
     scores, is_spam = leave_one_out_scores(snapshot)
     if not 0 < is_spam.sum() < len(is_spam):
         return Calibration()
-    settings = snapshot.metadata.settings
+    ham, spam, settings = scores[~is_spam], scores[is_spam], snapshot.metadata.settings
+    has_usual_scale = settings.alpha == snapshot.metadata.algorithm().default_alpha
+    belief = platt.USUAL if has_usual_scale else platt.vague(min(len(ham), len(spam)))
+    if settings.prior == ARRIVING:
+        return platt.calibrate(ham, spam, _arriving_share(snapshot), belief)
     spam_share = np.exp(log_prior(snapshot.totals.messages, settings.prior, settings.alpha))[1]
-    return platt_scaling(scores, is_spam, float(spam_share))
+    return platt.calibrate(ham, spam, float(spam_share), belief)
+
+
+def _arriving_share(snapshot: Snapshot) -> float:
+    """The share of spam in the mail to come.
+
+    Junk folders get emptied, so the learned share is only a lower bound. The lessons since training
+    are an upper one: they are all that arrived, or else corrections, which are mostly of spam.
+    """
+    sizes, entries = snapshot.totals.messages, list(filter(None, snapshot.entries(list(snapshot.sample()))))
+    is_spam = np.array([entry.label == "spam" for entry in entries])
+    is_later = np.array([entry.origin != "training" for entry in entries])
+    share = _USUAL_SHARE
+    # A model that was never trained cannot tell its archive from its arrivals.
+    if not is_later.all():
+        ham, spam = sizes * [is_later[~is_spam].mean(), is_later[is_spam].mean()]
+        share = min(share, (spam + share * _USUAL_SHARE_MESSAGES) / (ham + spam + _USUAL_SHARE_MESSAGES))
+    return float(np.clip(max(share, sizes[1] / sizes.sum()), _LEAST_SHARE, _MOST_SHARE))
 
 
 def leave_one_out_scores(snapshot: Snapshot) -> tuple[Array, Array]:

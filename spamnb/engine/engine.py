@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from spamnb import parallel
 from spamnb.engine.counting import vectorise
+from spamnb.engine.cutoffs import caveat, in_force
 from spamnb.engine.scorer import Scorer, reason_to_abstain
 from spamnb.engine.settings import Settings, choose
 from spamnb.engine.users import Users
@@ -45,7 +46,7 @@ class Engine:
         """Is told of trouble that the engine works round."""
         self._users = Users(users) if users else None
         self._scorers: WeakKeyDictionary[Store, Scorer] = WeakKeyDictionary()
-        self._last_warning = ""
+        self._last_warning, self._has_warned_of_cutoffs = "", False
 
     @classmethod
     def open(cls, model: str | Path, cutoffs: Cutoffs | None = None, *, users: str | Path | None = None) -> Self:
@@ -77,6 +78,7 @@ class Engine:
 
     def explain(self, raw: bytes, envelope: Envelope = _NO_ENVELOPE, *, top: int = 10) -> Explanation:
         scorer = self._scorer(envelope.user)
+        self._warn_of_cutoffs(scorer)
         features, refusals = scorer.snapshot.metadata.extractor().extract([canonical(raw)])
         if refusals:
             raise LimitError(refusals[0])
@@ -85,6 +87,7 @@ class Engine:
     def classify_many(self, items: Iterable[Item | Skip], jobs: int | None = 1) -> Iterator[Classified | Skip]:
         """In the order given, all by the model as it is at this call."""
         scorer = self._scorer("")
+        self._warn_of_cutoffs(scorer)
         work = partial(vectorise, scorer.snapshot.metadata.extractor())
 
         def messages(batch: list[Item | Skip]) -> list[bytes]:
@@ -184,6 +187,12 @@ class Engine:
         """The ham and spam learned."""
         return self.store.snapshot().totals.sizes()
 
+    def cutoffs_in_force(self, user: str = "") -> Cutoffs:
+        """With the spam cut-off that the model now finds for a false-positive rate, if one was asked."""
+        if self.cutoffs.false_positive_rate is None:
+            return self.cutoffs
+        return in_force(self.cutoffs, self._scorer(user).snapshot.metadata)
+
     def reason_to_abstain(self) -> str:
         """Why every verdict is 'unsure' for now; '' if none need be."""
         return reason_to_abstain(self._scorer("").snapshot)
@@ -216,6 +225,12 @@ class Engine:
         if scorer is None or scorer.snapshot is not snapshot:
             scorer = self._scorers[store] = Scorer(snapshot)
         return scorer
+
+    def _warn_of_cutoffs(self, scorer: Scorer) -> None:
+        # Once, though the figures in the text change with each lesson and each user.
+        if not self._has_warned_of_cutoffs and (text := caveat(self.cutoffs, scorer.snapshot.metadata)):
+            self._has_warned_of_cutoffs = True
+            self.warn(text)
 
     def _warn_once(self, text: str) -> None:
         if text != self._last_warning:

@@ -9,6 +9,7 @@ import numpy as np
 
 from spamnb.display import counted
 from spamnb.engine import calibration
+from spamnb.engine.advice import advice, expectation
 from spamnb.engine.engine import Engine
 from spamnb.engine.scorer import reason_to_abstain
 from spamnb.errors import ModelError
@@ -27,6 +28,8 @@ class Saved(NamedTuple):
     sizes: tuple[int, int]
     reason_to_abstain: str
     backups: Sequence[str] = ()
+    outlook: Sequence[str] = ()
+    """What to expect of the model, and what would help most."""
 
 
 class Pruning(NamedTuple):
@@ -42,7 +45,8 @@ class Pruning(NamedTuple):
 
 def status(engine: Engine, backups: Sequence[str] = ()) -> Saved:
     snapshot = engine.store.snapshot()
-    return Saved(engine.store.name, snapshot.totals.sizes(), reason_to_abstain(snapshot), backups)
+    outlook = [expected, *advice(snapshot)[:1]] if (expected := expectation(snapshot)) else []
+    return Saved(engine.store.name, snapshot.totals.sizes(), reason_to_abstain(snapshot), backups, outlook)
 
 
 def save(trained: Engine, target: Engine, *, trained_from: str | None = None) -> Saved:
@@ -129,4 +133,4 @@ def _merged(first: Snapshot, second: Snapshot) -> Snapshot:
 def _mistakes(model: Snapshot) -> tuple[int, int]:
     """How many messages the sample holds, and how many of them would be misjudged."""
     (scores, is_spam), fitted = calibration.leave_one_out_scores(model), model.metadata.calibration
-    return len(scores), int(np.count_nonzero((fitted.slope * scores + fitted.intercept > 0) != is_spam))
+    return len(scores), int(np.count_nonzero((fitted.log_odds(scores) > 0) != is_spam))

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from spamnb.arrays import locate
+from spamnb.arrays import Array, locate
 from spamnb.bayes.counts import Counts
+from spamnb.engine.cutoffs import in_force
 from spamnb.engine.vocabulary import Vocabulary
 from spamnb.items import LABELS
 from spamnb.store.interface import Snapshot
 from spamnb.text.features import Features, punctuation_keys
 from spamnb.text.matrix import Matrix
-from spamnb.verdict import Cutoffs, Evidence, Explanation, Verdict
+from spamnb.verdict import UNLIKE_BOTH, Cutoffs, Evidence, Explanation, Verdict
 
 
 class Scorer:
@@ -22,43 +23,49 @@ class Scorer:
         self._has_both_classes = bool(self._totals.messages.all())
         self._baseline = 0.0
         if self._has_both_classes:
-            score = self._algorithm.baseline(self._totals, self._vocabulary.all_counts)
-            self._baseline = self._calibration.slope * score + self._calibration.intercept
+            self._baseline = self._algorithm.baseline(self._totals, self._vocabulary.all_counts)
 
     def verdicts(self, matrix: Matrix, cutoffs: Cutoffs) -> list[Verdict]:
-        return self._verdicts(matrix, self._vocabulary.look_up(matrix.keys), cutoffs)
+        return self._judge(matrix, self._vocabulary.look_up(matrix.keys), cutoffs)[0]
 
     def explain(self, features: Features, cutoffs: Cutoffs, top: int) -> Explanation:
         """For a batch of one message, with the `top` strongest features each way."""
         matrix = features.matrix()
         counts = self._vocabulary.look_up(matrix.keys)
-        (verdict,) = self._verdicts(matrix, counts, cutoffs)
-        evidence = []
+        (verdict,), scores = self._judge(matrix, counts, cutoffs)
+        evidence, baseline = [], 0.0
+        factor, slope = float(self._calibration.factor(scores)[0]), self._calibration.slope
+        if self._has_both_classes:
+            baseline = factor * (slope * self._baseline + self._calibration.intercept)
         if top and self._has_both_classes:
             (vector,) = matrix.vectors(binary=self._algorithm.takes_binary_vectors)
-            parts = self._algorithm.contributions(vector, counts, self._totals) * self._calibration.slope
+            parts = self._algorithm.contributions(vector, counts, self._totals) * slope * factor
             order = np.argsort(-parts, kind="stable")
             shown = np.concatenate([order[parts[order] > 0][:top], order[parts[order] < 0][-top:]])
             names, frequencies = features.names(matrix.keys[shown]), counts.document_frequency[:, shown].tolist()
             evidence = [Evidence(*row) for row in zip(names, parts[shown].tolist(), *frequencies, strict=True)]
-        rest = verdict.log_odds - self._baseline - sum(piece.contribution for piece in evidence)
-        return Explanation(
-            verdict, self._baseline, evidence, rest, int(np.count_nonzero(counts.documents())) - len(evidence)
-        )
+        rest = verdict.log_odds - baseline - sum(piece.contribution for piece in evidence)
+        return Explanation(verdict, baseline, evidence, rest, int(np.count_nonzero(counts.documents())) - len(evidence))
 
-    def _verdicts(self, matrix: Matrix, counts: Counts, cutoffs: Cutoffs) -> list[Verdict]:
+    def _judge(self, matrix: Matrix, counts: Counts, cutoffs: Cutoffs) -> tuple[list[Verdict], Array]:
+        """The verdicts, and the scores behind them."""
         vectors = matrix.vectors(binary=self._algorithm.takes_binary_vectors)
-        log_odds = np.full(matrix.messages, self._baseline)
+        scores = log_odds = np.zeros(matrix.messages)
         if self._has_both_classes:
-            log_odds += self._algorithm.scores(vectors, counts, self._totals) * self._calibration.slope
+            scores = self._baseline + self._algorithm.scores(vectors, counts, self._totals)
+            log_odds = self._calibration.log_odds(scores)
         is_telling = counts.documents() > 0
         places, found = locate(matrix.keys, punctuation_keys())
         is_telling[places[found]] = False
-        reason = reason_to_abstain(self.snapshot)
-        return [
-            cutoffs.judge(score, reason or ("" if known else "nothing in the message is known"))
-            for score, known in zip(log_odds.tolist(), (vectors @ is_telling).tolist(), strict=True)
-        ]
+        reason, cutoffs = reason_to_abstain(self.snapshot), in_force(cutoffs, self.snapshot.metadata)
+        verdicts = []
+        columns = log_odds, vectors @ is_telling, self._calibration.is_unlike_both(scores)
+        for odds, is_known, is_unlike_both in zip(*(column.tolist() for column in columns), strict=True):
+            verdict = cutoffs.judge(odds, reason or ("" if is_known else "nothing in the message is known"))
+            if is_unlike_both and verdict.label == "unsure" and not verdict.reason:
+                verdict = verdict._replace(reason=UNLIKE_BOTH)
+            verdicts.append(verdict)
+        return verdicts, scores
 
 
 def reason_to_abstain(snapshot: Snapshot) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from spamnb.bayes.algorithm import algorithm_class
-from spamnb.choices import ALGORITHMS, FEATURE_SETS, PRIORS
+from spamnb.bayes.algorithm import Algorithm, algorithm_class
+from spamnb.choices import ALGORITHMS, FEATURE_SETS
 from spamnb.store.metadata import Settings
 from spamnb.text.tokens import tokenise
 
@@ -15,12 +15,12 @@ def choose(
     algorithm: str = ALGORITHMS[0],
     features: str = FEATURE_SETS[0],
     alpha: float | None = None,
-    prior: str = PRIORS[0],
+    prior: str | None = None,
     stop_words: Iterable[str] = (),
     min_df: int = 1,
     max_features: int | None = None,
 ) -> Settings:
-    """`alpha` may be left to the algorithm, and `stop_words` may be 'english'. Raises ValueError."""
+    """`alpha` and `prior` may be left to the algorithm, and `stop_words` may be 'english'. Raises ValueError."""
     if isinstance(stop_words, str):
         if stop_words != "english":
             raise ValueError("stop_words must be 'english' or a list of words")
@@ -28,6 +28,7 @@ def choose(
 
         stop_words = files("spamnb.text").joinpath("english.txt").read_text().split()
     words = tuple(sorted(set(tokenise(" ".join(stop_words))))) if stop_words else ()
-    if alpha is None:
-        alpha = algorithm_class(algorithm).default_alpha if algorithm in ALGORITHMS else 1.0
+    defaults = algorithm_class(algorithm) if algorithm in ALGORITHMS else Algorithm
+    alpha = defaults.default_alpha if alpha is None else alpha
+    prior = defaults.default_prior if prior is None else prior
     return Settings(str(algorithm), str(features), float(alpha), str(prior), words, min_df, max_features).checked()

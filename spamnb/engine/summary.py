@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from spamnb.bayes.formulas import log_smoothed
-from spamnb.engine.advice import advice
+from spamnb.engine.advice import advice, expectation
 from spamnb.engine.engine import Engine
 from spamnb.store.interface import Snapshot
 from spamnb.text.lexicon import words_by_key
@@ -28,6 +28,7 @@ def summary(engine: Engine) -> dict[str, Any]:
         "settings": model.metadata.settings._asdict(),
         "ham_words": ham_words,
         "spam_words": spam_words,
+        "expectation": expectation(model),
         "advice": advice(model),
     }
 

@@ -1,4 +1,4 @@
-"""The report's three charts, as SVG. No text from mail reaches them."""
+"""The report's charts, as SVG. No text from mail reaches them."""
 
 import io
 from collections.abc import Sequence
@@ -6,36 +6,66 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from spamnb.arrays import Array
 from spamnb.engine.engine import Classified
 from spamnb.evaluation.metrics import Figures, scores_by_class
+from spamnb.verdict import logit
 
 # Blue and orange stay apart for colour-blind readers.
 _HAM, _SPAM, _GUIDE = "#0072b2", "#d55e00", "#777777"
+_PERCENT = FuncFormatter(lambda value, _: f"{value:g}%")
 
 
 def charts(judged: Sequence[Classified], figures: Figures) -> dict[str, bytes]:
     """Each chart by its title."""
     ham, spam = scores_by_class(judged)
-    return {
-        "ROC curve": _svg(_roc(ham, spam)),
-        "Score histogram": _svg(_histogram(ham, spam, figures["cutoffs"])),
-        "Calibration curve": _svg(_calibration(figures["calibration"]["bins"])),
+    drawn = {"Spam seen and ham lost, by week": _weeks(figures["weeks"])} if "weeks" in figures else {}
+    drawn |= {
+        "Both errors at every cut-off (ROC curve)": _errors(ham, spam, figures["verdicts"]["confusion_matrix"]),
+        "Score histogram": _histogram(ham, spam, figures["cutoffs"]),
+        "Calibration curve": _calibration(figures["calibration"]["bins"]),
     }
+    return {title: _svg(axes) for title, axes in drawn.items()}
 
 
-def _roc(ham: Array, spam: Array) -> Any:
-    cuts = np.concatenate([[np.inf], np.unique(np.concatenate([ham, spam]))[::-1]])
-    lost, caught = (100 - 100 * np.searchsorted(scores, cuts) / len(scores) for scores in (ham, spam))
-    axes = _axes("ham lost", "spam caught")
-    axes.plot(lost, caught, color=_SPAM, clip_on=False)
-    # All that matters happens below 1% of ham lost.
-    axes.set_xscale("symlog", linthresh=0.1)
+def _weeks(weeks: list[Figures]) -> Any:
+    above, below = _figure().subplots(2, sharex=True, height_ratios=(2, 1))
+    with_spam = [(place, week) for place, week in enumerate(weeks) if week["spam"]]
+    seen = [100 * week["spam_seen"] / week["spam"] for _, week in with_spam]
+    above.plot([place for place, _ in with_spam], seen, ".-", color=_SPAM, clip_on=False)
+    above.set(ylabel="spam seen", ylim=(0, None))
+    above.yaxis.set_major_formatter(_PERCENT)
+    lost = [week["ham_lost"] for week in weeks]
+    below.bar(range(len(weeks)), lost, color=_HAM)
+    below.set(ylabel="ham lost", xlabel="weeks that had mail", ylim=(0, max(*lost, 1)))
+    below.yaxis.set_major_locator(MaxNLocator(3, integer=True))
+    # Weeks stand side by side, so that one forged date cannot squeeze the rest into a corner.
+    named = sorted({0, len(weeks) // 2, len(weeks) - 1})
+    below.set_xticks(named, [weeks[place]["week"] for place in named])
+    return above
+
+
+def _errors(ham: Array, spam: Array, verdicts: Figures) -> Any:
+    cuts = np.append(np.unique(np.concatenate([ham, spam])), np.inf)
+    axes = _axes("ham above the cut-off", "spam below the cut-off")
+    lost, seen = 100 - 100 * ham.searchsorted(cuts) / len(ham), 100 * spam.searchsorted(cuts) / len(spam)
+    axes.plot(lost, seen, color=_GUIDE, clip_on=False)
+    for name, mark, colour, above, below in (
+        ("spam", "o", _SPAM, verdicts["ham"]["spam"], len(spam) - verdicts["spam"]["spam"]),
+        ("ham", "s", _HAM, len(ham) - verdicts["ham"]["ham"], verdicts["spam"]["ham"]),
+    ):
+        place = 100 * above / len(ham), 100 * below / len(spam)
+        axes.plot(*place, mark, color=colour, clip_on=False, zorder=3, label=f"{name} cut-off")
+    # Logarithmic down to one message, and linear below, so that no mistake at all has a place too.
+    for set_scale, scores in ((axes.set_xscale, ham), (axes.set_yscale, spam)):
+        set_scale("symlog", linthresh=10 ** np.floor(np.log10(100 / len(scores))), linscale=0.7)
     axes.set(xlim=(0, 100), ylim=(0, 100))
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}%"))
+        axis.set_major_formatter(_PERCENT)
+    axes.grid(color="#eeeeee")
+    axes.legend(frameon=False, loc="upper right")
     return axes
 
 
@@ -44,9 +74,8 @@ def _histogram(ham: Array, spam: Array, cutoffs: Figures) -> Any:
     edges = np.histogram_bin_edges(np.concatenate([ham, spam]), 40)
     for scores, label, colour in ((ham, "ham", _HAM), (spam, "spam", _SPAM)):
         axes.hist(scores, edges, label=label, color=colour, alpha=0.7)
-    for cutoff in cutoffs.values():
-        if 0 < cutoff < 1:
-            axes.axvline(np.log(cutoff / (1 - cutoff)), color=_GUIDE, linestyle="--", linewidth=1)
+        if 0 < cutoffs[label] < 1:
+            axes.axvline(logit(cutoffs[label]), color=_GUIDE, linestyle="--", linewidth=1)
     axes.legend(frameon=False)
     return axes
 
@@ -60,13 +89,17 @@ def _calibration(bins: list[Figures]) -> Any:
     return axes
 
 
+def _figure() -> Any:
+    return Figure(figsize=(4.2, 3.4), layout="constrained")
+
+
 def _axes(across: str, up: str) -> Any:
-    axes = Figure(figsize=(4.2, 3.4), layout="constrained").add_subplot(xlabel=across, ylabel=up)
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
+    return _figure().add_subplot(xlabel=across, ylabel=up)
 
 
 def _svg(axes: Any) -> bytes:
+    for each in axes.figure.axes:
+        each.spines[["top", "right"]].set_visible(False)
     drawn = io.BytesIO()
     axes.figure.savefig(drawn, format="svg", metadata={"Date": None, "Creator": None})
     return drawn.getvalue()

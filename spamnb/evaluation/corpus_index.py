@@ -9,8 +9,14 @@ from spamnb import parallel
 from spamnb.errors import describe
 from spamnb.items import Item, Label, Skip, size_of
 from spamnb.mail.canonical import canonical, digest
+from spamnb.mail.charsets import decode_header
 from spamnb.mail.headers import block_end
 from spamnb.mail.message import Message, parse
+
+# As much as fits on a line beside the other.
+_SENDER_CHARACTERS, _SUBJECT_CHARACTERS = 60, 80
+# Seconds from 1970 to 2200: a date outside them is a lie, and may not fit in a calendar.
+_LAST_DATE = 7_258_118_400
 
 
 class Case(NamedTuple):
@@ -20,6 +26,9 @@ class Case(NamedTuple):
     body_hash: bytes
     """The same for copies that differ only in their headers or encoding."""
     date: float | None
+    sender: str = ""
+    subject: str = ""
+    """Both are cut short, for lists of mistakes. Bare text has its opening for a subject."""
 
 
 class CorpusIndex(NamedTuple):
@@ -58,7 +67,14 @@ def _describe(item: Item) -> Case | Skip:
         return Skip(item.source, "empty")
     words = " ".join(message.text.lower().split()).encode(errors="replace")
     body_hash = words or message.subject.encode(errors="replace") + whole[block_end(whole) :]
-    return Case(item.source, item.label, digest(whole), digest(body_hash), _date(message))
+    sender = next((decode_header(value[:1000]) for name, value in message.headers if name == b"from"), "")
+    shown = _cut(sender, _SENDER_CHARACTERS), _cut(message.subject or message.text, _SUBJECT_CHARACTERS)
+    return Case(item.source, item.label, digest(whole), digest(body_hash), _date(message), *shown)
+
+
+def _cut(text: str, most: int) -> str:
+    line = " ".join(text.split(maxsplit=most)[:most])
+    return line if len(line) <= most else line[: most - 3] + "..."
 
 
 def _date(message: Message) -> float | None:
@@ -67,5 +83,6 @@ def _date(message: Message) -> float | None:
         for name, value in message.headers:
             if name == wanted and (parts := parsedate_tz(value[-200:].rpartition(b";")[2].decode("latin-1"))):
                 with suppress(OverflowError, ValueError):
-                    return mktime_tz(parts)
+                    if 0 <= (seconds := mktime_tz(parts)) < _LAST_DATE:
+                        return seconds
     return None

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from spamnb.arrays import Array
 from spamnb.engine.engine import Classified
+from spamnb.evaluation.corpus_index import Case
 from spamnb.items import LABELS
 
 Figures = dict[str, Any]
@@ -22,7 +23,8 @@ _MISTAKES = 10
 VERDICTS = ("ham", "unsure", "spam")
 
 
-def measure(judged: Sequence[Classified], wanted_rate: float) -> Figures:
+def measure(judged: Sequence[Classified], wanted_rate: float, cases: Mapping[str, Case] | None = None) -> Figures:
+    """`cases`, by source, gives the mistakes their senders and subjects."""
     ham, spam = scores_by_class(judged)
     return {
         **_at_even_odds(ham, spam),
@@ -35,7 +37,7 @@ def measure(judged: Sequence[Classified], wanted_rate: float) -> Figures:
             "ham": np.histogram(expit(ham), _HISTOGRAM_EDGES)[0].tolist(),
             "spam": np.histogram(expit(spam), _HISTOGRAM_EDGES)[0].tolist(),
         },
-        "mistakes": _worst(judged),
+        "mistakes": [_mistake(case, cases or {}) for case in _worst(judged)],
     }
 
 
@@ -80,6 +82,8 @@ def _with_cutoffs(judged: Sequence[Classified]) -> Figures:
     matrix = {label: {verdict: counts[label, verdict] for verdict in VERDICTS} for label in LABELS}
     return {
         "confusion_matrix": matrix,
+        "spam_seen": rate(counts["spam", "ham"] + counts["spam", "unsure"], sum(matrix["spam"].values())),
+        "ham_doubted": rate(counts["ham", "unsure"], sum(matrix["ham"].values())),
         "ham_lost": rate(counts["ham", "spam"], sum(matrix["ham"].values())),
         "spam_missed": rate(counts["spam", "ham"], sum(matrix["spam"].values())),
         "unsure": rate(counts["ham", "unsure"] + counts["spam", "unsure"], len(judged)),
@@ -135,13 +139,16 @@ def _calibration(ham: Array, spam: Array) -> Figures:
     }
 
 
-def _worst(judged: Sequence[Classified]) -> list[Figures]:
+def _worst(judged: Sequence[Classified]) -> list[Classified]:
     """The most confident mistakes of each class, ham first."""
     worst: list[Classified] = []
     for label in LABELS:
         wrong = [case for case in judged if case.label == label and (case.verdict.log_odds > 0) == (label == "ham")]
         worst += sorted(wrong, key=lambda case: -abs(case.verdict.log_odds))[:_MISTAKES]
-    return [
-        {"source": source, "label": label, "verdict": verdict.label, "probability": verdict.probability}
-        for source, label, verdict in worst
-    ]
+    return worst
+
+
+def _mistake(judged: Classified, cases: Mapping[str, Case]) -> Figures:
+    (source, label, verdict), case = judged, cases.get(judged.source)
+    named = {"sender": case.sender, "subject": case.subject} if case else {}
+    return {"source": source, "label": label, "verdict": verdict.label, "probability": verdict.probability} | named

@@ -10,7 +10,7 @@ from spamnb.display import printable
 from spamnb.engine.engine import Classified
 from spamnb.evaluation.charts import charts
 from spamnb.evaluation.metrics import Figures
-from spamnb.evaluation.sections import Section, Table, mistakes, sections
+from spamnb.evaluation.sections import Section, Table, details, mistakes, verdicts, weeks
 
 
 def page(judged: Sequence[Classified], figures: Figures) -> str:
@@ -21,14 +21,20 @@ def page(judged: Sequence[Classified], figures: Figures) -> str:
     )
     return Template(files("spamnb.evaluation").joinpath("report.html").read_text()).substitute(
         method=_text(figures["method"]),
+        verdicts=_section(verdicts(figures)),
         charts="\n".join(drawn),
-        sections="\n".join(map(_section, (*sections(figures), mistakes(figures)))),
+        sections="\n".join(map(_section, (mistakes(figures), *weeks(figures, bars=False), *details(figures)))),
     )
 
 
 def _section(section: Section) -> str:
     tables = "".join(map(_table, section.tables))
-    return f"<section><h2>{_text(section.title)}</h2><div>{tables}</div><p>{_text(section.note)}</p></section>"
+    entries = "".join(
+        f"<dt>{_text(heading)}</dt>{''.join(f'<dd>{_text(line)}</dd>' for line in rest)}"
+        for heading, *rest in section.entries
+    )
+    body = f"<dl>{entries}</dl>" if entries else f"<div>{tables}</div>"
+    return f"<section><h2>{_text(section.title)}</h2>{body}<p>{_text(section.note)}</p></section>"
 
 
 def _table(table: Table) -> str:

@@ -1,9 +1,13 @@
 """The figures as titled tables, which the terminal and the HTML report both show."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from spamnb.display import bar
 from spamnb.evaluation.metrics import VERDICTS, Figures
 from spamnb.items import LABELS
+
+_BAR_WIDTH = 10
 
 
 class Table(NamedTuple):
@@ -15,28 +19,54 @@ class Section(NamedTuple):
     title: str
     tables: list[Table]
     note: str = ""
+    entries: Sequence[Sequence[str]] = ()
+    """A list of things that take a few lines each."""
 
 
-def sections(figures: Figures) -> list[Section]:
-    found = [_verdicts(figures), _even_odds(figures), _ranking(figures)]
+def verdicts(figures: Figures) -> Section:
+    """What a reader of this mail would have lived with."""
+    counts, cutoffs = figures["verdicts"], figures["cutoffs"]
+    rows = []
+    for key in ("spam_seen", "ham_lost", "ham_doubted"):
+        name, share, interval = _rate(key.replace("_", " "), counts[key])
+        rows.append([name, share, f"{counts[key]['count']:,} of {counts[key]['of']:,}", interval])
+    title = f"Verdicts, with ham up to {cutoffs['ham']:g} and spam from {cutoffs['spam']:g}"
+    note = "Spam is seen unless it is called spam. Ham is lost if it is called spam, and doubted if it is unsure."
+    if rate := cutoffs.get("false_positive_rate"):
+        note += f" The spam cut-off is the last that the model found for a false-positive rate of {rate:g}."
+    return Section(title, [Table(rows, False), _matrix(counts["confusion_matrix"], VERDICTS)], note)
+
+
+def weeks(figures: Figures, *, bars: bool) -> list[Section]:
+    if "weeks" not in figures:
+        return []
+    rows = [["week of", "spam", "seen", *[""] * bars, "ham", "lost", "doubted"]]
+    for week in figures["weeks"]:
+        share = week["spam_seen"] / max(week["spam"], 1)
+        seen = [f"{share:.0%}" if week["spam"] else "-", *[bar(share, _BAR_WIDTH, "█")] * bars]
+        ham = [f"{week[key]:,}" for key in ("ham", "ham_lost", "ham_doubted")]
+        rows.append([week["week"], f"{week['spam']:,}", *seen, *ham])
+    return [Section("Week by week", [Table(rows)])]
+
+
+def details(figures: Figures) -> list[Section]:
+    found = [_even_odds(figures), _ranking(figures)]
     if "comparison" in figures:
         found.append(_comparison(figures["comparison"]))
     return found
 
 
 def mistakes(figures: Figures) -> Section:
-    rows = [[m["source"], m["label"], m["verdict"], f"{m['probability']:.4f}"] for m in figures["mistakes"]]
-    if not rows:
+    entries = [
+        (
+            " | ".join(filter(None, (mistake["sender"], mistake["subject"]))) or "(no sender or subject)",
+            f"{mistake['label']} called {mistake['verdict']}, {mistake['probability']:.4f}: {mistake['source']}",
+        )
+        for mistake in figures["mistakes"]
+    ]
+    if not entries:
         return Section("Worst mistakes", [], "None: every test message is on the right side of 0.5.")
-    table = Table([["source", "label", "verdict", "probability"], *rows])
-    return Section("Worst mistakes", [table], "Read these: they are often mislabelled.")
-
-
-def _verdicts(figures: Figures) -> Section:
-    verdicts, cutoffs = figures["verdicts"], figures["cutoffs"]
-    rates = [_rate(name.replace("_", " "), verdicts[name]) for name in ("ham_lost", "spam_missed", "unsure")]
-    title = f"Verdicts, with ham up to {cutoffs['ham']:g} and spam from {cutoffs['spam']:g}"
-    return Section(title, [_matrix(verdicts["confusion_matrix"], VERDICTS), Table(rates, False)])
+    return Section("Worst mistakes", [], "Read these: they are often mislabelled.", entries)
 
 
 def _even_odds(figures: Figures) -> Section:
@@ -61,8 +91,8 @@ def _ranking(figures: Figures) -> Section:
     low, high = ranking["one_minus_roca_percent_interval"]
     rows = [
         ["(1-ROCA)%", f"{ranking['one_minus_roca_percent']:.3f}", f"95%: {low:.3f} to {high:.3f}"],
-        _rate("spam missed at 1% lost ham", ranking["spam_missed_at_1_percent_lost"]),
-        _rate("spam missed at 0.1% lost ham", ranking["spam_missed_at_0.1_percent_lost"]),
+        _rate("spam seen at 1% lost ham", ranking["spam_missed_at_1_percent_lost"]),
+        _rate("spam seen at 0.1% lost ham", ranking["spam_missed_at_0.1_percent_lost"]),
         ["calibration error", f"{figures['calibration']['error']:.3f}", ""],
     ]
     note = (
@@ -80,12 +110,12 @@ def _comparison(algorithms: dict[str, Figures]) -> Section:
             name,
             f"{figures['ranking']['one_minus_roca_percent']:.3f}",
             f"{figures['accuracy']:.2%}",
-            *(f"{figures['verdicts'][key]['count']:,}" for key in ("ham_lost", "spam_missed", "unsure")),
+            *(f"{figures['verdicts'][key]['count']:,}" for key in ("spam_seen", "ham_lost", "ham_doubted")),
             f"{figures['calibration']['error']:.3f}",
         ]
         for name, figures in algorithms.items()
     ]
-    headings = ["", "(1-ROCA)%", "accuracy", "ham lost", "spam missed", "unsure", "calibration error"]
+    headings = ["", "(1-ROCA)%", "accuracy", "spam seen", "ham lost", "ham doubted", "calibration error"]
     return Section("Every algorithm on the same split", [Table([headings, *rows])])
 
 

@@ -7,19 +7,23 @@ from itertools import pairwise
 
 from spamnb.display import bar, printable
 from spamnb.evaluation.metrics import Figures
-from spamnb.evaluation.sections import Section, Table, mistakes, sections
+from spamnb.evaluation.sections import Section, Table, details, mistakes, verdicts, weeks
 
 _BAR_WIDTH = 20
 
 
 def lines(figures: Figures) -> Iterator[str]:
     yield figures["method"]
-    for section in (*sections(figures), _histogram(figures["histogram"]), mistakes(figures)):
+    first = verdicts(figures), *weeks(figures, bars=True)
+    for section in (*first, *details(figures), _histogram(figures["histogram"]), mistakes(figures)):
         yield ""
         yield section.title
         for place, table in enumerate(section.tables):
             yield from [""] * bool(place)
             yield from _aligned(table)
+        for heading, *rest in section.entries:
+            yield f"  {printable(heading)}"
+            yield from (f"      {printable(line)}" for line in rest)
         yield from textwrap.wrap(section.note, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from spamnb.bayes.algorithm import Algorithm, algorithm_class
 from spamnb.bayes.calibration import Calibration
 from spamnb.bayes.counts import Totals
-from spamnb.choices import ALGORITHMS, FEATURE_SETS, PRIORS
+from spamnb.choices import ALGORITHMS, ARRIVING, FEATURE_SETS, PRIORS
 from spamnb.errors import refuse_if_newer
 from spamnb.sources.request import recall
 from spamnb.text.extractor import NEWEST_VERSION, Extractor
@@ -31,7 +31,9 @@ class Settings(NamedTuple):
     max_features: int | None
 
     def checked(self) -> "Settings":
-        for name, choices in (("algorithm", ALGORITHMS), ("features", FEATURE_SETS), ("prior", PRIORS)):
+        is_calibrated = self.algorithm in ALGORITHMS and algorithm_class(self.algorithm).needs_calibration
+        priors = (ARRIVING, *PRIORS) if is_calibrated else PRIORS
+        for name, choices in (("algorithm", ALGORITHMS), ("features", FEATURE_SETS), ("prior", priors)):
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} must be one of {', '.join(choices)}")
         if type(self.alpha) not in (int, float) or not 1e-100 <= self.alpha <= 1e100:

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 
-import numpy as np
 import pytest
 from support import HAM, PHISH, SPAM
 
@@ -118,20 +117,6 @@ def test_leaving_a_message_out_equals_unlearning_it():
     assert is_spam.tolist() == [label == "spam" for label in LABELS for _ in MAIL[label]]
 
 
-@pytest.mark.parametrize(("prior", "share"), [("empirical", 12 / 32), ("uniform", 1 / 2)])
-def test_the_calibration_expects_the_priors_share_of_spam(prior, share):
-    # At its optimum, a logistic fit's mean probability is the share of positives that it was fitted for.
-    chance, model = np.random.default_rng(0), trained(prior=prior).store.snapshot()
-    is_spam = np.arange(2_000) < 1_000
-    scores = chance.normal(size=2_000) + is_spam
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(calibration, "leave_one_out_scores", lambda snapshot: (scores, is_spam))
-        fitted = calibration.fit(model)
-    chances = 1 / (1 + np.exp(-fitted.slope * scores - fitted.intercept))
-    assert share * chances[is_spam].mean() + (1 - share) * chances[~is_spam].mean() == pytest.approx(share, abs=1e-3)
-    assert fitted.slope == pytest.approx(1, abs=0.1)
-
-
 def test_a_large_model_is_calibrated_again_as_it_grows():
     def note(label, number):
         return Item("", b"%s%d %s%d both%d" % (label.encode(), number % 50, label.encode(), number, number % 7), label)
@@ -143,4 +128,4 @@ def test_a_large_model_is_calibrated_again_as_it_grows():
         engine.learn_many([note("ham", 3_000 + number)._replace(label="spam")])
         fits.append(engine.metadata().calibration)
     assert fits[1] == fits[0] != fits[-1]
-    assert fits[-1].slope < fits[0].slope
+    assert fits[-1].sampled_spam_seen > fits[0].sampled_spam_seen

@@ -1,0 +1,43 @@
+"""Finds the spam cut-off for a false-positive rate that the user can bear."""
+
+import math
+
+import numpy as np
+
+from spamnb.bayes.formulas import logistic
+from spamnb.store.metadata import Metadata
+from spamnb.store.sample import FITTED_A_CLASS
+from spamnb.verdict import Cutoffs
+
+
+def in_force(asked: Cutoffs, model: Metadata) -> Cutoffs:
+    """The cut-offs for this model as it is now. With a rate, `asked.spam` is the one to fall back on."""
+    rate, fitted = asked.false_positive_rate, model.calibration
+    if rate is None or not fitted.sampled_ham:
+        return asked
+    found = float(logistic(fitted.log_odds(np.array(fitted.score_losing(rate)))))
+    # Too little ham, or ham of one kind, cannot vouch for a low cut-off. And no rate junks what is more likely ham.
+    least = asked.spam if fitted.sampled_ham < _ham_needed(rate) or fitted.damping < 1 else 0.5
+    return asked._replace(spam=max(found, least, asked.ham))
+
+
+def caveat(asked: Cutoffs, model: Metadata) -> str:
+    """Why the model cannot promise the rate that was asked; '' if it can, or none was."""
+    rate, ham = asked.false_positive_rate, model.calibration.sampled_ham
+    if rate is None or ham >= _ham_needed(rate):
+        return ""
+    outcome = f"the spam cut-off stays at {asked.spam:g}"
+    if not model.algorithm().needs_calibration:
+        cause = f"the {model.settings.algorithm} model does not measure its own mistakes"
+    elif not ham:
+        cause = "the model has not measured its mistakes yet, and will once it next learns"
+    else:
+        limit = "no model measures more than" if ham == FITTED_A_CLASS else "the model has"
+        cause = f"that takes {_ham_needed(rate):,.0f} ham, and {limit} {ham:,}"
+        outcome = "erring towards keeping mail"
+    return f"cannot promise a false-positive rate of {rate:g}: {cause}; {outcome}"
+
+
+def _ham_needed(rate: float) -> float:
+    """A new ham outscores all of n others one time in n + 1: rarer losses than that cannot be seen."""
+    return math.ceil(1 / max(rate, 1e-12))

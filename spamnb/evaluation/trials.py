@@ -1,0 +1,88 @@
+"""The two ways to test a model on labelled mail: on parts held out of its training, or online."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from spamnb.engine.cutoffs import caveat
+from spamnb.engine.engine import Classified, Engine
+from spamnb.engine.settings import Settings
+from spamnb.errors import SourceError
+from spamnb.evaluation import online
+from spamnb.evaluation.corpus_index import Case
+from spamnb.evaluation.metrics import Figures
+from spamnb.items import Item, Skip
+from spamnb.verdict import Cutoffs
+
+# Reads the mail anew, so that memory follows the model. It is told what the reading is for.
+Reread = Callable[[str], Iterable[Item | Skip]]
+Progress = Callable[[Iterable[Classified], str], Iterable[Classified]]
+
+
+class Outcome(NamedTuple):
+    judged: list[Classified]
+    cutoffs: Cutoffs
+    """Those of the last model, as is the caveat about them."""
+    caveat: str
+    figures: Figures
+    """What only this way of testing can tell."""
+
+
+class Trial(Protocol):
+    method: str
+    """What is tested, in words."""
+
+    def run(self, settings: Settings, cutoffs: Cutoffs) -> Outcome: ...
+
+
+class HeldOut:
+    """Judges each test set by a model that was trained on all the other mail."""
+
+    def __init__(
+        self, reread: Reread, cases: Sequence[Case], jobs: int | None, test_sets: list[list[Case]], method: str
+    ) -> None:
+        self._reread, self._cases, self._jobs, self._test_sets, self.method = reread, cases, jobs, test_sets, method
+
+    def run(self, settings: Settings, cutoffs: Cutoffs) -> Outcome:
+        judged: list[Classified] = []
+        for test in self._test_sets:
+            engine = Engine.in_memory(settings, cutoffs)
+            training = _only(self._reread("Training"), set(self._cases) - set(test))
+            engine.learn_many(training, origin="training", jobs=self._jobs)
+            results = engine.classify_many(_only(self._reread("Testing"), test), self._jobs)
+            judged += [result for result in results if isinstance(result, Classified)]
+        return _outcome(engine, judged, {})
+
+
+class Online:
+    def __init__(
+        self, reread: Reread, cases: Sequence[Case], jobs: int | None, progress: Progress, *, corrections_only: bool
+    ) -> None:
+        self._reread, self._cases, self._jobs, self._progress = reread, cases, jobs, progress
+        self._mail, self._corrections_only = online.timeline(cases), corrections_only
+        lessons = "learning only what was wrong or unsure" if corrections_only else "learning each after judging it"
+        self.method = (
+            f"{len(self._mail.arrivals):,} messages in order of date, {lessons}, "
+            f"after training on the first {len(self._mail.archive):,}"
+        )
+
+    def run(self, settings: Settings, cutoffs: Cutoffs) -> Outcome:
+        engine = Engine.in_memory(settings, cutoffs)
+        with online.spooled(_only(self._reread("Sorting"), self._cases)) as fetch:
+            results = online.replay(engine, self._mail, fetch, corrections_only=self._corrections_only, jobs=self._jobs)
+            judged = list(self._progress(results, "Replaying"))
+        lessons = sum(engine.sizes()) - len(self._mail.archive)
+        return _outcome(engine, judged, {"weeks": online.by_week(judged, self._mail.arrivals), "lessons": lessons})
+
+
+def _outcome(engine: Engine, judged: list[Classified], figures: Figures) -> Outcome:
+    return Outcome(judged, engine.cutoffs_in_force(), caveat(engine.cutoffs, engine.metadata()), figures)
+
+
+def _only(items: Iterable[Item | Skip], cases: Iterable[Case]) -> Iterator[Item]:
+    wanted = {case.source for case in cases}
+    for item in items:
+        if isinstance(item, Item) and item.source in wanted:
+            wanted.remove(item.source)
+            yield item
+    if wanted:
+        raise SourceError(f"{min(wanted)} could not be read a second time: evaluate files that stay put, not a pipe")
