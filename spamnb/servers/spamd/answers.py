@@ -81,7 +81,7 @@ def _report(finding: _Finding) -> bytes:
         lines.append("  pts    ham   spam  evidence")
         lines += [
             f"{contribution:+5.2f}{ham:7}{spam:7}  {printable(feature[:_NAME_CHARACTERS])}"
-            for feature, contribution, ham, spam in finding.explanation.evidence
+            for feature, contribution, ham, spam, *_ in finding.explanation.evidence
         ]
     # Exim copies the report into a header.
     return "".join(f"{line}\n" for line in lines).encode("ascii", "backslashreplace")
