@@ -3,8 +3,10 @@
 import io
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator, Set
 from functools import partial
+from importlib import import_module
 from typing import IO, Any, NamedTuple
 
 from spamnb import limits
@@ -14,6 +16,8 @@ from spamnb.sources import names
 from spamnb.sources.streams import Budget, metered, read_message, resumed
 
 _BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
+# RFC 8878: a frame, or the skippable one that parallel compressors put first.
+_ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 _UNDELIVERED = "a Maildir's tmp folder holds unfinished deliveries"
 
 
@@ -86,7 +90,24 @@ def decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
         import lzma
 
         return lzma.open
+    if _ZSTD.match(head):
+        return _zstd_opener()
     return None
+
+
+def _zstd_opener() -> Callable[[IO[bytes]], Any]:
+    try:
+        opener: Callable[[IO[bytes]], Any] = import_module(
+            "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+        ).open
+        return opener
+    except ImportError:
+        raise SourceError("it is compressed with zstd: pip install 'spamnb[zstd]'") from None
+
+
+def is_outlook_message(head: bytes) -> bool:
+    """A compound file, as Word's .doc is too; `outlook` finds out which."""
+    return head.startswith(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1")
 
 
 def is_zip(head: bytes) -> bool:

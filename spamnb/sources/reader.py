@@ -15,7 +15,7 @@ from spamnb.sources.request import STDIN, Source, TableOptions
 from spamnb.sources.streams import Budget, metered, read_message, resumed
 
 _HEAD_BYTES = 1 << 16
-_COMPRESSED_SUFFIX = re.compile(r"\.(?:gz|bz2|xz)$")
+_COMPRESSED_SUFFIX = re.compile(r"\.(?:gz|bz2|xz|zst)$")
 _EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\r?\n")
 _HEADER_START = re.compile(rb"[!-9;-~]+:[^\0]*?\n")
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -93,7 +93,7 @@ class _Reader:
             members = containers.zip_members if containers.is_zip(head) else containers.tar_members
             for member in members(entry, head, stream, budget):
                 yield from self.entry(member, budget, depth + 1)
-        elif entry.is_one_message or name.endswith(".eml"):
+        elif entry.is_one_message or name.endswith(".eml") or _is_msg(entry, name, head):
             yield self._message(entry.source, read_message(head, stream), label)
         elif name.endswith(".emlx") and (length := _EMLX_LENGTH.match(head)):
             raw = read_message(head, stream)[length.end() :][: int(length[1])]
@@ -139,7 +139,16 @@ class _Reader:
     def _message(self, source: str, raw: bytes, label: Label | None) -> Item | Skip:
         if self._labelled and label is None:
             return Skip(source, "in neither a ham nor a spam folder")
+        if containers.is_outlook_message(raw):
+            from spamnb.sources import outlook
+
+            raw = outlook.as_mail(raw)
         return Item(source, raw, label)
+
+
+def _is_msg(entry: Entry, name: str, head: bytes) -> bool:
+    """In a folder, a compound file of another name is some document."""
+    return containers.is_outlook_message(head) and (name.endswith(".msg") or not entry.path)
 
 
 def _charged(items: Iterator[Item | Skip], budget: Budget | None) -> Iterator[Item | Skip]:
