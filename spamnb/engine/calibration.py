@@ -26,7 +26,14 @@ _LEAST_SHARE, _MOST_SHARE = 0.1, 0.5
 
 def is_due(snapshot: Snapshot) -> bool:
     lessons, sizes = snapshot.metadata.lessons_since_fit, snapshot.totals.sizes()
+    if lessons and all(sizes) and _lacks_a_fit(snapshot):
+        return True
     return lessons > 0 and (sum(sizes) <= _ALWAYS_FITTED_MESSAGES or lessons >= _CHANGED_SHARE_FOR_A_FIT * min(sizes))
+
+
+def _lacks_a_fit(snapshot: Snapshot) -> bool:
+    """As a model of release 0.1.0 does, which stored only a line."""
+    return snapshot.metadata.algorithm().needs_calibration and not snapshot.metadata.calibration.sampled_ham
 
 
 def fit(snapshot: Snapshot) -> Calibration:
