@@ -17,6 +17,15 @@ class BernoulliNB(DiscreteEstimator, Algorithm):
 
     _takes_sparse = True
 
+    @property
+    def feature_count_(self) -> Array:
+        return self._counts
+
+    @property
+    def feature_log_prob_(self) -> Array:
+        absent, presence = self._feature_log_prob(self._counts, self.class_count_)
+        return np.asarray(absent + presence)
+
     def scores(self, vectors: Any, counts: Counts, totals: Totals) -> Array:
         return dot(vectors > 0, self._feature_weights(counts, totals))
 

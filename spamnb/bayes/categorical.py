@@ -1,5 +1,6 @@
 """Naive Bayes over features that each take one of a few values."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -18,18 +19,25 @@ class CategoricalNB(DiscreteEstimator):
     """
 
     def _check_values(self, values: Array) -> None:
-        if ((values < 0) | (values >= _MOST_VALUES) | (values % 1 != 0)).any():
+        if (values < 0).any():
+            raise ValueError("Negative values in data: CategoricalNB takes values coded as whole numbers from 0")
+        if (values >= _MOST_VALUES).any():
             raise ValueError(f"CategoricalNB takes values coded as whole numbers from 0 to {_MOST_VALUES - 1:,}")
+        # scikit-learn's checks demand that fractions be taken.
+        if (values % 1 != 0).any():
+            warnings.warn("CategoricalNB takes whole numbers, and rounds the fractions in X down", stacklevel=2)
 
     def _reset(self) -> None:
         self._counts = [np.zeros((len(self.classes_), 0)) for _ in range(self.n_features_in_)]
 
     def _count(self, rows: Any, membership: Array) -> None:
-        classes = membership.argmax(axis=0)
-        for feature, values in enumerate(rows.astype(int).T):
+        # A row of no weight must not add a value to those that a feature has.
+        counted = membership.any(axis=0)
+        classes, weights = membership.argmax(axis=0)[counted], membership.sum(axis=0)[counted]
+        for feature, values in enumerate(rows[counted].astype(int).T):
             counts = self._counts[feature]
-            counts = np.pad(counts, ((0, 0), (0, max(0, values.max() + 1 - counts.shape[1]))))
-            np.add.at(counts, (classes, values), 1)
+            counts = np.pad(counts, ((0, 0), (0, max(0, values.max(initial=0) + 1 - counts.shape[1]))))
+            np.add.at(counts, (classes, values), weights)
             self._counts[feature] = counts
 
     def _log_likelihood(self, rows: Any) -> Array:

@@ -16,6 +16,14 @@ class MultinomialNB(DiscreteEstimator, Algorithm):
 
     _takes_sparse = True
 
+    @property
+    def feature_count_(self) -> Array:
+        return self._counts
+
+    @property
+    def feature_log_prob_(self) -> Array:
+        return self._feature_log_prob(self._counts, self._counts.sum(axis=1), self.n_features_in_)
+
     def scores(self, vectors: Any, counts: Counts, totals: Totals) -> Array:
         return dot(vectors, self._feature_weights(counts, totals))
 
@@ -33,7 +41,7 @@ class MultinomialNB(DiscreteEstimator, Algorithm):
 
     def _check_values(self, values: Array) -> None:
         if (values < 0).any():
-            raise ValueError("MultinomialNB takes counts, but X holds a negative number")
+            raise ValueError("Negative values in data: MultinomialNB takes counts, which are never negative")
 
     def _reset(self) -> None:
         self._counts = np.zeros((len(self.classes_), self.n_features_in_))
@@ -42,4 +50,4 @@ class MultinomialNB(DiscreteEstimator, Algorithm):
         self._counts += self._occurrences(rows, membership)
 
     def _log_likelihood(self, rows: Any) -> Array:
-        return np.asarray(rows @ self._feature_log_prob(self._counts, self._counts.sum(axis=1), self.n_features_in_).T)
+        return np.asarray(rows @ self.feature_log_prob_.T)

@@ -1,0 +1,77 @@
+"""The four models as programs get them: the classes of `bayes`, with scikit-learn's base class and input checks.
+
+They are joined here because the engine runs two of those classes, and cannot wait for scikit-learn to load.
+"""
+
+from typing import Any, Self
+
+from spamnb.arrays import Array
+from spamnb.bayes import bernoulli, categorical, gaussian, multinomial
+from spamnb.bayes.estimator import Estimator
+from spamnb.scikit import HAS_SCIKIT_LEARN, BaseClassifier
+
+
+class _Conventional(Estimator, BaseClassifier):
+    _takes_negatives = True
+    _scores_poorly = True
+    """On the normal blobs of scikit-learn's checks, which a model of counts is not for."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self._takes_sparse
+        tags.input_tags.positive_only = not self._takes_negatives
+        tags.input_tags.categorical = isinstance(self, categorical.CategoricalNB)
+        tags.classifier_tags.poor_score = self._scores_poorly
+        return tags
+
+    def predict_joint_log_proba(self, X: Any) -> Array:
+        """log P(class) + log P(row | class), for each row and class."""
+        self._require_fit()
+        if HAS_SCIKIT_LEARN:
+            from sklearn.utils.validation import validate_data
+
+            X = validate_data(self, X, reset=False, **self._array_rules())
+        return super().predict_joint_log_proba(X)
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any, *, anew: bool) -> Self:
+        if not HAS_SCIKIT_LEARN:
+            return super()._learn(X, y, sample_weight, classes, anew=anew)
+        from sklearn.utils.multiclass import check_classification_targets
+        from sklearn.utils.validation import check_X_y, validate_data
+
+        if anew:
+            rows, labels = check_X_y(X, y, estimator=self, **self._array_rules())
+        else:
+            rows, labels = validate_data(self, X, y, reset=False, **self._array_rules())
+        check_classification_targets(labels)
+        super()._learn(rows, labels, sample_weight, classes, anew=anew)
+        if anew:
+            # The features' names are taken last, so that a fit that fails changes nothing.
+            validate_data(self, X, skip_check_array=True)
+        return self
+
+    def _array_rules(self) -> dict[str, Any]:
+        # The models look for NaN themselves.
+        return {"accept_sparse": self._takes_sparse and "csr", "dtype": float, "ensure_all_finite": False}
+
+
+class MultinomialNB(_Conventional, multinomial.MultinomialNB):
+    """Naive Bayes over counts, dense or sparse. `prior` is 'empirical', 'smoothed' or 'uniform'."""
+
+    _takes_negatives = False
+
+
+class BernoulliNB(_Conventional, bernoulli.BernoulliNB):
+    """Naive Bayes over which features are above 0, dense or sparse. `prior` is 'empirical', 'smoothed' or 'uniform'."""
+
+
+class CategoricalNB(_Conventional, categorical.CategoricalNB):
+    """Naive Bayes over values coded 0, 1, 2 and so on. `prior` is 'empirical', 'smoothed' or 'uniform'."""
+
+    _takes_negatives = False
+
+
+class GaussianNB(_Conventional, gaussian.GaussianNB):
+    """Naive Bayes over measurements. `var_smoothing` times the widest feature's variance is added to each variance."""
+
+    _scores_poorly = False

@@ -1,0 +1,110 @@
+"""The estimators as scikit-learn sees them."""
+
+import pickle
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn import config_context, datasets, naive_bayes
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.pipeline import make_pipeline
+from support import HAM, SPAM, run
+
+import spamnb
+
+NAMES = ["MultinomialNB", "BernoulliNB", "CategoricalNB", "GaussianNB"]
+X, Y = datasets.load_digits(return_X_y=True)
+WEIGHTS = np.random.default_rng(0).uniform(0, 0.01, len(Y))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_check_of_scikit_learn_passes(name, monkeypatch):
+    # One check is skipped unless this is set before scipy loads.
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+    program = (
+        "import spamnb; from sklearn.utils.estimator_checks import check_estimator\n"
+        f"for result in check_estimator(spamnb.{name}()): print(result['status'])"
+    )
+    statuses = run(sys.executable, "-c", program).out.split()
+    assert set(statuses) == {"passed"}
+    assert len(statuses) > 50
+
+
+def test_a_grid_search_over_a_pipeline_agrees_with_scikit_learn():
+    texts, labels = [path.read_text(errors="replace") for path in HAM + SPAM], [0] * len(HAM) + [1] * len(SPAM)
+    ours, theirs = (
+        GridSearchCV(
+            make_pipeline(CountVectorizer(), module.MultinomialNB()),
+            {"multinomialnb__alpha": [0.01, 1, 100]},
+            scoring="neg_log_loss",
+            cv=3,
+        ).fit(texts, labels)
+        for module in (spamnb, naive_bayes)
+    )
+    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_sample_weights_and_fitted_attributes_match_scikit_learn(name):
+    ours, theirs = (getattr(module, name)().fit(X, Y, sample_weight=WEIGHTS) for module in (spamnb, naive_bayes))
+    # scikit-learn leaves the weights out of the variance that it smooths by.
+    tolerance = 1e-2 if name == "GaussianNB" else 1e-9
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=tolerance)
+    assert ours.score(X, Y, WEIGHTS) == pytest.approx(theirs.score(X, Y, WEIGHTS))
+    own = {"GaussianNB": ["theta_", "var_"], "CategoricalNB": []}.get(name, ["feature_count_", "feature_log_prob_"])
+    for attribute in ["class_count_", *own]:
+        assert_allclose(getattr(ours, attribute), getattr(theirs, attribute), atol=1e-8)
+    in_parts = getattr(spamnb, name)()
+    for part in np.array_split(np.arange(len(Y)), 3):
+        in_parts.partial_fit(X[part], Y[part], range(10), WEIGHTS[part])
+    assert_allclose(in_parts.predict_proba(X), ours.predict_proba(X), atol=1e-7)
+
+
+def test_weights_can_be_routed():
+    with config_context(enable_metadata_routing=True):
+        ours, theirs = (
+            module.MultinomialNB().set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
+            for module in (spamnb, naive_bayes)
+        )
+        found, wanted = (
+            cross_validate(m, X, Y, params={"sample_weight": WEIGHTS})["test_score"] for m in (ours, theirs)
+        )
+    assert_allclose(found, wanted)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_columns_in_another_order_are_refused_even_after_pickling(name):
+    table = pd.DataFrame({"links": [0, 3, 1, 4], "words": [5, 1, 6, 0]})
+    model = getattr(spamnb, name)()
+    with pytest.raises(NotFittedError):
+        model.predict(table)
+    model = pickle.loads(pickle.dumps(model.fit(table, list("hshs"))))
+    assert model.feature_names_in_.tolist() == ["links", "words"]
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(table[["words", "links"]])
+
+
+@pytest.mark.parametrize(
+    ("options", "weights", "cause"),
+    [
+        ({"alpha": 0}, None, "alpha"),
+        ({"alpha": "1"}, None, "alpha"),
+        ({"prior": "x"}, None, "prior"),
+        ({}, [-1], "neg"),
+    ],
+)
+def test_a_fit_that_fails_changes_nothing(options, weights, cause):
+    model = spamnb.MultinomialNB().fit(X, Y)
+    before = model.predict_proba(X)
+    with pytest.raises(ValueError, match=cause):
+        model.set_params(**options).fit([[1, 2]], [0], weights)
+    assert (model.set_params(alpha=1, prior="empirical").predict_proba(X) == before).all()
+
+
+def test_fractions_are_no_categories():
+    with pytest.warns(UserWarning, match="rounds the fractions"):
+        spamnb.CategoricalNB().fit([[0.5], [1]], [0, 1])
