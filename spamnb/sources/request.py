@@ -7,13 +7,19 @@ from typing import Any, NamedTuple
 from spamnb.items import Label
 
 STDIN = "-"
+INPUTS = ("auto", "mail", "text")
 
 
 class TableOptions(NamedTuple):
+    """How to read: a table's columns, and what a message is."""
+
     text_column: str | None = None
     label_column: str | None = None
     spam_label: Sequence[str] = ()
     encoding: str | None = None
+    input: str = "auto"
+    split: bool | None = None
+    """Whether standard input is read as a file is, and so may hold many messages."""
 
 
 class Source(NamedTuple):
