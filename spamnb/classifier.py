@@ -1,22 +1,32 @@
 """The filter, for other programs. It shows what docs/python.md offers, and nothing else."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from spamnb.engine.engine import Engine
 from spamnb.engine.settings import choose
-from spamnb.errors import SourceError
-from spamnb.items import LABELS, Item, Label, Origin
+from spamnb.errors import LimitError, SourceError
+from spamnb.items import LABELS, Item, Label, Origin, Skip
+from spamnb.mail.bare_text import read_as
 from spamnb.verdict import Cutoffs, Explanation, Verdict
 
+if TYPE_CHECKING:
+    import email.message
+
 PathLike = str | os.PathLike[str]
+Message: TypeAlias = "bytes | str | email.message.Message"
 
 
 class Classifier:
-    """A spam filter. A message is raw mail or bare text, as bytes or as a string."""
+    """A spam filter. A message is raw mail or bare text, as bytes, a string or an `email.message` object.
+
+    `input` says which: 'mail', 'text', or 'auto' to tell by the message's first lines.
+    """
 
     def __init__(
         self,
@@ -24,7 +34,7 @@ class Classifier:
         algorithm: str = "weighted",
         features: str = "mail",
         alpha: float | None = None,
-        prior: str = "empirical",
+        prior: str | None = None,
         stop_words: Iterable[str] = (),
         min_df: int = 1,
         max_features: int | None = None,
@@ -41,6 +51,7 @@ class Classifier:
         self._engine = Engine.in_memory(settings)
         self._has_learned = False
         self.ham_cutoff, self.spam_cutoff = Cutoffs().ham, Cutoffs().spam
+        self.false_positive_rate: float | None = None
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -64,32 +75,38 @@ class Classifier:
 
         return list(map(Path, save(self._ready(), Engine.open(Path(path))).backups))
 
-    def train(self, ham: Iterable[bytes | str], spam: Iterable[bytes | str]) -> Self:
+    def train(self, ham: Iterable[Message], spam: Iterable[Message], *, input: str = "auto") -> Self:
         """Learn many messages, on top of any learned before."""
-        if isinstance(ham, bytes | str) or isinstance(spam, bytes | str):
-            raise TypeError("train takes two lists of messages; for one message, use learn")
-        labelled = zip(LABELS, (ham, spam), strict=True)
-        self._learn(
-            (Item("", _raw(message), label) for label, messages in labelled for message in messages), "training"
-        )
+        mistake = "train takes two lists of messages; for one message, use learn"
+        self._learn(chain(_items(ham, "ham", input, mistake), _items(spam, "spam", input, mistake)), "training")
         return self
 
-    def learn(self, message: bytes | str, label: Label) -> bool:
+    def learn(self, message: Message, label: Label, *, input: str = "auto") -> bool:
         """Learn a message as 'ham' or 'spam', in place of any earlier label. False if nothing changed."""
         if label not in LABELS:
             raise ValueError("label must be 'ham' or 'spam'")
-        return self._learn([Item("", _raw(message), label)], "person")
+        return self._learn([Item("", _raw(message, input), label)], "person")
 
-    def unlearn(self, message: bytes | str) -> bool:
+    def unlearn(self, message: Message, *, input: str = "auto") -> bool:
         """Take a message out of the model. False if it was not in it."""
-        return self._learn([Item("", _raw(message))], "person")
+        return self._learn([Item("", _raw(message, input))], "person")
 
-    def classify(self, message: bytes | str) -> Verdict:
-        return self._ready().classify(_raw(message))
+    def classify(self, message: Message, *, input: str = "auto") -> Verdict:
+        return self._ready().classify(_raw(message, input))
 
-    def explain(self, message: bytes | str, *, top: int = 10) -> Explanation:
+    def classify_many(self, messages: Iterable[Message], *, input: str = "auto") -> list[Verdict]:
+        """The verdicts of `classify`, in order, and far faster."""
+        items = _items(messages, None, input, "classify_many takes a list of messages; for one message, use classify")
+        verdicts: list[Verdict] = []
+        for result in self._ready().classify_many(items):
+            if isinstance(result, Skip):
+                raise LimitError(f"the message at position {len(verdicts)} cannot be read: {result.reason}")
+            verdicts.append(result.verdict)
+        return verdicts
+
+    def explain(self, message: Message, *, top: int = 10, input: str = "auto") -> Explanation:
         """The verdict, with the `top` strongest features each way."""
-        return self._ready().explain(_raw(message), top=top)
+        return self._ready().explain(_raw(message, input), top=top)
 
     def _learn(self, items: Iterable[Item], origin: Origin) -> bool:
         with self._engine.all_or_nothing() as trial:
@@ -105,11 +122,37 @@ class Classifier:
         if self._has_learned:
             self._engine.maintain()
             self._has_learned = False
-        self._engine.cutoffs = Cutoffs(self.ham_cutoff, self.spam_cutoff).checked()
+        # As on the command line, a spam cut-off that was chosen wins over a rate.
+        rate = self.false_positive_rate if self.spam_cutoff == Cutoffs().spam else None
+        self._engine.cutoffs = Cutoffs(self.ham_cutoff, self.spam_cutoff, rate).checked()
+        self._engine.warn = warnings.warn
         return self._engine
 
 
-def _raw(message: bytes | str) -> bytes:
+def _items(messages: Iterable[Message], label: Label | None, input: str, mistake: str) -> Iterator[Item]:
+    # Each of these can be iterated, and would give letters, headers' names or columns' names.
+    if isinstance(messages, bytes | str) or hasattr(messages, "as_bytes"):
+        raise TypeError(mistake)
+    if getattr(messages, "ndim", 1) != 1:
+        raise TypeError("the messages must be one column, such as table['text'], not a whole table")
+    return (Item("", _raw(message, input), label) for message in messages)
+
+
+def _raw(message: Message, input: str) -> bytes:
     if not isinstance(message, bytes | str):
-        raise TypeError(f"a message is bytes or a string, not {type(message).__name__}")
-    return message.encode(errors="replace") if isinstance(message, str) else message
+        message = _written(message)
+    return read_as(message.encode(errors="replace") if isinstance(message, str) else message, input)
+
+
+def _written(message: "email.message.Message") -> bytes | str:
+    """As near to the bytes that it was parsed from as `email` allows: no header is folded anew."""
+    import email.message
+
+    if not isinstance(message, email.message.Message):
+        raise TypeError(f"a message is bytes, a string or an email.message.Message, not {type(message).__name__}")
+    policy = message.policy.clone(max_line_length=None)
+    try:
+        return message.as_bytes(policy=policy)
+    except UnicodeEncodeError:
+        # It was parsed from a string, or given one, that is not ASCII.
+        return message.as_string(policy=policy)
