@@ -7,6 +7,8 @@ from spamnb.store.interface import Snapshot
 # SpamAssassin's Bayes also waits for 200 of each.
 _THIN_CLASS = 200
 _LOPSIDED = 10
+# Of 1,000 well-sorted ham in the public tasks' training halves, none or one looks like spam.
+_SUSPECT_HAM = 3
 
 
 def expectation(model: Snapshot) -> str:
@@ -23,9 +25,15 @@ def expectation(model: Snapshot) -> str:
 
 
 def advice(model: Snapshot) -> list[str]:
-    """What protects ham comes first."""
+    """What would help most comes first."""
     (ham, spam), lines = model.totals.sizes(), []
-    if model.metadata.calibration.damping < 1 and not reason_to_abstain(model):
+    fitted = model.metadata.calibration
+    if fitted.sampled_ham_lost >= _SUSPECT_HAM:
+        lines.append(
+            "Some of the learned ham looks like spam. If it is, it makes the model timid: "
+            "'spamnb eval --folds 5' lists it, and 'spamnb learn --spam' corrects it."
+        )
+    if fitted.damping < 1 and not reason_to_abstain(model):
         lines.append(
             "The ham is of few kinds, so only mail that is very like the spam is junked. "
             "Learn more kinds of ham, such as receipts, newsletters and personal mail."

@@ -89,3 +89,10 @@ def test_fifteen_spam_beside_an_archive_catch_more_than_their_share_would(corpor
         caught[prior] = verdicts(*spam[15:]).count("spam")
         assert verdicts(*ham[1_000:]).count("spam") <= 1
     assert caught["arriving"] > 1.5 * caught["empirical"]
+
+
+def test_spam_among_the_ham_is_pointed_out(corpora):
+    task = corpora / "sms/train"
+    assert "looks like spam" not in spamnb("train", task).out
+    misfiled = [f"--ham={path}" for path in sorted((task / "spam").iterdir())[:8]]
+    assert "looks like spam" in spamnb("train", "--ham", task / "ham", *misfiled, "--spam", task / "spam").out
