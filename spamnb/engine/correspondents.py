@@ -1,0 +1,72 @@
+"""Whom a user has written to. The model keeps only digests, so it names nobody.
+
+What is hashed here is part of the model's format.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from spamnb.items import Envelope
+from spamnb.mail.addresses import addresses, fields_of, message_ids, values
+from spamnb.mail.canonical import digest
+from spamnb.mail.headers import Header
+from spamnb.store.interface import Snapshot
+
+if TYPE_CHECKING:
+    from spamnb.engine.engine import Engine
+
+# Stored with the first correspondent, so that a model with none is known by one look-up.
+ANY = b"correspondents.1"
+# Bounds the look-ups that a sender can cause. The message that is answered comes last.
+_MOST_REFERENCES = 50
+_NO_ENVELOPE = Envelope()
+
+
+def record_sent(engine: "Engine", raw: bytes, envelope: Envelope = _NO_ENVELOPE) -> None:
+    """Remember whom the envelope's user sent this message to."""
+    engine.add_correspondents(digests_of(raw, envelope), envelope.user)
+
+
+def digests_of(sent: bytes, envelope: Envelope = _NO_ENVELOPE) -> set[bytes]:
+    fields = fields_of(sent)
+    # An out-of-office reply answers spam too.
+    if any(value.lower().split()[:1] != [b"no"] for value in values(fields, b"auto-submitted")):
+        return set()
+    own = {*addresses(fields, b"from"), *_bare([envelope.sender, envelope.authenticated_as])}
+    recipients = set(_bare(envelope.recipients) or addresses(fields, b"to", b"cc", b"bcc")) - own
+    sent_as = message_ids(fields, b"message-id")[:1]
+    return {
+        ANY,
+        *(_digest(b"own", address) for address in own),
+        *(_digest(b"to", address) for address in recipients),
+        *(_digest(b"message " + message_id, address) for message_id in sent_as for address in recipients),
+    }
+
+
+def relation(
+    snapshot: Snapshot, sender: str, fields: Sequence[Header], envelope: Envelope
+) -> Literal["reply", "correspondent"] | None:
+    """What a message from this address is to the user."""
+    answered = message_ids(fields, b"references")[-_MOST_REFERENCES:] + message_ids(fields, b"in-reply-to")[:1]
+    kinds = [b"own", b"to", *(b"message " + message_id for message_id in answered)]
+    is_own, is_known, *is_reply = snapshot.has_correspondents([_digest(kind, sender) for kind in kinds])
+    if is_own or not is_known:
+        return None
+    if any(is_reply):
+        return "reply"
+    # The user may have written to another address of their own, which spam then puts in both From and To.
+    delivered_to = [*_bare(envelope.recipients), *addresses(fields, b"delivered-to", b"x-original-to")]
+    return None if sender in delivered_to or addresses(fields, b"to", b"cc") == [sender] else "correspondent"
+
+
+def is_marked(engine: "Engine", marker: bytes) -> bool:
+    """Whether this digest was stored among the correspondents."""
+    return engine.store.exists() and engine.store.snapshot().has_correspondents([marker])[0]
+
+
+def _digest(kind: bytes, address: str) -> bytes:
+    return digest(kind + b"\n" + address.encode(errors="replace"))
+
+
+def _bare(envelope_addresses: Iterable[str]) -> list[str]:
+    return [address.strip("<> ").lower() for address in envelope_addresses if "@" in address]

@@ -1,0 +1,42 @@
+"""Who a message says that it is from and to, and which messages it answers."""
+
+import re
+from collections.abc import Sequence
+from email.utils import getaddresses
+
+from spamnb import limits
+from spamnb.mail import headers
+from spamnb.mail.canonical import canonical
+from spamnb.mail.headers import Header
+
+_MESSAGE_ID = re.compile(rb"<([^<>\s]+)>")
+# RFC 5321 asks servers to take 100 recipients; this holds several hundred.
+_ADDRESS_LIST_BYTES = 4 * limits.HEADER_VALUE_BYTES
+
+
+def fields_of(raw: bytes) -> list[Header]:
+    """The header's fields, at a cost that the body's size does not change. Never refuses a message."""
+    head = raw[: limits.HEADER_BYTES // 2]
+    return headers.split(canonical(head[: headers.block_end(head) + 2]) + b"\n\n")[0]
+
+
+def values(fields: Sequence[Header], *names: bytes) -> list[bytes]:
+    return [value for name, value in fields if name in names]
+
+
+def addresses(fields: Sequence[Header], *names: bytes) -> list[str]:
+    """The addresses in the fields of these names, in lower case."""
+    text = b",".join(values(fields, *names))[:_ADDRESS_LIST_BYTES].decode(errors="replace")
+    try:
+        return [address.lower().rstrip(".") for _, address in getaddresses([" ".join(text.split())]) if "@" in address]
+    except RecursionError:  # Comments and groups nest.
+        return []
+
+
+def message_ids(fields: Sequence[Header], *names: bytes) -> list[bytes]:
+    # In a long References, the parent comes last.
+    return [found for value in values(fields, *names) for found in _ids_in(value[-limits.HEADER_VALUE_BYTES :])]
+
+
+def _ids_in(value: bytes) -> list[bytes]:
+    return _MESSAGE_ID.findall(value) or value.split()[:1]
