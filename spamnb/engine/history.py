@@ -28,7 +28,8 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS events (
     id INTEGER PRIMARY KEY, once TEXT UNIQUE, time REAL NOT NULL, event TEXT NOT NULL, digest BLOB, sender TEXT,
-    subject TEXT, reason TEXT, via TEXT, user TEXT, source TEXT, label TEXT, probability REAL, origin TEXT, folder TEXT);
+    subject TEXT, reason TEXT, via TEXT, user TEXT, source TEXT, label TEXT, probability REAL, origin TEXT,
+    folder TEXT);
 CREATE INDEX IF NOT EXISTS by_time ON events (time);
 CREATE INDEX IF NOT EXISTS by_digest ON events (digest);
 PRAGMA user_version = {VERSION};
