@@ -9,6 +9,7 @@ from spamnb.verdict import Cutoffs
 
 _KEYS: dict[str, type] = {
     "model": str,
+    "base": str,
     **dict.fromkeys(("ham_cutoff", "spam_cutoff", "false_positive_rate"), float),
     "imap": dict,
     "serve": dict,
@@ -31,11 +32,10 @@ class Config:
         self._values = self._checked(self._read(must_exist=bool(named)), _KEYS, "") if reads_file else {}
 
     def model_path(self, flag: str | Path | None, account: dict[str, Any] | None = None) -> Path:
-        if chosen := flag or os.environ.get("SPAMNB_MODEL"):
-            return Path(chosen).expanduser()
-        if in_file := (account or {}).get("model") or self._values.get("model"):
-            return self.path.parent / Path(in_file).expanduser()
-        return data_folder() / "model.joblib"
+        return self._place("model", flag, account or {}) or data_folder() / "model.joblib"
+
+    def base_path(self, flag: str | None) -> Path | None:
+        return self._place("base", flag, {})
 
     def cutoffs(self, ham: float | None = None, spam: float | None = None, rate: float | None = None) -> Cutoffs:
         if ham is None and (ham := _variable("ham_cutoff")) is None:
@@ -70,6 +70,13 @@ class Config:
             return accounts[name]
         raise SpamnbError(f"give --account one of the accounts in {self.path}: {', '.join(accounts) or 'it has none'}")
 
+    def _place(self, key: str, flag: str | Path | None, account: dict[str, Any]) -> Path | None:
+        if chosen := flag or os.environ.get(f"SPAMNB_{key.upper()}"):
+            return Path(chosen).expanduser()
+        if in_file := account.get(key) or self._values.get(key):
+            return self.path.parent / Path(in_file).expanduser()
+        return None
+
     def _read(self, *, must_exist: bool) -> dict[str, Any]:
         if not must_exist and not os.path.exists(self.path):
             return {}
@@ -93,7 +100,7 @@ class Config:
             value = float(value) if keys[key] is float and type(value) is int else value
             if type(value) is not keys[key] or (isinstance(value, list) and not all(type(v) is str for v in value)):
                 raise SpamnbError(f"{self.path}: '{prefix}{written}' must be {_KINDS[keys[key]]}")
-            values[key] = self._accounts(value) if key == "imap" else value
+            values[key] = self._accounts(value) if key == "imap" and isinstance(value, dict) else value
         return values
 
     def _accounts(self, table: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -5,6 +5,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -16,6 +17,7 @@ from spamnb.items import Item, Label, Skip
 from spamnb.sources.request import STDIN, Source, TableOptions
 
 if TYPE_CHECKING:
+    from spamnb.config import Config
     from spamnb.engine.engine import Engine
     from spamnb.engine.maintenance import Saved
     from spamnb.engine.report import Report
@@ -34,9 +36,17 @@ def open_engine(model: str | None, cutoffs: CutoffFlags | None = None) -> "Engin
     from spamnb.engine.engine import Engine
 
     config = Config()
-    engine = Engine.open(config.model_path(model), config.cutoffs(*cutoffs) if cutoffs else None)
+    engine = Engine.open(
+        config.model_path(model), config.cutoffs(*cutoffs) if cutoffs else None, base=base_path(config)
+    )
     engine.warn = lambda text: warn(f"warning: {text}")
     return engine
+
+
+def base_path(config: "Config") -> Path | None:
+    """From --base, or else the environment or the settings file."""
+    context = click.get_current_context(silent=True)
+    return config.base_path(context.meta.get("base") if context else None)
 
 
 def tell_saved(saved: "Saved") -> None:
@@ -45,6 +55,12 @@ def tell_saved(saved: "Saved") -> None:
     kinds = "The model it replaces", "An older backup, with other training,"
     for backup, what in zip(saved.backups, kinds, strict=False):
         say(f"{what} is kept as {backup}")
+    if saved.dropped and saved.backups:
+        lessons = f", {saved.dropped_lessons:,} of them taught after its training" * bool(saved.dropped_lessons)
+        warn(
+            f"warning: this drops {counted(saved.dropped, 'lesson')} of the model it replaces{lessons}. To keep them, "
+            f"restore {saved.backups[0]} and add the new mail with 'spamnb learn --only-new'"
+        )
     for line in saved.outlook:
         say(line)
     if saved.reason_to_abstain:

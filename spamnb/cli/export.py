@@ -11,7 +11,7 @@ from spamnb.cli.base import Command
 
 
 @click.command("export", cls=Command, epilog="spamnb export > model.txt\nspamnb export | gzip > model.txt.gz")
-@options.model
+@options.model_alone
 def export_command(model: str | None) -> None:
     """Print the whole model as sorted text."""
     from spamnb.engine.maintenance import export_lines
@@ -21,7 +21,7 @@ def export_command(model: str | None) -> None:
 
 @click.command("import", cls=Command, epilog="spamnb import model.txt\ngunzip < model.txt.gz | spamnb import")
 @click.argument("export", type=click.File("rb"), default="-", metavar="[FILE]")
-@options.model
+@options.model_alone
 def import_command(export: IO[bytes], model: str | None) -> None:
     """Make a model from the text that 'export' printed.
 

@@ -1,5 +1,7 @@
 """spamnb info"""
 
+from typing import Any
+
 import click
 
 from spamnb.cli import common, options
@@ -26,6 +28,7 @@ def info_command(model: str | None, output: str) -> None:
         ("Model", facts["path"]),
         ("Size", file_size(facts["bytes"])),
         ("Messages", f"{facts['ham']:,} ham, {facts['spam']:,} spam"),
+        *([("Base", _base_line(facts["base"]))] if "base" in facts else []),
         ("Features", f"{facts['features']:,}{pruned}"),
         ("Settings", ", ".join(f"{name.replace('_', '-')} {value}" for name, value in settings.items() if value)),
         ("Ham words", ", ".join(word["word"] for word in facts["ham_words"])),
@@ -34,3 +37,7 @@ def info_command(model: str | None, output: str) -> None:
         *(("Advice", advice) for advice in facts["advice"]),
     ):
         common.say(f"{name + ':':<12}{value}")
+
+
+def _base_line(base: dict[str, Any]) -> str:
+    return f"{base['path']}, with {base['ham']:,} ham, {base['spam']:,} spam and {base['features']:,} features more"

@@ -22,15 +22,18 @@ if TYPE_CHECKING:
     epilog="""
     spamnb learn --spam missed.eml
     spamnb learn --ham < wrongly-junked.eml
-    spamnb learn --spam ~/Maildir/.Junk
+    spamnb learn --only-new --spam ~/Maildir/.Junk
     """,
 )
 @click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
 @click.option("--spam", is_flag=True, help="The messages are spam.")
 @click.option("--ham", is_flag=True, help="The messages are ham.")
+@click.option("--only-new", is_flag=True, help="Leave alone any message that is learned already, whatever its label.")
 @options.model
 @options.table
-def learn_command(paths: Sequence[str], spam: bool, ham: bool, model: str | None, table: dict[str, Any]) -> None:
+def learn_command(
+    paths: Sequence[str], spam: bool, ham: bool, only_new: bool, model: str | None, table: dict[str, Any]
+) -> None:
     """Add messages to the model, or correct their label.
 
     A message that is learned already changes nothing, and one with the other label is moved. With
@@ -41,11 +44,12 @@ def learn_command(paths: Sequence[str], spam: bool, ham: bool, model: str | None
     label: Label = "spam" if spam else "ham"
     sources = common.sources_or_stdin(paths, label)
     engine = common.open_engine(model)
-    report = engine.learn_many(_read(sources, table, labelled=True), jobs=None)
+    report = engine.learn_many(_read(sources, table, labelled=True), only_new=only_new, jobs=None)
     moved = report.moved[label]
     parts = [f"Learned {counted(report.learned[label], 'new message')} as {label}"]
     parts += [f"moved {moved:,} from {LABELS[label == 'ham']} to {label}"] * bool(moved)
     parts += [f"{report.repeated:,} already learned as {label}"] * bool(report.repeated)
+    parts += [f"{report.kept:,} left as {LABELS[label == 'ham']}"] * bool(report.kept)
     _conclude(report, parts, engine.store.name)
 
 
@@ -82,7 +86,7 @@ def _read(sources: list[Source], table: dict[str, Any], *, labelled: bool) -> It
 
 def _conclude(report: "Report", parts: list[str], name: str) -> None:
     errors = common.tell_skipped(report)
-    if not (errors or report.changes() or report.repeated or report.unknown):
+    if not (errors or report.changes() or report.repeated or report.kept or report.unknown):
         raise SourceError("found no message to read, so the model is unchanged")
     common.say(f"{'; '.join(parts)} ({'saved to' if report.changes() else 'no change to'} {name})")
     if errors:

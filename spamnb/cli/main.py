@@ -17,6 +17,7 @@ _MODULES = {
     "learn": "learn",
     "unlearn": "learn",
     "info": "info",
+    "check": "check",
     "export": "export",
     "import": "export",
     "merge": "merge",

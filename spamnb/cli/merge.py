@@ -8,7 +8,7 @@ from spamnb.cli.base import Command
 
 @click.command("merge", cls=Command, epilog="spamnb merge laptop.joblib server.joblib --model both.joblib")
 @click.argument("models", nargs=-1, required=True, type=click.Path(readable=False), metavar="A B...")
-@options.model
+@options.model_alone
 def merge_command(models: tuple[str, ...], model: str | None) -> None:
     """Add up models that were trained on separate mail.
 

@@ -76,11 +76,25 @@ def output_format(*formats: str) -> Decorator:
 
 ANY_PATH = click.Path(readable=False, allow_dash=True)
 
-model = click.option(
+model_alone = click.option(
     "--model",
     type=click.Path(readable=False),
     help="The model file.  [default: $SPAMNB_MODEL, the settings file's, or one in your data folder]",
 )
+_base = click.option(
+    "--base",
+    type=click.Path(readable=False),
+    expose_value=False,
+    callback=lambda context, _, path: context.meta.update(base=path),
+    help="A shared model that --model lies over.  [default: $SPAMNB_BASE, or the settings file's]",
+)
+
+
+def model(command: Function) -> Function:
+    """--model, and --base, which `common.open_engine` picks up by itself."""
+    return model_alone(_base(command))
+
+
 jobs = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="The most cores to use.  [default: all]")
 cutoffs = bundle(
     "cutoffs",

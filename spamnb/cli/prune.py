@@ -8,7 +8,7 @@ from spamnb.display import file_size
 
 
 @click.command("prune", cls=Command, epilog="spamnb prune\nspamnb prune --max-features 500000")
-@options.model
+@options.model_alone
 @click.option("--min-df", type=click.IntRange(1), metavar="N", help="Drop features in fewer messages.  [default: 2]")
 @click.option("--max-features", type=click.IntRange(1), metavar="N", help="Keep only this many, the commonest.")
 def prune_command(model: str | None, min_df: int | None, max_features: int | None) -> None:
@@ -19,7 +19,7 @@ def prune_command(model: str | None, min_df: int | None, max_features: int | Non
     from spamnb.engine.maintenance import prune
 
     engine = common.open_engine(model)
-    engine.require_model()
+    engine.sizes()
     size = engine.store.size()
     outcome = prune(engine, min_df or (1 if max_features else 2), max_features)
     if outcome is None:

@@ -103,7 +103,9 @@ def serve_command(
     except ValueError as error:
         raise click.UsageError(f"--allow: {error}.") from None
     config = Config()
-    engine = Engine.open(config.model_path(model), config.cutoffs(*cutoffs), users=user_models)
+    engine = Engine.open(
+        config.model_path(model), config.cutoffs(*cutoffs), base=common.base_path(config), users=user_models
+    )
     if engine.store.exists() or not (allow_tell or user_models):
         engine.require_model()
     logging.basicConfig(format="spamnb: %(message)s", level=logging.INFO)

@@ -54,4 +54,4 @@ def train_command(
     common.say(f"Read {report.read['ham']:,} ham and {report.read['spam']:,} spam")
     if report.repeated:
         common.say(f"Skipped {counted(report.repeated, 'repeat')}: a message counts once")
-    common.tell_saved(maintenance.save(trained, target, trained_from=remember(sources, table)))
+    common.tell_saved(maintenance.save_training(trained, target, remember(sources, table)))

@@ -1,6 +1,7 @@
 """Operations that put a whole new model in a store: after training, importing, merging or pruning."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,8 @@ from spamnb.engine.scorer import reason_to_abstain
 from spamnb.errors import ModelError
 from spamnb.store import export
 from spamnb.store import sample as samples
-from spamnb.store.interface import Snapshot
+from spamnb.store.interface import Findings, Snapshot
+from spamnb.store.ledger import Entry
 from spamnb.store.locations import open_store
 from spamnb.store.metadata import Metadata, Settings
 from spamnb.store.model import Model
@@ -30,6 +32,10 @@ class Saved(NamedTuple):
     backups: Sequence[str] = ()
     outlook: Sequence[str] = ()
     """What to expect of the model, and what would help most."""
+    dropped: int = 0
+    """Messages of the replaced model that this one lacks, or has under another label."""
+    dropped_lessons: int = 0
+    """Those of them that are known to have been taught after its training."""
 
 
 class Pruning(NamedTuple):
@@ -45,16 +51,32 @@ class Pruning(NamedTuple):
 
 def status(engine: Engine, backups: Sequence[str] = ()) -> Saved:
     snapshot = engine.store.snapshot()
-    outlook = [expected, *advice(snapshot)[:1]] if (expected := expectation(snapshot)) else []
-    return Saved(engine.store.name, snapshot.totals.sizes(), reason_to_abstain(snapshot), backups, outlook)
+    judging = engine.models.scorer("").snapshot if (base := engine.models.base()) and base.exists() else snapshot
+    outlook = [expected, *advice(judging)[:1]] if (expected := expectation(judging)) else []
+    return Saved(engine.store.name, snapshot.totals.sizes(), reason_to_abstain(judging), backups, outlook)
 
 
-def save(trained: Engine, target: Engine, *, trained_from: str | None = None) -> Saved:
+def save(source: Engine, target: Engine) -> Saved:
     """Put one engine's model in the place of another's, which is kept as a backup."""
-    model = trained.store.snapshot()
-    if trained_from is not None:
-        model = Model.of(model, model.metadata._replace(trained_from=trained_from))
-    return _replace(target, lambda: model)
+    return _replace(target, source.store.snapshot)
+
+
+def save_training(trained: Engine, target: Engine, trained_from: str) -> Saved:
+    """Like `save`, but the target keeps its base and its correspondents, which no training gives."""
+    model = Model.of(trained.store.snapshot())
+
+    def make() -> Model:
+        metadata, correspondents = model.metadata._replace(trained_from=trained_from), model.correspondents()
+        with suppress(ModelError):
+            metadata = metadata._replace(base=base.location if (base := target.models.base()) else "")
+            correspondents = np.union1d(correspondents, target.store.snapshot().correspondents())
+        return Model(metadata, model.counts(), model.ledger(), model.lexicon(), model.sample(), correspondents)
+
+    return _replace(target, make)
+
+
+def check(engine: Engine, *, repair: bool) -> Findings:
+    return engine.store.repair(_calibrated) if repair else engine.store.check()
 
 
 def export_lines(engine: Engine) -> Iterator[str]:
@@ -98,7 +120,16 @@ def prune(engine: Engine, min_df: int, max_features: int | None) -> tuple[Prunin
 
 
 def _replace(target: Engine, make: Callable[[], Snapshot]) -> Saved:
-    return status(target, target.store.replace(make))
+    dropped: list[Entry] = []
+
+    def make_and_compare() -> Snapshot:
+        model = make()
+        with suppress(ModelError):
+            dropped[:] = target.store.snapshot().ledger().lost_in(model.ledger())
+        return model
+
+    saved = status(target, target.store.replace(make_and_compare))
+    return saved._replace(dropped=len(dropped), dropped_lessons=sum(entry.origin != "training" for entry in dropped))
 
 
 def _calibrated(model: Snapshot) -> Model:
@@ -121,7 +152,12 @@ def _merged(first: Snapshot, second: Snapshot) -> Snapshot:
         )
     counts, ledger = first.counts().plus(second.counts()), first.ledger().updated(entries)
     return Model(
-        Metadata(one.settings, one.feature_version, pruned_features=one.pruned_features + other.pruned_features),
+        Metadata(
+            one.settings,
+            one.feature_version,
+            pruned_features=one.pruned_features + other.pruned_features,
+            base=one.base if one.base == other.base else "",
+        ),
         counts,
         ledger,
         lexicon.among(first.lexicon() + second.lexicon(), counts.keys),

@@ -8,6 +8,7 @@ from spamnb.engine.cutoffs import in_force
 from spamnb.engine.vocabulary import Vocabulary
 from spamnb.items import LABELS
 from spamnb.store.interface import Snapshot
+from spamnb.store.layer import Layered
 from spamnb.text.features import Features, punctuation_keys
 from spamnb.text.matrix import Matrix
 from spamnb.verdict import UNLIKE_BOTH, Cutoffs, Evidence, Explanation, Verdict
@@ -45,7 +46,14 @@ class Scorer:
             names, frequencies = features.names(matrix.keys[shown]), counts.document_frequency[:, shown].tolist()
             evidence = [Evidence(*row) for row in zip(names, parts[shown].tolist(), *frequencies, strict=True)]
         rest = verdict.log_odds - baseline - sum(piece.contribution for piece in evidence)
-        return Explanation(verdict, baseline, evidence, rest, int(np.count_nonzero(counts.documents())) - len(evidence))
+        weaker = int(np.count_nonzero(counts.documents())) - len(evidence)
+        if not (top and isinstance(self.snapshot, Layered)):
+            return Explanation(verdict, baseline, evidence, rest, weaker)
+        if evidence:
+            own = zip(*self.snapshot.own.look_up(matrix.keys).document_frequency[:, shown].tolist(), strict=True)
+            evidence = [piece._replace(own_ham=h, own_spam=s) for piece, (h, s) in zip(evidence, own, strict=True)]
+        (alone,) = Scorer(self.snapshot.base).verdicts(matrix, cutoffs)
+        return Explanation(verdict, baseline, evidence, rest, weaker, alone.log_odds)
 
     def _judge(self, matrix: Matrix, counts: Counts, cutoffs: Cutoffs) -> tuple[list[Verdict], Array]:
         """The verdicts, and the scores behind them."""

@@ -7,7 +7,8 @@ import numpy as np
 from spamnb.bayes.formulas import log_smoothed
 from spamnb.engine.advice import advice, expectation
 from spamnb.engine.engine import Engine
-from spamnb.store.interface import Snapshot
+from spamnb.store.interface import Snapshot, Store
+from spamnb.store.model import Model
 from spamnb.text.lexicon import words_by_key
 
 # About two lines of a terminal.
@@ -15,21 +16,27 @@ _WORDS = 15
 
 
 def summary(engine: Engine) -> dict[str, Any]:
-    model = engine.store.snapshot()
+    """For a layer, the figures are its own, with its base's under 'base'; the outlook is for the two together."""
+    judging, base = engine.models.scorer("").snapshot, engine.models.base()
+    own = engine.store.snapshot() if engine.store.exists() else Model(engine.models.new_metadata(""))
+    facts = _facts(engine.store, own) | {"expectation": expectation(judging), "advice": advice(judging)}
+    return facts | {"base": _facts(base, base.snapshot())} if base else facts
+
+
+def _facts(store: Store, model: Snapshot) -> dict[str, Any]:
     ham, spam = model.totals.sizes()
     ham_words, spam_words = _telling_words(model)
     return {
-        "path": engine.store.full_name(),
-        "bytes": engine.store.size(),
+        "path": store.full_name(),
+        "bytes": store.size() if store.exists() else 0,
         "ham": ham,
         "spam": spam,
         "features": int(model.totals.vocabulary.sum()),
         "pruned_features": model.metadata.pruned_features,
+        "feature_version": model.metadata.feature_version,
         "settings": model.metadata.settings._asdict(),
         "ham_words": ham_words,
         "spam_words": spam_words,
-        "expectation": expectation(model),
-        "advice": advice(model),
     }
 
 

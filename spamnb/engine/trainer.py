@@ -5,7 +5,7 @@ another writer has touched one of an instalment's messages meanwhile, it is plan
 """
 
 from bisect import insort
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -45,8 +45,8 @@ _Batch = tuple[list[_Lesson], Counted]
 
 
 class Trainer:
-    def __init__(self, store: Store, start: Metadata, origin: Origin, *, only_new: bool = False) -> None:
-        """`start` is for a store that holds no model yet."""
+    def __init__(self, store: Store, start: Callable[[], Metadata], origin: Origin, *, only_new: bool = False) -> None:
+        """`start` is asked for a store that holds no model yet."""
         self._store, self._start, self._origin, self._only_new = store, start, origin, only_new
         self._report = Report()
         self._lowest: dict[Label, list[bytes]] = {label: [] for label in LABELS}
@@ -71,7 +71,7 @@ class Trainer:
         try:
             return self._store.snapshot()
         except MissingModelError:
-            return Model(self._start)
+            return Model(self._start())
 
     def _distinct(self, items: Iterable[Item | Skip]) -> Iterator[_Lesson]:
         met: dict[bytes, tuple[Label | None, str]] = {}

@@ -98,7 +98,8 @@ class FileStore(Store):
         from spamnb.store.salvage import salvage
 
         with self._opening():
-            return salvage(self.path)[1]
+            model, findings = salvage(self.path)
+        return findings._replace(can_repair=model is not None)
 
     def repair(self, finish: Callable[[Snapshot], Snapshot]) -> Findings:
         from spamnb.store import backup

@@ -63,6 +63,7 @@ class Findings(NamedTuple):
     """What a repair cannot save."""
     notes: list[str]
     """What is no damage, but worth knowing."""
+    can_repair: bool = False
     kept_as: str = ""
     """After a repair, where the damaged model is."""
 

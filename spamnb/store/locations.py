@@ -9,3 +9,7 @@ from spamnb.store.interface import Store
 def open_store(location: str | Path) -> Store:
     """Nothing is read until the store is used."""
     return FileStore(Path(location))
+
+
+def user_location(folder: str | Path, user: str) -> str | Path:
+    return Path(folder, f"{user}.joblib")

@@ -192,7 +192,7 @@ def test_user_models(serve, model, tmp_path):
         assert b"EX_NOPERM" in daemon.ask("TELL", SPAM_RAW, f"User: {user}", *lesson)
     assert b"DidSet" in daemon.ask("TELL", SPAM_RAW, "User: ada@example.org", *lesson)
     assert (sizes("users/ada@example.org.joblib"), sizes(model), sizes("outside.joblib")) == (
-        (61, 60),
+        (1, 0),
         (60, 60),
         (60, 60),
     )

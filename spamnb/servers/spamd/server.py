@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from spamnb import limits
 from spamnb.engine.engine import Engine
-from spamnb.engine.users import USER_NAME
+from spamnb.engine.models import USER_NAME
 from spamnb.errors import ModelError
 from spamnb.servers.spamd import answers, lessons, listening
 from spamnb.servers.spamd.protocol import MOST_HEADERS, PONG, Refusal, Request, Status

@@ -1,0 +1,39 @@
+"""spamnb check"""
+
+import click
+
+from spamnb.cli import common, options
+from spamnb.cli.base import Command
+
+
+@click.command("check", cls=Command, epilog="spamnb check\nspamnb check --repair")
+@options.model_alone
+@click.option("--repair", is_flag=True, help="Keep the damaged file aside, and save all of it that is whole.")
+def check_command(model: str | None, repair: bool) -> None:
+    """Verify the whole model, and name any damage.
+
+    Exits 0 if the model is sound or was repaired, and 1 if it is damaged.
+    """
+    from spamnb.engine import maintenance
+
+    engine = common.open_engine(model)
+    findings = maintenance.check(engine, repair=repair)
+    for note in findings.notes:
+        common.say(f"Note: {note}")
+    for damage in findings.damage:
+        common.say(f"Damage: {damage}")
+    for lost in findings.lost:
+        common.say(f"{'Lost' if findings.kept_as else 'A repair would lose'}: {lost}")
+    if findings.damage and not findings.kept_as:
+        remedy = "restore its .bak file or an export, or train again"
+        remedy = (
+            f"run 'spamnb check --repair', or {remedy}" if findings.can_repair else f"it cannot be repaired: {remedy}"
+        )
+        common.say(f"{engine.store.name} is damaged; {remedy}")
+        click.get_current_context().exit(1)
+    ham, spam = engine.sizes()
+    if findings.kept_as:
+        common.say(
+            f"Repaired{'' if findings.lost else ', with nothing lost'}; the damaged file is kept as {findings.kept_as}"
+        )
+    common.say(f"{engine.store.name} is sound: {ham:,} ham and {spam:,} spam")

@@ -1,0 +1,100 @@
+"""Calibrating and compacting after lessons. For a single lesson, someone is waiting: another process does it.
+
+Run as a module, this is that process.
+"""
+
+import os
+import sys
+import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from spamnb.engine import calibration
+from spamnb.errors import MissingModelError
+from spamnb.store.interface import Change, Snapshot, Store
+from spamnb.store.locations import open_store
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+# Up to here a fit takes some 15 ms, less than starting a process would.
+_FITTED_AT_ONCE_MESSAGES = 200
+# Keeps the fits to about a tenth of the lessons' own processor time, at 3,000 messages and above.
+_CHANGED_SHARE_FOR_A_PROCESS = 0.02
+# A location may hold a password, which an argument would show to every user.
+_LOCATION_VARIABLE = "SPAMNB_UPKEEP_OF"
+
+
+def run(store: Store) -> None:
+    """All that is due, now."""
+    snapshot = store.snapshot()
+    if _needs_fit(snapshot):
+        store.apply(Change(snapshot.metadata, calibration=calibration.fit(snapshot)))
+    if store.needs_compaction():
+        with store.maintenance_turn() as is_ours:
+            if is_ours:
+                store.compact()
+
+
+class Background:
+    """At most one process at a time, which outlives this one if need be."""
+
+    def __init__(self) -> None:
+        self._process: Popen[bytes] | None = None
+
+    def after_lesson(self, store: Store) -> None:
+        snapshot = store.snapshot()
+        if not store.location or snapshot.totals.messages.sum() <= _FITTED_AT_ONCE_MESSAGES:
+            run(store)
+        elif (_is_overdue(snapshot) or store.needs_compaction()) and not (
+            self._process and self._process.poll() is None
+        ):
+            with store.maintenance_turn() as is_free:
+                pass
+            if is_free:
+                self._start(store)
+
+    def _start(self, store: Store) -> None:
+        from subprocess import DEVNULL, Popen
+
+        # Dovecot and the like wait until every pipe that they gave us is closed.
+        self._process = Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=DEVNULL,
+            stdout=DEVNULL,
+            stderr=DEVNULL,
+            env=os.environ | {_LOCATION_VARIABLE: store.location, "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,
+        )
+        threading.Thread(target=self._process.wait, daemon=True).start()
+
+
+def _needs_fit(snapshot: Snapshot) -> bool:
+    # A thin layer has its base's calibration.
+    is_thin_layer = (
+        snapshot.metadata.base and min(snapshot.totals.sizes()) < snapshot.metadata.algorithm().fewest_messages
+    )
+    return calibration.is_due(snapshot) and not is_thin_layer
+
+
+def _is_overdue(snapshot: Snapshot) -> bool:
+    enough = _CHANGED_SHARE_FOR_A_PROCESS * min(snapshot.totals.sizes())
+    return _needs_fit(snapshot) and snapshot.metadata.lessons_since_fit >= enough
+
+
+def _work_off(store: Store) -> None:
+    """Lessons that come meanwhile start no other process, so they are seen to here."""
+    with store.maintenance_turn() as is_ours:
+        while is_ours:
+            if _is_overdue(snapshot := store.snapshot()):
+                store.apply(Change(snapshot.metadata, calibration=calibration.fit(snapshot)))
+            if store.needs_compaction():
+                store.compact()
+            is_ours = _is_overdue(store.snapshot()) or store.needs_compaction()
+
+
+if __name__ == "__main__":
+    os.nice(10)
+    with suppress(MissingModelError):
+        if (named := open_store(os.environ[_LOCATION_VARIABLE])).exists():
+            _work_off(named)

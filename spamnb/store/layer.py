@@ -1,0 +1,79 @@
+"""A user's own lessons, read together with the base model that they lie over. Neither is changed."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from spamnb.arrays import Array
+from spamnb.bayes.counts import Counts, Totals
+from spamnb.store.interface import Snapshot
+from spamnb.store.ledger import Entry, Ledger
+from spamnb.store.sample import Sample
+
+# How much surprise is put down to chance. On the sa-mixed training half, three lessons then rescued each
+# of eight senders that the base held for spam, and no lessons cost any other ham; 2 or 3 did nearly as well.
+_CHANCE_SURPRISE = 1.0
+
+
+class Layered(Snapshot):
+    def __init__(self, base: Snapshot, own: Snapshot) -> None:
+        self.base, self.own = base, own
+        # The one with more of its scarcer class has the better calibration.
+        fitted = max(base, own, key=lambda model: model.totals.messages.min())
+        self.metadata = base.metadata._replace(calibration=fitted.metadata.calibration)
+        self._unit = 1.0
+        if own.metadata.settings.algorithm != base.metadata.settings.algorithm:
+            # The base was trained again with an algorithm that counts in other units.
+            self._unit = _count_per_message(base.totals) / _count_per_message(own.totals)
+        self.totals = Totals(
+            base.totals.messages + own.totals.messages,
+            # Only the smoothing uses this, and the true union would take a pass over the layer.
+            np.maximum(base.totals.vocabulary, own.totals.vocabulary),
+            base.totals.weighted_count + self._unit * own.totals.weighted_count,
+        )
+
+    def look_up(self, keys: Array) -> Counts:
+        """The weighted counts are not whole numbers here."""
+        base, own = self.base.look_up(keys), self.own.look_up(keys)
+        weighted_count = base.weighted_count * self._base_share(base, own) + self._unit * own.weighted_count
+        return Counts(keys, base.document_frequency + own.document_frequency, weighted_count)
+
+    def _base_share(self, base: Counts, own: Counts) -> Array:
+        """How much of the base's counts stand, for each class and feature.
+
+        Three lessons cannot outvote a thousand messages. So where the user's lessons of one class hold a
+        feature far more often than the base's of that class do, the base's count for the other class is
+        discounted. The surprise is the Poisson log-likelihood ratio; it leaves common words alone.
+        """
+        lessons, observed = self.own.totals.messages[:, None], own.document_frequency
+        expected = np.maximum(lessons, 1) * (base.document_frequency + 1) / (self.base.totals.messages[:, None] + 1)
+        excess = np.maximum(observed, expected)
+        surprise = excess * np.log(excess / expected) - excess + expected
+        overruling = 1 - np.exp(-np.maximum(surprise - np.log1p(lessons) - _CHANCE_SURPRISE, 0))
+        return np.asarray(1 - np.maximum(overruling[::-1] - overruling, 0))
+
+    def entries(self, digests: Sequence[bytes]) -> list[Entry | None]:
+        return [own or base for own, base in zip(self.own.entries(digests), self.base.entries(digests), strict=True)]
+
+    def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
+        return list(map(max, self.own.has_correspondents(digests), self.base.has_correspondents(digests)))
+
+    def count_pieces(self) -> Iterator[Counts]:
+        counts = self.base.counts().plus(self.own.counts())
+        return iter([counts] if len(counts.keys) else [])
+
+    def ledger(self) -> Ledger:
+        return self.base.ledger().updated(self.own.ledger().as_dict())
+
+    def lexicon(self) -> bytes:
+        return self.base.lexicon() + self.own.lexicon()
+
+    def sample(self) -> Sample:
+        return self.base.sample()
+
+    def correspondents(self) -> Array:
+        return np.union1d(self.base.correspondents(), self.own.correspondents())
+
+
+def _count_per_message(totals: Totals) -> float:
+    return float(max(totals.weighted_count.sum(), 1) / max(totals.messages.sum(), 1))

@@ -1,0 +1,100 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from support import HAM, PHISH, SAMPLE, SPAM, mail, records, scores, sizes, spamnb, write
+
+from spamnb import Classifier
+from spamnb.engine.engine import Engine
+from spamnb.items import Envelope, Item
+
+
+def offer(number, firm="Zephyr Outfitters"):
+    body = f"{firm} sale, week {number}: fleece, crampons and bivouac sacks. Claim your discount, unsubscribe here."
+    return mail(body, f"{firm} bulletin {number}").replace(b"ada@example.org", firm.lower().replace(" ", "@").encode())
+
+
+@pytest.fixture
+def site(model):
+    """It holds a newsletter for spam."""
+    Engine.open(model).learn_many(Item("", offer(number), "spam") for number in range(40))
+    Path("users").mkdir()
+    return Engine.open(model, users="users")
+
+
+@pytest.mark.parametrize("way", ["flag", "variable", "settings"])
+def test_a_layer_holds_only_its_own_lessons(model, monkeypatch, way):
+    flags, before, alone = ["--model", "mine"], model.read_bytes(), scores(PHISH, HAM[0])
+    if way == "flag":
+        flags += ["--base", model]
+    elif way == "variable":
+        monkeypatch.setenv("SPAMNB_BASE", str(model))
+    else:
+        monkeypatch.setenv("SPAMNB_CONFIG", str(write(Path("settings.toml"), f'base = "{model.name}"')))
+    assert scores(PHISH, HAM[0], *flags) == alone == scores(PHISH, HAM[0])
+    spamnb("learn", "--ham", PHISH, *flags)
+    assert model.read_bytes() == before and Path("mine").stat().st_size < 200_000
+    (info,) = records("info", *flags)
+    assert (info["ham"], info["spam"], info["base"]["ham"], info["base"]["path"]) == (1, 0, 60, str(model))
+    assert f"{model}, with 60 ham" in spamnb("info", *flags).out
+    (explained,) = records("explain", PHISH, *flags)
+    assert explained["layers"]["base"] == alone[0] and explained["layers"]["own"] < 0
+    assert {piece["own_ham"] for piece in explained["evidence"]} == {1}
+    # It remembers its base.
+    monkeypatch.delenv("SPAMNB_BASE", raising=False)
+    assert scores(PHISH, "--model", "mine") == [explained["log_odds"]]
+    assert Classifier.load("mine").classify(PHISH.read_bytes()).log_odds == explained["log_odds"]
+
+
+def test_a_users_own_label_wins_and_changes_nobody_elses_verdicts(site):
+    before = site.classify(SPAM[0].read_bytes())
+    site.learn(SPAM[0].read_bytes(), "ham", user="ada")
+    site.learn(HAM[0].read_bytes(), "spam", user="ada")
+    layer = Engine.open("users/ada.joblib")
+    for path, label in ((SPAM[0], "ham"), (HAM[0], "spam")):
+        verdict = site.classify(path.read_bytes(), Envelope("ada"))
+        assert verdict.label == label and next(layer.classify_many([Item("", path.read_bytes())])).verdict == verdict
+    assert before.label == "spam"
+    assert site.classify(SPAM[0].read_bytes(), Envelope("bo")) == site.classify(SPAM[0].read_bytes()) == before
+
+
+def test_a_few_lessons_shift_mail_like_them_and_no_other(site):
+    for number in (50, 51, 52):
+        assert site.classify(offer(number), Envelope("bo")).label == "spam"
+        site.learn(offer(number), "ham", user="ada")
+    assert site.classify(offer(60), Envelope("ada")).label == "ham"
+    for path in HAM[::6] + SPAM[::6]:
+        assert site.classify(path.read_bytes(), Envelope("ada")).label == site.classify(path.read_bytes()).label
+
+
+def test_a_layer_follows_its_base(site):
+    site.learn(HAM[0].read_bytes() + b"again", "ham", user="ada")
+    campaign = [b"Subject: tontine %d\n\nJoin the quokka tontine, payout %d" % (n, n) for n in range(11)]
+    assert site.classify(campaign[0], Envelope("ada")).label != "spam"
+    site.learn_many(Item("", raw, "spam") for raw in campaign[1:])
+    verdict = site.classify(campaign[0], Envelope("ada"))
+    assert verdict.label == "spam" and verdict.log_odds == pytest.approx(site.classify(campaign[0]).log_odds, rel=0.05)
+
+
+@pytest.mark.parametrize("options", [["--algorithm=multinomial"], ["--algorithm=bernoulli", "--min-df=2"]])
+def test_a_layer_outlives_a_base_that_is_trained_another_way(site, options):
+    for number in (50, 51, 52):
+        site.learn(offer(number), "ham", user="ada")
+    spamnb("train", SAMPLE, *options)
+    assert site.classify(offer(60), Envelope("ada")).log_odds < min(site.classify(offer(60)).log_odds, 0)
+    assert site.classify(SPAM[0].read_bytes(), Envelope("ada")).label == "spam"
+
+
+def test_a_full_copy_stands_alone(site, model):
+    shutil.copy(model, "users/old.joblib")
+    site.learn(PHISH.read_bytes(), "ham", user="old")
+    spamnb("train", SAMPLE / "spam", SAMPLE / "ham")
+    assert sizes("users/old.joblib") == (61, 100)
+    assert site.classify(offer(60), Envelope("old")) == Engine.open("users/old.joblib").classify(offer(60))
+
+
+def test_a_damaged_layer_leaves_the_sites_verdict(site):
+    warnings = []
+    site.warn = warnings.append
+    write(Path("users/ada.joblib"), "rubbish")
+    assert site.classify(offer(60), Envelope("ada")) == site.classify(offer(60)) and "ada.joblib" in warnings[0]
