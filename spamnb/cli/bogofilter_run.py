@@ -81,7 +81,7 @@ class Run:
         lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer if line.strip())
         for name in self._flags.names if self._flags.takes_names else lines:
             if os.path.isdir(name):
-                for item in reader.read([Source(name, self._flags.learns)], TableOptions(), labelled=False):
+                for item in reader.read([Source(name, self._flags.learns)], TableOptions(input="mail"), labelled=False):
                     if isinstance(item, Item):
                         yield item
                     elif item.is_error:

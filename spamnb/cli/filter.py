@@ -38,6 +38,7 @@ class _FilterCommand(Command):
 )
 @options.model
 @options.cutoffs
+@options.input_kind
 @click.option(
     "--on-error",
     type=click.Choice(("pass", "defer"), case_sensitive=False),
@@ -45,7 +46,7 @@ class _FilterCommand(Command):
     show_default=True,
     help="Exit 0, or exit 75 so that the mail server tries again later.",
 )
-def filter_command(model: str | None, cutoffs: common.CutoffFlags, on_error: str) -> None:
+def filter_command(model: str | None, cutoffs: common.CutoffFlags, input: str | None, on_error: str) -> None:
     """Copy a message through, adding an X-Spamnb header.
 
     Any incoming X-Spamnb header is removed, and every other byte is kept. Whatever fails, the whole
@@ -53,7 +54,9 @@ def filter_command(model: str | None, cutoffs: common.CutoffFlags, on_error: str
     """
 
     def judge(raw: bytes) -> str:
-        return common.open_engine(model, cutoffs).classify(raw).header_value()
+        from spamnb.mail.bare_text import read_as
+
+        return common.open_engine(model, cutoffs).classify(read_as(raw, input or "auto")).header_value()
 
     click.get_current_context().exit(_filter(judge, on_error == "defer"))
 

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from spamnb.choices import ALGORITHMS, ARRIVING, FEATURE_SETS, PRIORS
+from spamnb.sources.request import INPUTS
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -108,9 +109,15 @@ cutoffs = bundle(
         help="The share of ham you can bear to lose; sets the spam cut-off, if none is given.",
     ),
 )
+input_kind = click.option(
+    "--input",
+    type=click.Choice(INPUTS, case_sensitive=False),
+    help="Read each message as mail with headers, or as bare text.  [default: auto]",
+)
 table = bundle(
     "table",
     _given,
+    input=input_kind,
     text_column=click.option("--text-column", metavar="NAME", help="A table's text column, by heading or number."),
     label_column=click.option("--label-column", metavar="NAME", help="A table's label column, by heading or number."),
     spam_label=click.option("--spam-label", metavar="TEXT", multiple=True, help="A label that means spam in a table."),

@@ -18,6 +18,7 @@ from spamnb.engine.counting import Assignment, Counted, count
 from spamnb.engine.report import Report
 from spamnb.errors import LimitError, MissingModelError
 from spamnb.items import LABELS, Item, Label, Origin, Skip
+from spamnb.mail.bare_text import as_learned
 from spamnb.mail.canonical import canonical, digest
 from spamnb.store import sample
 from spamnb.store.interface import Change, Snapshot, Store
@@ -94,7 +95,7 @@ class Trainer:
 
     def _canonical(self, item: Item) -> bytes:
         try:
-            message = canonical(item.raw)
+            message = as_learned(canonical(item.raw), lambda key: any(self._snapshot().entries([key])))
         except LimitError as error:
             self._report.skipped.append(Skip(item.source, str(error), True))
             return b""

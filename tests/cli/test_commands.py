@@ -184,5 +184,7 @@ def test_judging_one_message_loads_neither_scipy_nor_joblib(algorithm):
 
 
 def test_the_classifier_shows_only_what_the_docs_offer(classifier):
-    offered = "classify edit explain ham_cutoff learn load save spam_cutoff train unlearn"
+    offered = (
+        "classify classify_many edit explain false_positive_rate ham_cutoff learn load save spam_cutoff train unlearn"
+    )
     assert [name for name in dir(classifier) if not name.startswith("_")] == offered.split()
