@@ -1,8 +1,10 @@
 """What the names of files and folders say about what they hold."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Literal
 
 from spamnb.items import LABELS, Label
 
@@ -15,11 +17,32 @@ _STRAY_FILE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _STRAY_FOLDERS = frozenset((".git", ".svn", ".notmuch", "__macosx", "courierimapkeywords", "fts-flatcurve"))
-_JUNK = frozenset(
-    "junk|spam|junk e-mail|junk email|junk mail|junk-e-mail|bulk mail|spamverdacht|courrier indésirable|indésirables"
-    "|correo no deseado|posta indesiderata|lixo eletrônico|спам|垃圾邮件|垃圾郵件|迷惑メール|스팸|스팸메일함".split("|")
-)
-_TRASH = frozenset(("trash", "deleted items", "deleted messages"))
+Role = Literal["inbox", "junk", "trash", "drafts", "sent", "archive"]
+# What the common mail apps and providers call their folders, in their largest languages.
+_FOLDER_NAMES: dict[Role, str] = {
+    "junk": "junk|spam|junk e-mail|junk email|junk mail|junk-e-mail|bulk|bulk mail|spamverdacht|courrier indésirable"
+    "|indésirables|pourriel|correo no deseado|posta indesiderata|lixo eletrônico|ongewenste e-mail|skräppost|спам"
+    "|нежелательная почта|垃圾邮件|垃圾郵件|迷惑メール|스팸|스팸메일함|정크 메일",
+    "trash": "trash|bin|deleted|deleted items|deleted messages|papierkorb|gelöschte elemente|gelöschte objekte"
+    "|corbeille|éléments supprimés|papelera|elementos eliminados|cestino|posta eliminata|lixeira|itens excluídos"
+    "|prullenbak|verwijderde items|корзина|удаленные|已删除|已删除邮件|垃圾桶|ゴミ箱|휴지통|지운 편지함",
+    "drafts": "drafts|draft|templates|outbox|unsent messages|entwürfe|brouillons|borradores|bozze|rascunhos|concepten"
+    "|черновики|草稿|草稿箱|下書き|임시보관함",
+    "sent": "sent|sent items|sent mail|sent-mail|sent messages|gesendet|gesendete elemente|gesendete objekte|envoyés"
+    "|éléments envoyés|messages envoyés|enviados|elementos enviados|itens enviados|inviata|posta inviata|verzonden"
+    "|verzonden items|отправленные|已发送|已发送邮件|寄件備份|送信済み|送信済みメール|보낸편지함|보낸 편지함",
+    "archive": "archive|archives|archiv|archivo|archivio|arquivo|archief|архив|归档|存档|アーカイブ|보관함",
+}
+_ROLES = {name: role for role, names in _FOLDER_NAMES.items() for name in names.split("|")}
+# As one word of a longer name, 'bulk' says nothing.
+_JUNK = frozenset(_FOLDER_NAMES["junk"].split("|")) - {"bulk"}
+_NOT_HAM: dict[Role, str] = {
+    "junk": "Junk, and so not for ham",
+    "trash": "Trash, and so not for ham",
+    "drafts": "drafts, which teach nothing",
+    "sent": "sent mail, which gives only correspondents",
+}
+_MODIFIED_UTF7 = re.compile(r"&([A-Za-z0-9+,]*)-")
 _CONTAINER_SUFFIXES = re.compile(r"(?:\.(?:mbox|mbx|sbd|zip|tar|tgz|gz|bz2|xz|csv|tsv|txt))+$")
 _WORD = re.compile(r"[^\W\d_]+")
 
@@ -32,11 +55,43 @@ def is_stray_folder(name: str) -> bool:
     return name.lower() in _STRAY_FOLDERS
 
 
+def folder_name(on_disk: str) -> str:
+    """A folder's name as a mail app shows it. Dovecot keeps it in IMAP's modified UTF-7, and macOS decomposed."""
+
+    def decoded(run: re.Match[str]) -> str:
+        return f"+{run[1].replace(',', '/')}-".encode().decode("utf-7", "replace") if run[1] else "&"
+
+    return unicodedata.normalize("NFC", _MODIFIED_UTF7.sub(decoded, on_disk))
+
+
+def role_of(names: Iterable[str]) -> Role | None:
+    """What a folder is for, by the names that lead to it. An archive's Junk is junk, and its Sent is sent."""
+    roles = {role for name in names for role in _roles_in(name)}
+    return next((role for role in _FOLDER_NAMES if role in roles), None)
+
+
 @lru_cache(maxsize=256)
-def may_hold_spam(name: str) -> bool:
-    """Whether a folder or mailbox is one that nobody means when they call its parent ham."""
+def _roles_in(name: str) -> list[Role]:
     # Maildir++ writes the path of a subfolder as ".Archive.Junk".
-    return any(level in _JUNK or level in _TRASH for level in _stem(name).split("."))
+    return [_ROLES[level] for level in _stem(folder_name(name)).split(".") if level in _ROLES]
+
+
+def why_not_ham(names: Sequence[str]) -> tuple[Role, str] | None:
+    """For a folder or mailbox that nobody means when they call its parent ham: its role, and words for the user."""
+    role = role_of(names)
+    if role is None or role not in _NOT_HAM:
+        return None
+    name = next(name for name in names if role in _roles_in(name))
+    return role, f"{folder_name(name)} is taken for {_NOT_HAM[role]}"
+
+
+def is_trashed(name: str) -> bool:
+    """Whether a Maildir's file is marked deleted."""
+    return "T" in name.partition(":2,")[2]
+
+
+def may_hold_spam(name: str) -> bool:
+    return role_of([name]) in ("junk", "trash")
 
 
 def label_of(names: Iterable[str]) -> Label | None:
@@ -46,7 +101,7 @@ def label_of(names: Iterable[str]) -> Label | None:
 
 def suggested_label(name: str) -> Label | None:
     """The label that a name hints at, as 'easy_ham' and '.Junk' do."""
-    words = set(_WORD.findall(name.lower()))
+    words = set(_WORD.findall(folder_name(name).lower()))
     is_spam = bool(words & _JUNK)
     if words & {"ham", "inbox", "good", "nonspam", "notspam"} or (is_spam and words & {"not", "non", "no"}):
         return None if "ham" in words and is_spam else "ham"
