@@ -5,12 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from spamnb.errors import SpamnbError
+from spamnb.lists import Lists
 from spamnb.verdict import Cutoffs
 
 _KEYS: dict[str, type] = {
     "model": str,
     "base": str,
     **dict.fromkeys(("ham_cutoff", "spam_cutoff", "false_positive_rate"), float),
+    **dict.fromkeys(("allow", "block"), list),
+    "history_days": int,
+    "sweep": dict,
     "imap": dict,
     "serve": dict,
 }
@@ -19,8 +23,11 @@ _ACCOUNT_KEYS: dict[str, type] = {
     **dict.fromkeys(("starttls", "no_tls"), bool),
     "port": int,
     "ham_folders": list,
+    "sent_folder": str,
     "model": str,
 }
+# A quarter: long enough for `stats` to show a trend.
+_HISTORY_DAYS = 90
 _KINDS = {str: "text in quotes", float: "a number", int: "a whole number", bool: "true or false"}
 _KINDS |= {list: "a list of texts", dict: "a table"}
 
@@ -49,6 +56,19 @@ class Config:
         spam, rate = (default.spam, rate) if spam is None else (spam, None)
         # A low spam cut-off takes the default ham cut-off down with it.
         return Cutoffs(min(default.ham, spam) if ham is None else ham, spam, rate).checked()
+
+    def lists(self) -> Lists:
+        try:
+            return Lists.of(self._values.get("allow", ()), self._values.get("block", ()))
+        except SpamnbError as error:
+            raise SpamnbError(f"{self.path}: in 'allow' or 'block', {error}") from None
+
+    def history_days(self) -> int:
+        """0 if no history is to be kept."""
+        days: int = self._values.get("history_days", _HISTORY_DAYS)
+        if days < 0:
+            raise SpamnbError(f"{self.path}: 'history_days' must be 0 or more")
+        return days
 
     def table(self, name: str, keys: dict[str, type]) -> dict[str, Any]:
         """A command's own table, such as [serve], checked against that command's keys."""

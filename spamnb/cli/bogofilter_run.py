@@ -73,9 +73,10 @@ class Run:
         flags = self._flags
         config = Config(reads_file=not flags.no_config_file)
         model = config.model_path(flags.folder and os.path.join(flags.folder, "spamnb.joblib"))
-        return Engine.open(
-            model, None if self._registers else config.cutoffs(*flags.cutoffs), base=config.base_path(None)
-        )
+        engine = Engine.open(model, base=config.base_path(None))
+        if not self._registers:
+            engine.cutoffs, engine.lists = config.cutoffs(*flags.cutoffs), config.lists()
+        return engine
 
     def _named_messages(self) -> Iterator[Item]:
         lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer if line.strip())

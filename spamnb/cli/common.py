@@ -40,6 +40,8 @@ def open_engine(model: str | None, cutoffs: CutoffFlags | None = None) -> "Engin
         config.model_path(model), config.cutoffs(*cutoffs) if cutoffs else None, base=base_path(config)
     )
     engine.warn = lambda text: warn(f"warning: {text}")
+    if cutoffs:
+        engine.lists = config.lists()
     return engine
 
 

@@ -15,6 +15,7 @@ from spamnb.engine.scorer import Scorer, reason_to_abstain
 from spamnb.engine.settings import Settings
 from spamnb.errors import LimitError, MissingModelError, ModelError, SourceError, describe
 from spamnb.items import Envelope, Item, Label, Origin, Skip, size_of
+from spamnb.lists import Lists
 from spamnb.mail.canonical import canonical, digest
 from spamnb.store.interface import Change, Store
 from spamnb.store.ledger import Entry
@@ -46,6 +47,7 @@ class Engine:
         self, store: Store, cutoffs: Cutoffs | None = None, *, base: Store | None = None, users: Location | None = None
     ) -> None:
         self.store, self.cutoffs = store, cutoffs or Cutoffs()
+        self.lists = Lists()
         self.warn: Callable[[str], None] = lambda text: None
         """Is told of trouble that the engine works round."""
         self.models = Models(store, base, users, self._warn_once)
@@ -93,7 +95,7 @@ class Engine:
         if refusals:
             raise LimitError(refusals[0])
         explanation = scorer.explain(features, self.cutoffs, top)
-        return explanation._replace(verdict=overruled(explanation.verdict, raw, scorer.snapshot))
+        return explanation._replace(verdict=overruled(explanation.verdict, raw, scorer.snapshot, self.lists, envelope))
 
     def classify_many(self, items: Iterable[Item | Skip], jobs: int | None = 1) -> Iterator[Classified | Skip]:
         """In the order given, all by the model as it is at this call."""
@@ -112,7 +114,8 @@ class Engine:
                 if place in refusals:
                     yield Skip(item.source, refusals[place], True)
                 else:
-                    yield Classified(item.source, item.label, overruled(next(verdicts), item.raw, scorer.snapshot))
+                    verdict = overruled(next(verdicts), item.raw, scorer.snapshot, self.lists, _NO_ENVELOPE)
+                    yield Classified(item.source, item.label, verdict)
                 place += 1
 
     # Learning
@@ -205,7 +208,9 @@ class Engine:
         return reason_to_abstain(self.models.scorer("").snapshot)
 
     def _over(self, store: Store) -> Self:
-        return type(self)(store, self.cutoffs, base=self.models.base())
+        engine = type(self)(store, self.cutoffs, base=self.models.base())
+        engine.lists = self.lists
+        return engine
 
     def _scorer(self, user: str) -> Scorer:
         scorer = self.models.scorer(user)
