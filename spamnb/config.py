@@ -1,6 +1,7 @@
 """The settings file, and where a value comes from: a flag, else the environment, else the file."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +39,10 @@ class Config:
         self.path = Path(named) if named else _folder("user_config_path") / "config.toml"
         self._values = self._checked(self._read(must_exist=bool(named)), _KEYS, "") if reads_file else {}
 
-    def model_path(self, flag: str | Path | None, account: dict[str, Any] | None = None) -> Path:
+    def model_path(self, flag: str | Path | None, account: dict[str, Any] | None = None) -> Path | str:
         return self._place("model", flag, account or {}) or data_folder() / "model.joblib"
 
-    def base_path(self, flag: str | None) -> Path | None:
+    def base_path(self, flag: str | None) -> Path | str | None:
         return self._place("base", flag, {})
 
     def cutoffs(self, ham: float | None = None, spam: float | None = None, rate: float | None = None) -> Cutoffs:
@@ -90,11 +91,11 @@ class Config:
             return accounts[name]
         raise SpamnbError(f"give --account one of the accounts in {self.path}: {', '.join(accounts) or 'it has none'}")
 
-    def _place(self, key: str, flag: str | Path | None, account: dict[str, Any]) -> Path | None:
+    def _place(self, key: str, flag: str | Path | None, account: dict[str, Any]) -> Path | str | None:
         if chosen := flag or os.environ.get(f"SPAMNB_{key.upper()}"):
-            return Path(chosen).expanduser()
+            return chosen if is_url(chosen) else Path(chosen).expanduser()
         if in_file := account.get(key) or self._values.get(key):
-            return self.path.parent / Path(in_file).expanduser()
+            return in_file if is_url(in_file) else self.path.parent / Path(in_file).expanduser()
         return None
 
     def _read(self, *, must_exist: bool) -> dict[str, Any]:
@@ -127,6 +128,11 @@ class Config:
         if not all(isinstance(account, dict) for account in table.values()):
             return {"default": self._checked(table, _ACCOUNT_KEYS, "imap.")}
         return {name: self._checked(account, _ACCOUNT_KEYS, f"imap.{name}.") for name, account in table.items()}
+
+
+def is_url(location: object) -> bool:
+    """Whether a model's location names a server, not a file."""
+    return isinstance(location, str) and bool(re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]+://", location))
 
 
 def data_folder() -> Path:

@@ -28,6 +28,10 @@ class DamagedModelError(ModelError):
         return f"the model {self.name} is damaged ({self.damage}): run 'spamnb check --repair', or restore a backup"
 
 
+class UnreachableError(SpamnbError):
+    """The server that holds a model does not answer. No ModelError, for no earlier model can stand in."""
+
+
 class UserNameError(SpamnbError):
     """A name that cannot have a model of its own."""
 

@@ -45,7 +45,7 @@ def open_engine(model: str | None, cutoffs: CutoffFlags | None = None) -> "Engin
     return engine
 
 
-def base_path(config: "Config") -> Path | None:
+def base_path(config: "Config") -> Path | str | None:
     """From --base, or else the environment or the settings file."""
     context = click.get_current_context(silent=True)
     return config.base_path(context.meta.get("base") if context else None)

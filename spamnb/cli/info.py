@@ -35,6 +35,7 @@ def info_command(model: str | None, output: str) -> None:
         ("Spam words", ", ".join(word["word"] for word in facts["spam_words"])),
         *[("Expect", facts["expectation"])] * bool(facts["expectation"]),
         *(("Advice", advice) for advice in facts["advice"]),
+        *(("Warning", warning) for warning in facts.get("warnings", ())),
     ):
         common.say(f"{name + ':':<12}{value}")
 

@@ -11,9 +11,10 @@ from spamnb.engine.counting import vectorise
 from spamnb.engine.cutoffs import caveat, in_force
 from spamnb.engine.models import Models
 from spamnb.engine.overrides import overruled
+from spamnb.engine.read_ahead import wanted
 from spamnb.engine.scorer import Scorer, reason_to_abstain
 from spamnb.engine.settings import Settings
-from spamnb.errors import LimitError, MissingModelError, ModelError, SourceError, describe
+from spamnb.errors import LimitError, MissingModelError, ModelError, SourceError, UnreachableError, describe
 from spamnb.items import Envelope, Item, Label, Origin, Skip, size_of
 from spamnb.lists import Lists
 from spamnb.mail.canonical import canonical, digest
@@ -94,6 +95,7 @@ class Engine:
         features, refusals = scorer.snapshot.metadata.extractor().extract([canonical(raw)])
         if refusals:
             raise LimitError(refusals[0])
+        scorer.snapshot.read_ahead(wanted(raw, features))
         explanation = scorer.explain(features, self.cutoffs, top)
         return explanation._replace(verdict=overruled(explanation.verdict, raw, scorer.snapshot, self.lists, envelope))
 
@@ -162,11 +164,11 @@ class Engine:
 
     def add_correspondents(self, digests: Iterable[bytes], user: str = "") -> None:
         """Remember 16-byte digests for `Snapshot.has_correspondents`."""
-        store, wanted = self.models.own_store(user), list(digests)
+        store, given = self.models.own_store(user), list(digests)
         while True:
             snapshot = store.snapshot() if store.exists() else Model(self.models.new_metadata(user))
-            known = snapshot.has_correspondents(wanted)
-            if not (new := frozenset(key for key, is_known in zip(wanted, known, strict=True) if not is_known)):
+            known = snapshot.has_correspondents(given)
+            if not (new := frozenset(key for key, is_known in zip(given, known, strict=True) if not is_known)):
                 return
             if store.apply(Change(snapshot.metadata, correspondents=new)):
                 with self._after_storing():
@@ -231,7 +233,7 @@ class Engine:
         """The lesson is stored, so no failure in here may be reported as its own."""
         try:
             yield
-        except (ModelError, OSError) as error:
+        except (ModelError, UnreachableError, OSError) as error:
             self._warn_once(f"the lesson is saved, but calibrating or compacting must wait: {describe(error)}")
 
     def _warn_once(self, text: str) -> None:

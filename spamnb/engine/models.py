@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from spamnb.engine.scorer import Scorer
@@ -68,7 +69,21 @@ class Models:
         under = base.snapshot().metadata if base.exists() else Metadata(choose())
         return Metadata(under.settings, under.feature_version, base=base.location)
 
+    @contextmanager
+    def pinned(self, user: str) -> Iterator[None]:
+        """Inside, this thread asks a distant store only once how the user's models stand. Not for learning."""
+        own = self._followed(user if USER_NAME.fullmatch(user) else "").store
+        stores = [store for store in (own, self._main.store, self._base) if store]
+        with ExitStack() as pins:
+            for store in stores:
+                pins.enter_context(store.pinned(stores))
+            yield
+
     def scorer(self, user: str) -> Scorer:
+        with self.pinned(user):
+            return self._scorer(user)
+
+    def _scorer(self, user: str) -> Scorer:
         if self._user_folder and USER_NAME.fullmatch(user):
             followed = self._followed(user)
             try:

@@ -20,6 +20,8 @@ def summary(engine: Engine) -> dict[str, Any]:
     judging, base = engine.models.scorer("").snapshot, engine.models.base()
     own = engine.store.snapshot() if engine.store.exists() else Model(engine.models.new_metadata(""))
     facts = _facts(engine.store, own) | {"expectation": expectation(judging), "advice": advice(judging)}
+    if warnings := list(dict.fromkeys(engine.store.warnings() + (base.warnings() if base else []))):
+        facts["warnings"] = warnings
     return facts | {"base": _facts(base, base.snapshot())} if base else facts
 
 

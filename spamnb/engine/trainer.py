@@ -26,9 +26,8 @@ from spamnb.store.ledger import Entry
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
 
-# An instalment waits until it is worth a pass over the model: about 30 MB of mail. The bytes bound
-# what is held of mail that is mostly attachments.
-_INSTALMENT_KEYS, _INSTALMENT_BYTES = 2_400_000, 64_000_000
+# Bounds what an instalment holds of mail that is mostly attachments.
+_INSTALMENT_BYTES = 64_000_000
 
 
 class _Lesson(NamedTuple):
@@ -62,7 +61,7 @@ class Trainer:
         for lessons, counted in self._counted(self._distinct(items), snapshot, jobs):
             waiting.append((lessons, counted))
             keys, size = keys + len(counted.counts.keys), size + sum(len(lesson.message) for lesson in lessons)
-            if keys > _INSTALMENT_KEYS or size > _INSTALMENT_BYTES:
+            if keys > self._store.instalment_keys or size > _INSTALMENT_BYTES:
                 self._apply(waiting, snapshot.metadata)
                 waiting, keys, size = [], 0, 0
         self._apply(waiting, snapshot.metadata)

@@ -63,7 +63,7 @@ class Background:
             stdin=DEVNULL,
             stdout=DEVNULL,
             stderr=DEVNULL,
-            env=os.environ | {_LOCATION_VARIABLE: store.location, "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | {_LOCATION_VARIABLE: store.private_location(), "OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,
         )
         threading.Thread(target=self._process.wait, daemon=True).start()

@@ -68,6 +68,14 @@ class Findings(NamedTuple):
     """After a repair, where the damaged model is."""
 
 
+class Wanted(NamedTuple):
+    """All that judging one message will ask. Each part is worked out only for a store that calls for it."""
+
+    keys: Callable[[], Array]
+    entries: Callable[[], Sequence[bytes]]
+    correspondents: Callable[[], Sequence[bytes]]
+
+
 class Snapshot(ABC):
     """A model at one moment. Any number of threads may read it."""
 
@@ -86,6 +94,9 @@ class Snapshot(ABC):
     @abstractmethod
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
         """Which of these 16-byte digests, of addresses and the like, were stored."""
+
+    def read_ahead(self, wanted: Wanted, others: Sequence["Snapshot"] = ()) -> None:  # noqa: B027
+        """Lets a distant store fetch in one round trip what this snapshot, and those others, will be asked."""
 
     # These scan a whole table.
 
@@ -115,7 +126,9 @@ class Store(ABC):
     name: str
     """For people, so it never holds a password."""
     location: str
-    """What `open_store` takes to reach it again, from any folder; empty if nothing does."""
+    """What `open_store` takes to reach it again, from any folder; empty if nothing does. It holds no password."""
+    instalment_keys = 2_400_000
+    """The keys that bulk lessons gather for one change: some 30 MB of mail, to be worth a pass over the model."""
 
     @abstractmethod
     def snapshot(self) -> Snapshot:
@@ -138,6 +151,18 @@ class Store(ABC):
         `start` is for a store that holds no model yet. Only the Python API needs this.
         """
         raise NotImplementedError
+
+    def pinned(self, others: Sequence["Store"] = ()) -> AbstractContextManager[None]:
+        """Lets a distant store answer this thread's calls of `snapshot`, and those others', with one round trip."""
+        return nullcontext()
+
+    def private_location(self) -> str:
+        """Like `location`, with any password: never to be shown or stored."""
+        return self.location
+
+    def warnings(self) -> list[str]:
+        """How the place where the model is kept could lose it."""
+        return []
 
     def exists(self) -> bool:
         try:
@@ -164,7 +189,7 @@ class Store(ABC):
 
     def check(self) -> Findings:
         """Reads all of the model."""
-        return Findings(verify(self.snapshot()), [], [])
+        return Findings(verify(self.snapshot()), [], self.warnings())
 
     def repair(self, finish: Callable[[Snapshot], Snapshot]) -> Findings:
         """Like `check`; then, if it can, keeps the damaged model aside and stores `finish` of what is whole."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from spamnb.arrays import Array
 from spamnb.bayes.counts import Counts, Totals
-from spamnb.store.interface import Snapshot
+from spamnb.store.interface import Snapshot, Wanted
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.sample import Sample
 
@@ -57,6 +57,10 @@ class Layered(Snapshot):
 
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
         return list(map(max, self.own.has_correspondents(digests), self.base.has_correspondents(digests)))
+
+    def read_ahead(self, wanted: Wanted, others: Sequence[Snapshot] = ()) -> None:
+        self.own.read_ahead(wanted, [self.base])
+        self.base.read_ahead(wanted, [self.own])
 
     def count_pieces(self) -> Iterator[Counts]:
         counts = self.base.counts().plus(self.own.counts())

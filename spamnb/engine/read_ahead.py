@@ -1,0 +1,9 @@
+"""What judging a message will ask of a model, so that a store across a network can fetch it all at once."""
+
+from spamnb.mail.canonical import canonical, digest
+from spamnb.store.interface import Wanted
+from spamnb.text.features import Features
+
+
+def wanted(raw: bytes, features: Features) -> Wanted:
+    return Wanted(lambda: features.matrix().keys, lambda: [digest(canonical(raw))], list)
