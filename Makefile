@@ -3,12 +3,16 @@ VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 DEMO_MODEL = $(abspath $(VENV))/demo.joblib
 
-.PHONY: demo test lint
+.PHONY: demo reference test lint
 
 demo: $(BIN)/python
 	$(BIN)/pip install --quiet .
-	cd sample_corpus && export SPAMNB_MODEL="$(DEMO_MODEL)" && \
-	$(BIN)/spamnb train ham/ spam/ && $(BIN)/spamnb explain --top 3 mail.txt
+	cd sample_corpus && export SPAMNB_MODEL="$(DEMO_MODEL)" PATH="$(BIN):$$PATH" && set -x && \
+	spamnb train ham/ spam/ && spamnb explain --top 3 mail.txt && spamnb classify wanted.txt && spamnb eval
+
+reference: $(BIN)/python
+	$(BIN)/pip install --quiet .
+	$(BIN)/python docs/make_reference.py > docs/reference.md
 
 test: $(BIN)/python
 	$(BIN)/pip install --quiet ".[test]"

@@ -1,5 +1,8 @@
 """Errors whose text is meant for the user: each names a cause and, where there is one, a remedy."""
 
+import os
+import sys
+
 
 class SpamnbError(Exception):
     """The base of every error that spamnb raises on purpose."""
@@ -46,6 +49,15 @@ def refuse_if_newer(name: object, kind: str, version: object, newest: int) -> No
             f"{name} was written by a newer spamnb ({kind} version {version}; this one reads up to {newest}): "
             "upgrade spamnb"
         )
+
+
+def how_to_install(extra: str) -> str:
+    """The command that adds an extra to this very install, which a bare `pip` may not belong to."""
+    import shlex
+
+    is_pipx = os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json"))
+    pip = "pipx runpip spamnb" if is_pipx else f"{shlex.quote(sys.executable)} -m pip"
+    return f"{pip} install 'spamnb[{extra}]'"
 
 
 def describe(error: BaseException) -> str:

@@ -7,35 +7,35 @@ import click
 from spamnb import __version__
 from spamnb.cli.base import Group
 
-# Each command's module, in the order that --help lists them.
-_MODULES = {
-    "train": "train",
-    "classify": "classify",
-    "explain": "explain",
-    "filter": "filter",
-    "eval": "evaluate",
-    "learn": "learn",
-    "unlearn": "learn",
-    "info": "info",
-    "check": "check",
-    "export": "export",
-    "import": "export",
-    "merge": "merge",
-    "prune": "prune",
-    "serve": "serve",
-    "imap": "imap",
+# Each command's module, by the task under which --help lists it.
+_TASKS = {
+    "Sort mail": {"classify": "classify", "explain": "explain", "filter": "filter"},
+    "Teach it": {"train": "train", "learn": "learn", "unlearn": "learn"},
+    "Look after a mailbox": {"imap": "imap"},
+    "Run a server": {"serve": "serve"},
+    "See how it does": {"info": "info", "eval": "evaluate"},
+    "Keep the model": {"check": "check", "export": "export", "import": "export", "merge": "merge", "prune": "prune"},
 }
+_MODULES = {name: module for commands in _TASKS.values() for name, module in commands.items()}
 
 
 class _LazyGroup(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _MODULES))
+        for task, names in _TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(name.ljust(width), _command(name).get_short_help_str(80)) for name in names])
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            return None
-        command: click.Command = getattr(import_module(f"spamnb.cli.{_MODULES[cmd_name]}"), f"{cmd_name}_command")
-        return command
+        return _command(cmd_name) if cmd_name in _MODULES else None
+
+
+def _command(name: str) -> click.Command:
+    command: click.Command = getattr(import_module(f"spamnb.cli.{_MODULES[name]}"), f"{name}_command")
+    return command
 
 
 @click.group(
