@@ -1,25 +1,34 @@
-"""Bounds on hostile input, set above what real mail needs. docs/sources.md lists them for users."""
+"""Bounds on hostile input, set above what real mail needs. docs/reading.md and docs/sources.md list them."""
 
 from spamnb.errors import LimitError
 
 MB = 1024 * 1024
 
-# Past these, a message is refused.
+# Only sheer size is refused. Gmail and Outlook take at most 50 MB.
 MESSAGE_BYTES = 100 * MB
+
+# Past these, a message is still read, and the excess is a feature. No mail of the public corpora comes near them.
 HEADER_BYTES = MB // 2
 MIME_DEPTH = 30
 MIME_PARTS = 1_000
-MIME_LINES = 1_500_000
-# The parser tries every enclosing boundary on every line.
-MIME_LINES_TIMES_DEPTH = 8_000_000
 HTML_CHARACTERS = 10 * MB
 HTML_TAGS = 200_000
+CSS_CHARACTERS = 200_000
 
-# Past these, the rest is left unread and the message is still scored.
+# Past these, the rest is left unread. Each holds its step to about a second (benchmarks/hostile.py).
 HEADER_VALUE_BYTES = 8_192
-PART_LINES = 200_000
 TEXT_CHARACTERS = 500_000
 LINKS = 2_000
+READ_PARTS = 20_000
+ATTACHMENTS = 20
+ATTACHMENT_BYTES = 25 * MB
+ATTACHMENT_CHARACTERS = 20_000
+# Mail or files inside one another.
+ATTACHMENT_DEPTH = 5
+# Of processor time, for one attachment and for all of a message's.
+ATTACHMENT_SECONDS = 1.0
+ALL_ATTACHMENTS_SECONDS = 1.5
+ATTACHMENT_MEMORY_BYTES = 300 * MB
 
 # A compressed file may grow to EXPANSION times its size, and always to MESSAGE_BYTES.
 EXPANSION = 200

@@ -1,7 +1,5 @@
 """Bytes to text, as a mail reader shows it."""
 
-import email.errors
-import email.header
 import re
 from functools import lru_cache
 
@@ -11,6 +9,7 @@ import webencodings
 _MAIL_ONLY = {"utf-7": "utf-7", "iso-2022-kr": "iso2022_kr", "hz-gb-2312": "hz"}
 # Senders declare these without looking at the text.
 _UNINFORMATIVE = {"", "us-ascii", "ascii"}
+_REPLACEMENT = "\ufffd".encode()
 _PLAIN_START = re.compile(rb"[\0-\x1a\x1c-\x7f]*+")
 # The detector takes longer than all the rest of scoring, and needs no more than this.
 _DETECTED_BYTES = 1_024
@@ -34,8 +33,23 @@ def decode(data: bytes, charset: str | None = None) -> str:
     declared = None if label in _UNINFORMATIVE else webencodings.lookup(label)
     if declared is None and data.isascii() and b"\x1b" not in data:
         return data.decode("ascii")
-    text: str = webencodings.decode(data, declared or _detect_from_sample(data), "replace")[0]
+    if declared is not None:
+        text: str = webencodings.decode(data, declared, "replace")[0]
+        if data.isascii() or not _is_mislabelled(data, declared.name, text):
+            return text
+    text = webencodings.decode(data, _detect_from_sample(data), "replace")[0]
     return text
+
+
+def _is_mislabelled(data: bytes, encoding: str, text: str) -> bool:
+    """Whether the bytes are plainly not in their declared encoding."""
+    if encoding.startswith(("windows-", "iso-8859-", "koi8-")):
+        # Any bytes fit these, but text in them is next to never valid UTF-8.
+        return "\ufffd" not in data.decode("utf-8", "replace")
+    if encoding == "iso-2022-jp":
+        return b"\x1b" not in data
+    errors = text.count("\ufffd")
+    return errors > 1 and 2 * errors > len(text) - len(text.encode("ascii", "ignore")) and _REPLACEMENT not in data
 
 
 @lru_cache(maxsize=256)
@@ -43,8 +57,12 @@ def decode_header(value: bytes) -> str:
     """A header's value with its encoded words and raw 8-bit text decoded."""
     if b"=?" not in value:
         return decode(value)
+    import email.errors
+    import email.header
+
     try:
-        pieces = email.header.decode_header(value.decode("latin-1"))
+        # Unfolded first: the standard library drops the space at a fold.
+        pieces = email.header.decode_header(value.replace(b"\n", b"").decode("latin-1"))
     except email.errors.HeaderParseError:
         return decode(value)
     return "".join(

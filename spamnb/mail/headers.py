@@ -1,9 +1,9 @@
 """Finds the top-level header block, and tells it from text that only looks like one."""
 
 import re
+from itertools import islice
 
 from spamnb import limits
-from spamnb.errors import LimitError
 
 Header = tuple[bytes, bytes]
 
@@ -23,6 +23,9 @@ MAIL_FIELDS = frozenset(
     b"from to cc date received return-path delivered-to message-id mime-version content-type "
     b"content-transfer-encoding".split()
 )
+_ESSENTIAL = frozenset(b"from subject content-type content-transfer-encoding".split())
+# Features come from no more than 200.
+_LEADING_FIELDS = 1_000
 
 
 def block_end(raw: bytes, start: int = 0) -> int:
@@ -50,7 +53,9 @@ def without_fields(block: bytes, fields: re.Pattern[bytes]) -> bytes:
 def split(message: bytes) -> tuple[list[Header], bytes]:
     """Split a message with LF endings into (lower-case name, value) pairs and its body."""
     end = block_end(message)
-    block = b"\n" + message[: min(end, limits.HEADER_BYTES)]
+    block = b"\n" + message[:end]
+    if end > limits.HEADER_BYTES and _FIELD.match(block):
+        return _split_long(message, block)
     if not _FIELD.match(block):
         return [], message
     names, values = zip(*_FIELD.findall(block), strict=True)
@@ -61,12 +66,21 @@ def split(message: bytes) -> tuple[list[Header], bytes]:
     well_formed = sum(map(len, names + values)) + 2 * len(names) + 1 == len(block) or FIELD_RUN.fullmatch(block, 1)
     if known < (1 if well_formed and end < len(message) else 2):
         return _split_bare_text(message)
-    if end > limits.HEADER_BYTES:
-        raise LimitError(f"its header is over the limit of {limits.HEADER_BYTES:,} bytes")
     # Lines that are no header, such as a body with no empty line above it, are still text.
     stray = b"" if well_formed else _FIELD.sub(b"", block).strip()
     body = message[end + 1 :]
     return fields, stray + b"\n\n" + body if stray and not _is_encoded(fields) else body
+
+
+def _split_long(message: bytes, block: bytes) -> tuple[list[Header], bytes]:
+    """Of a header past the limit: its first fields, and those that a reader acts on, wherever they stand."""
+    fields = [(field[1].lower(), field[2]) for field in islice(_FIELD.finditer(block), _LEADING_FIELDS)]
+    for wanted in sorted(_ESSENTIAL - dict(fields).keys()):
+        if field := re.search(rb"\n(?i:" + wanted + rb")[ \t]*:(.*+(?>\n[ \t].*+)*+)", block):
+            fields.append((wanted, field[1]))
+    if len(MAIL_FIELDS.intersection(dict(fields))) < (1 if len(block) <= len(message) else 2):
+        return _split_bare_text(message)
+    return fields, message[len(block) :] or _FIELD.sub(b"", block, _LEADING_FIELDS)
 
 
 def _split_bare_text(message: bytes) -> tuple[list[Header], bytes]:

@@ -1,82 +1,226 @@
 """A message as its reader sees it."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence, Set
+from typing import TYPE_CHECKING, NamedTuple
 
 from spamnb import limits
-from spamnb.mail import headers, mime
-from spamnb.mail.charsets import decode, decode_header
+from spamnb.mail import formats, headers, mime
+from spamnb.mail.authentication import has_travelled
+from spamnb.mail.charsets import decode_header
+from spamnb.mail.content import Content, shortened
+from spamnb.mail.headers import Header
+from spamnb.mail.html.budget import Budget
+from spamnb.mail.parts import Part
 
-# Strict, so that spam cannot hide behind a BEGIN line.
-_ARMOUR = re.compile(
-    r"-----BEGIN PGP [A-Z ]{7,17}-----\r?\n(?:\w+: .{0,80}\n){0,3}\s*+(?>[A-Za-z0-9+/=]{40,}+\s++)*+"
-    r"(?:[A-Za-z0-9+/=]++\s++){0,2}-----END PGP [A-Z ]{7,17}-----"
-)
-_HTML_DOCUMENT = re.compile(r"\s*+<(?:!doctype html|html)\b", re.IGNORECASE)
+if TYPE_CHECKING:
+    from spamnb.mail.attachments.helper import Opener
+
 # Tags that other filters put in the subject give the label away, as their headers do.
-_FILTER_TAG = re.compile(r"[\[{(*]{1,9} ?(?:possible |suspected )?(?:spam|junk)\??(?: [\d.]{1,6})? ?[\]})*]+", re.I)
+_TAG_WORDS = r"(?:(?:possible|probable|probably|suspected|suspect|likely)[ -])?(?:spam|junk)\??"
+_TAG_SCORE = r"(?:[ :=-]{0,2}(?:score[ :=]{1,2})?[(\[]?-?\d[\d.,/ ]{0,12}%?[)\]]?|:? ?[#*+]{1,20})?"
+_FILTER_TAG = re.compile(rf"[\[{{(*]{{1,9}} ?{_TAG_WORDS}{_TAG_SCORE} ?[\]}})*]++", re.IGNORECASE)
+_FORWARDED = frozenset(("message/rfc822", "message/global", "message/news", "message/partial"))
+_RULE_LINE = re.compile(rb"\n {0,3}-?\d[\d.]{0,5} [A-Z_][A-Za-z\d_]{3}")
+_LINE_BREAKS = re.compile(rb"\r+\n?")
+
+
+class Attached(NamedTuple):
+    """What a reader finds on opening the attachments."""
+
+    text: str = ""
+    links: Sequence[tuple[str, str]] = ()
+    facts: Set[str] = frozenset()
+    """Such as 'encrypted PDF'."""
 
 
 class Message(NamedTuple):
-    headers: list[headers.Header]
-    subject: str
-    text: str
-    links: list[tuple[str, str]]
+    headers: Sequence[Header] = ()
+    subject: str = ""
+    text: str = ""
+    links: Sequence[tuple[str, str]] = ()
     """HTML links, as (target, visible text)."""
-    images: list[str]
-    tags: set[str]
-    hidden_characters: int
-    parts: list[tuple[str, str, str]]
+    images: Sequence[str] = ()
+    tags: Set[str] = frozenset()
+    hidden_characters: int = 0
+    parts: Sequence[tuple[str, str, str]] = ()
     """Each displayed part's (type, charset, file name)."""
+    image_text: str = ""
+    """What stands in for the images while they are blocked."""
+    attached: Attached = Attached()
+    excesses: Set[str] = frozenset()
+    """The limits that it is past, such as 'MIME depth'."""
 
 
-def parse(message: bytes) -> Message:
-    """Read a canonical message, be it mail or bare text."""
-    fields, body = headers.split(message)
-    texts: list[str] = []
-    documents, parts = [], []
-    for part in mime.displayed(mime.parse_tree(fields, body)):
-        kind, charset = part.get_content_type(), part.get_content_charset("")
-        declared = "content-type" in part
-        if declared:
-            parts.append((kind, charset, part.file_name()))
-        if not _is_shown_as_text(part):
-            continue
-        if kind == "text/html":
-            documents.append(decode(part.content()[: 2 * limits.HTML_CHARACTERS], charset))
-        else:
-            text = decode(_leading(part.content()), charset)
-            (documents if not declared and _HTML_DOCUMENT.match(text) else texts).append(text)
-    links, images, tags, hidden = [], [], set(), 0
-    if documents:
-        from spamnb.mail import html
+def parse(message: bytes, *, attachments: bool = False) -> Message:
+    """Read a canonical message, be it mail or bare text.
 
-        html.check_size(documents)
-        for page in map(html.render, documents):
-            texts.append(page.text)
-            links += page.links
-            images += page.images
-            tags |= page.tags
-            hidden += page.hidden_characters
-    text = "\n".join(texts)[: limits.TEXT_CHARACTERS]
-    if "-----BEGIN PGP" in text:
-        text = _ARMOUR.sub("", text)
-    subject = next((value for name, value in fields if name == b"subject"), b"")
-    subject_text = _FILTER_TAG.sub("", decode_header(subject[: limits.HEADER_VALUE_BYTES]))
-    return Message(fields, subject_text, text, links[: limits.LINKS], images[: limits.LINKS], tags, hidden, parts)
+    Unless `attachments` are read, forwarded mail counts as body text and files stay closed.
+    """
+    reader = _Reader(attachments)
+    body, attached = reader.body, reader.attached
+    fields = reader.read_mail(message, body, 0)
+    reader.read_files()
+    if reader.files == 1 and body.is_empty() and not attached.is_empty():
+        # With nothing else to see, the attachment is the message.
+        attached.tags |= body.tags
+        body, attached = attached, body
+    return Message(
+        fields,
+        _subject(fields),
+        body.text(limits.TEXT_CHARACTERS),
+        _distinct(body.links),
+        list(dict.fromkeys(body.images))[: limits.LINKS],
+        body.tags,
+        body.hidden_characters,
+        reader.parts[: limits.MIME_PARTS],
+        " ".join(body.image_texts),
+        Attached(attached.text(limits.ATTACHMENT_CHARACTERS), _distinct(attached.links), reader.facts),
+        reader.excesses,
+    )
 
 
-def _is_shown_as_text(part: mime.Part) -> bool:
-    # A multipart whose boundary never came is a leaf, and readers show what it holds.
-    if part.get_content_maintype() == "multipart":
-        return True
-    return part.get_content_maintype() == "text" and part.get_content_disposition() != "attachment"
+class _Reader:
+    """Sorts the parts of one message into body and attachments, within one set of budgets."""
+
+    def __init__(self, attachments: bool) -> None:
+        self._attachments = attachments
+        self.body, self.attached = Content(), Content()
+        self.parts: list[tuple[str, str, str]] = []
+        self.facts: set[str] = set()
+        self.excesses: set[str] = set()
+        self.files = 0
+        self._waiting: list[tuple[Part, int]] = []
+        self._mails = 0
+        self._html_budget = Budget(self.excesses)
+        self._opener: Opener | None = None
+
+    def read_mail(self, message: bytes, into: Content, depth: int) -> list[Header]:
+        fields, body = headers.split(message)
+        if len(message) - len(body) > limits.HEADER_BYTES:
+            self.excesses.add("header size")
+        root = mime.parse_tree(fields, body, self.excesses)
+        if depth == 0 and (original := _reported(fields, root)):
+            return self.read_mail(_as_message(original), into, 1)
+        self._read_tree(root, into, depth)
+        return fields
+
+    def read_files(self) -> None:
+        """Attachments come after the body, so that they cannot spend its budgets."""
+        for _ in range(limits.ATTACHMENTS):
+            if not self._waiting:
+                return
+            # Largest first: a row of empty files then hides nothing.
+            self._waiting.sort(key=lambda entry: entry[0].end - entry[0].start)
+            part, depth = self._waiting.pop()
+            if part.kind in _FORWARDED:
+                self._read_forwarded(part, self.attached, depth)
+            else:
+                self._read_file(part, self.attached, depth)
+        if self._waiting:
+            self.facts.add("more attachments than are read")
+
+    def _read_tree(self, root: Part, into: Content, depth: int) -> None:
+        documents = []
+        for part in mime.displayed(root):
+            if part.kind in _FORWARDED and not self._attachments:
+                self._read_forwarded(part, into, depth)
+                continue
+            if b"type" in part.fields and (self._attachments or not part.kind.startswith("message/")):
+                self.parts.append((part.kind, part.option(b"charset"), part.file_name()))
+            if formats.wraps_the_body(part) or (formats.is_invitation(part) and not self._attachments):
+                self._read_file(part, into, depth)
+            elif not formats.is_shown_as_text(part):
+                self._keep(part, into, depth)
+            elif document := into.add_text(part):
+                documents.append(document)
+        if self._attachments and root.children:
+            # An invitation comes as a further alternative, and readers show it beside the text.
+            shown = set(mime.displayed(root))
+            for part in mime.leaves(root):
+                if part.kind == "text/calendar" and part not in shown:
+                    self._keep(part, into, depth)
+        if documents:
+            self._render(documents, into)
+
+    def _keep(self, part: Part, into: Content, depth: int) -> None:
+        self.files += into is self.body
+        if self._attachments and (part.kind in _FORWARDED or formats.may_hold_text(part)):
+            self._waiting.append((part, depth))
+
+    def _render(self, documents: list[str], into: Content) -> None:
+        from spamnb.mail.html.render import render
+
+        render(documents, into, self._html_budget, is_file=into is self.attached)
+
+    def _read_forwarded(self, part: Part, into: Content, depth: int) -> None:
+        self._mails += 1
+        if depth < limits.ATTACHMENT_DEPTH and self._mails <= limits.MIME_PARTS and _fits(part, depth):
+            subject = _subject(self.read_mail(_as_message(part), into, depth + 1))
+            if self._attachments:
+                into.texts.insert(0, subject)
+        elif self._mails <= limits.MIME_PARTS:
+            self.excesses.add("MIME depth")
+            found = (Part.with_header(part.data, *span) for span in mime.leaf_spans(part)[: limits.ATTACHMENTS])
+            documents = [into.add_text(leaf) for leaf in found if formats.is_shown_as_text(leaf)]
+            self._render([document for document in documents if document], into)
+
+    def _read_file(self, part: Part, into: Content, depth: int) -> None:
+        if depth >= limits.ATTACHMENT_DEPTH:
+            self.excesses.add("MIME depth")
+            return
+        content = part.content()
+        kind = formats.recognise(part, content)
+        if kind == formats.MAIL:
+            self._read_forwarded(part, into, depth)
+        elif kind in (formats.TEXT, formats.HTML):
+            fields = {b"type": f"text/{kind}; charset={part.option(b'charset')}".encode()}
+            self._read_tree(Part(content, 0, len(content), fields), into, depth + 1)
+        elif kind:
+            from spamnb.mail.attachments.helper import Opener
+
+            self._opener = self._opener or Opener()
+            opened = self._opener.open(kind, content)
+            self.facts.update(opened.facts)
+            into.texts.append(opened.text)
+            into.links += [(target, "") for target in opened.links]
+            for entity in opened.entities:
+                self.read_mail(_LINE_BREAKS.sub(b"\n", entity), into, depth + 1)
 
 
-def _leading(content: bytes) -> bytes:
-    """As much as can be read, cut between lines so that no character is split."""
-    most = 4 * limits.TEXT_CHARACTERS
-    if len(content) <= most:
-        return content
-    content = content.lstrip()
-    return content[: content.rfind(b"\n", most // 2, most) + 1 or most]
+def _fits(part: Part, depth: int) -> bool:
+    """Each level of forwarded mail is a copy, so a large one is followed less far."""
+    return (part.end - part.start) * (depth + 1) < limits.ATTACHMENT_BYTES
+
+
+def _reported(fields: list[Header], root: Part) -> Part | None:
+    """The mail that SpamAssassin has wrapped in a report of its verdict."""
+    if not root.children or len(root.children) != 2 or root.children[1].option(b"x-spam-type") != "original":
+        return None
+    report, original = root.children
+    # A sender could pass their own text off as the report, beside a harmless original; but theirs has travelled.
+    if report.kind != "text/plain" or not _RULE_LINE.search(report.content()) or has_travelled(fields):
+        return None
+    return original
+
+
+def _as_message(part: Part) -> bytes:
+    content = part.content()
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n")
+    envelope = headers.ENVELOPE.match(content)
+    return content[envelope.end() :] if envelope else content
+
+
+def _subject(fields: Sequence[Header]) -> str:
+    value = next((value for name, value in fields if name == b"subject"), b"")
+    if len(value) > limits.HEADER_VALUE_BYTES:
+        value = shortened(value.decode("latin-1"), limits.HEADER_VALUE_BYTES).encode("latin-1")
+    return _FILTER_TAG.sub("", decode_header(value))
+
+
+def _distinct(links: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Links with text come first, so that empty ones cannot crowd them out."""
+    if len(links) <= limits.LINKS:
+        return links
+    return sorted(dict.fromkeys(links), key=lambda link: not link[1].strip())[: limits.LINKS]

@@ -1,140 +1,173 @@
-"""The parts that a mail reader displays, through the standard parser held within our limits."""
+"""A message's tree of parts, and those of them that a mail reader displays.
 
-import binascii
-import email.feedparser
-import email.message
+The standard parser reads line by line, recurses without bound and cannot stop at a budget. This one
+spends its budget on the largest parts first, so that no heap of small ones can crowd out the body.
+"""
+
+import heapq
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import count
-from typing import Any, cast
+from itertools import count, islice
 
 from spamnb import limits
-from spamnb.errors import LimitError
-from spamnb.mail.charsets import decode_header
 from spamnb.mail.headers import Header
+from spamnb.mail.parameters import parameter, without_comments
+from spamnb.mail.parts import Part
 
-# The parser holds all that it is fed as a list of lines.
-_FEED_BYTES = 65_536
-# The standard parser takes quadratic time over a long run of parameters.
-_VALUE_CHARACTERS = 1_024
-_BASE64_LINES = re.compile(r"(?>[A-Za-z0-9+/=\t-\r\x1c- ]*+\n)*+(?:[A-Za-z0-9+/=]*+\Z)?")
-_BASE64_BLOCK = re.compile(r"[^=]++")
-_NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/=]+")
+Span = tuple[int, int]
 
-
-class Part(email.message.Message):
-    """A MIME part that refuses a tree past our limits while the parser is still building it."""
-
-    def __init__(self, lines: int = 0) -> None:
-        super().__init__()
-        # The whole tree shares one counter. A link to the root would keep large parts alive until a collection.
-        self._numbers, self._depth, self._lines = count(1), 0, lines
-
-    def attach(self, payload: Any) -> None:
-        payload._numbers, payload._depth = self._numbers, self._depth + 1
-        if payload._depth > limits.MIME_DEPTH:
-            raise LimitError(f"its MIME parts are nested over the limit of {limits.MIME_DEPTH} deep")
-        if next(self._numbers) > limits.MIME_PARTS:
-            raise LimitError(f"it has over the limit of {limits.MIME_PARTS:,} MIME parts")
-        if payload._depth * self._lines > limits.MIME_LINES_TIMES_DEPTH:
-            raise LimitError(f"its lines times its MIME depth are over the limit of {limits.MIME_LINES_TIMES_DEPTH:,}")
-        super().attach(payload)
-
-    def set_raw(self, name: str, value: str) -> None:
-        if name.lower().startswith("content-"):
-            # Latin-1 keeps raw 8-bit file names as bytes for decode_header.
-            raw = value[:_VALUE_CHARACTERS].encode("latin-1", "surrogateescape")
-            super().set_raw(name, raw.decode("latin-1").strip())
-
-    def get_param(self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True) -> Any:
-        value = self.get(header, "")
-        found = _parameter(value, param) if "=" in value else None
-        return failobj if found is None else found
-
-    def file_name(self) -> str:
-        return decode_header((self.get_filename() or "").encode("latin-1", "replace"))
-
-    def content(self) -> bytes:
-        """The payload, with its transfer encoding undone."""
-        payload = cast(str, self.get_payload())
-        encoding = self.get("content-transfer-encoding", "").lower()
-        if encoding == "base64":
-            return _from_base64(payload)
-        if encoding in ("", "7bit", "8bit"):
-            return payload.encode("latin-1")
-        return cast(bytes, self.get_payload(decode=True) or b"")
+# Mail readers and Postfix stop at about 100 levels. Each level searches all its bytes again.
+_DEPTH, _SEARCHED_BYTES = 100, 400 * limits.MB
+# With more lines than this that begin with "--", parts under this share of the message are passed over.
+_CROWD = 50_000
+# Compiling a boundary's pattern takes as long as reading this many parts.
+_PATTERN_COST = 20
+_DELIMITER_END = re.compile(rb"(--)?[ \t]*+(?:\n|\Z)")
+_LIKELY_BOUNDARY = re.compile(rb"\n--([^\n]{1,200}+)\n(?>[!-9;-~]++:[^\n]*+\n){0,3}?content-type:", re.IGNORECASE)
+_LEAF_HEADER = re.compile(
+    rb"\n(?>content-(?!type)[^\n]*+\n){0,3}+content-type:\s*+(?!multipart/|message/)|\n--[^\n]*+\n(?=\n)", re.IGNORECASE
+)
 
 
-def parse_tree(headers: list[Header], body: bytes) -> Part:
-    fields = [(name, value) for name, value in headers if name.startswith(b"content-")]
-    root = Part()
-    for name, value in fields:
-        root.set_raw(name.decode(), value.decode("latin-1"))
-    if root.get_content_maintype() not in ("multipart", "message"):
-        # One part needs no line-by-line parse, which is most of the parser's time.
-        root.set_payload(body.decode("latin-1"))
-        return root
-    body = _without_long_tails(body)
-    lines = body.count(b"\n")
-    if lines > limits.MIME_LINES:
-        raise LimitError(f"its MIME parts have over the limit of {limits.MIME_LINES:,} lines")
-    # As Latin-1, each byte passes through the parser unchanged.
-    parser = email.feedparser.FeedParser(lambda: Part(lines))
-    parser.feed(b"".join(b"%s:%s\n" % field for field in fields).decode("latin-1") + "\n")
-    for start in range(0, len(body), _FEED_BYTES):
-        parser.feed(body[start : start + _FEED_BYTES].decode("latin-1"))
-    return parser.close()
+class _Parser:
+    def __init__(self, size: int, dash_lines: int) -> None:
+        self.is_crowded = dash_lines > _CROWD
+        self._least = size // _CROWD
+        self._deepest = min(_DEPTH, _SEARCHED_BYTES // (size + 1) // (10 if self.is_crowded else 1) + 3)
+        self._budget = limits.READ_PARTS
+        self._pending: list[tuple[int, int, Part, int, int, int]] = []
+        self._numbers = count()
+        self.depth = 0
+
+    def parse(self, root: Part) -> int:
+        """Fill in the tree, and count its parts."""
+        containers = [root]
+        self._open(root, 1)
+        while self._pending and self._budget > 0:
+            _, _, parent, start, end, depth = heapq.heappop(self._pending)
+            self._budget -= 1
+            default = "message/rfc822" if parent.kind == "multipart/digest" else "text/plain"
+            part = Part.with_header(parent.data, start, end, default)
+            assert parent.children is not None
+            parent.children.append(part)
+            if part.kind.startswith("multipart/") and depth <= self._deepest:
+                containers.append(part)
+                self._open(part, depth + 1)
+        for container in containers:
+            if container.children:
+                container.children.sort(key=lambda child: child.start)
+        return next(self._numbers)
+
+    def _open(self, part: Part, depth: int) -> None:
+        self.depth = max(self.depth, depth)
+        spans = self._split(part) if depth <= self._deepest else leaf_spans(part)
+        if spans is not None:
+            part.children = []
+            for start, end in spans:
+                heapq.heappush(self._pending, (start - end, next(self._numbers), part, start, end, depth))
+
+    def _split(self, part: Part) -> list[Span] | None:
+        """Where a multipart's parts lie; None if it has no boundary."""
+        for boundary in _boundaries(part):
+            delimiter = b"\n--" + boundary
+            spans = self._large_spans(part, delimiter) if self.is_crowded else _spans(part, delimiter)
+            if spans is not None:
+                return spans
+        return None
+
+    def _large_spans(self, part: Part, delimiter: bytes) -> list[Span] | None:
+        """As `_spans`, with the small parts passed over inside the regular expression engine."""
+        self._budget -= _PATTERN_COST
+        line = re.escape(delimiter) + rb"[ \t]*+(?=\n)"
+        data, start = part.data, part.start - 1
+        last = re.compile(re.escape(delimiter) + rb"--[ \t]*+(?=\n|\Z)").search(data, start, part.end)
+        end = last.start() if last else part.end
+        following = re.compile(line)
+        if not following.search(data, start, end):
+            return None
+        spans = []
+        # A part that is small for the message may still be all that its container holds.
+        least = min(self._least, (end - start) // 100)
+        for found in re.compile(line + rb"(?!.{0,%d}?%s)" % (least, line), re.DOTALL).finditer(data, start, end):
+            after = following.search(data, found.end(), end)
+            spans.append((found.end() + 1, after.start() if after else end))
+        return spans
+
+
+def parse_tree(headers: list[Header], body: bytes, excesses: set[str]) -> Part:
+    """The root part. Each limit that the tree passes is added to `excesses`."""
+    fields = {name[8:]: value for name, value in reversed(headers) if name.startswith(b"content-")}
+    root = Part(body, 0, len(body), fields)
+    if root.kind.startswith("multipart/"):
+        # Every delimiter is found by the line break before it.
+        root = Part(b"\n" + body, 1, len(body) + 1, fields)
+        parser = _Parser(len(body), body.count(b"\n--"))
+        if parser.parse(root) > limits.MIME_PARTS or parser.is_crowded:
+            excesses.add("MIME parts")
+        if parser.depth > limits.MIME_DEPTH:
+            excesses.add("MIME depth")
+    return root
 
 
 def displayed(part: Part) -> Iterator[Part]:
-    """The leaves that a reader is shown: of alternatives, only the richest."""
-    if not part.is_multipart():
+    """The leaves that a reader is shown: of alternatives, only the richest. A forwarded mail is a leaf."""
+    if part.children is None:
         yield part
         return
-    children = cast(list[Part], part.get_payload())
-    if part.get_content_type() == "multipart/alternative":
-        children = _richest(children)
-    for child in children:
+    for child in _richest(part.children) if part.kind == "multipart/alternative" else part.children:
         yield from displayed(child)
 
 
-@lru_cache(maxsize=512)
-def _parameter(value: str, name: str) -> str | None:
-    header = email.message.Message()
-    header["content-type"] = value
-    try:
-        found = header.get_param(name)
-    except (TypeError, ValueError):  # as for "boundary*=a; boundary*0=b"
-        return None
-    # An RFC 2231 value names a charset, which the standard library would run unchecked.
-    return found[2] if isinstance(found, tuple) else found
+def leaves(part: Part) -> Iterator[Part]:
+    pending = [part]
+    while pending:
+        part = pending.pop()
+        if part.children is None:
+            yield part
+        else:
+            pending += reversed(part.children)
+
+
+def leaf_spans(part: Part) -> list[Span]:
+    """Where the parts that hold no others seem to lie, for a tree too deep to follow."""
+    spans: list[Span] = []
+    place = max(part.start - 1, 0)
+    while len(spans) < limits.READ_PARTS and (found := _LEAF_HEADER.search(part.data, place, part.end)):
+        start = found.end() if found[0].startswith(b"\n--") else found.start() + 1
+        place = part.data.find(b"\n--", start, part.end)
+        place = part.end if place < 0 else place
+        spans.append((start, place))
+    return spans
 
 
 def _richest(alternatives: list[Part]) -> list[Part]:
     for wanted in ("text/html", "text/plain"):
         for child in reversed(alternatives):
-            if any(leaf.get_content_type() == wanted for leaf in child.walk()):
+            if any(leaf.kind == wanted for leaf in leaves(child)):
                 return [child]
     return alternatives
 
 
-def _without_long_tails(body: bytes) -> bytes:
-    """Cut each part to the lines that we would read, so that padding cannot reach a limit."""
-    if len(body) <= limits.PART_LINES or body.count(b"\n") <= limits.PART_LINES:
-        return body
-    head = re.compile(rb"(?>[^\n]*+\n){%d}+" % limits.PART_LINES)
-    pieces = body.split(b"\n--", limits.PART_LINES)
-    return b"\n--".join(kept[0] if (kept := head.match(piece)) else piece for piece in pieces)
+def _boundaries(part: Part) -> Iterator[bytes]:
+    """The declared boundary; then, as lenient readers try, its repairs and the one that the body shows."""
+    if declared := parameter(part.fields.get(b"type", b""), b"boundary").rstrip():
+        yield declared
+        for word in islice(without_comments(declared).split(), 1):
+            yield word.strip(b"\"'<>")
+    if likely := _LIKELY_BOUNDARY.search(part.data, part.start - 1, min(part.end, part.start + limits.MB)):
+        yield likely[1].rstrip()
 
 
-def _from_base64(payload: str) -> bytes:
-    """Decode as readers do, where the standard library gives up: bad padding, a list's footer."""
-    lines = _BASE64_LINES.match(payload)
-    # Junk near the top is an attempt to hide the text; readers skip it.
-    encoded = lines[0] if lines and 2 * lines.end() > len(payload) else payload
-    blocks = _BASE64_BLOCK.finditer(_NOT_BASE64.sub("", encoded[: 2 * limits.HTML_CHARACTERS]))
-    return b"".join(
-        binascii.a2b_base64(block[0] + "A" * (len(block[0]) % 4 == 1) + "==")
-        for block, _ in zip(blocks, range(limits.PART_LINES), strict=False)
-    )
+def _spans(part: Part, delimiter: bytes) -> list[Span] | None:
+    data, end = part.data, part.end
+    spans: list[Span] = []
+    start, place = None, part.start - 1
+    while (place := data.find(delimiter, place, end)) >= 0:
+        if line := _DELIMITER_END.match(data, place + len(delimiter), end):
+            if start is not None and start <= place:
+                spans.append((start, place))
+            if line[1]:
+                return None if start is None else spans
+            start = line.end()
+        place += len(delimiter)
+    return None if start is None else [*spans, (start, end)]

@@ -1,11 +1,12 @@
 """A batch of messages with its text tokenised once, for every kind of feature to draw on."""
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from spamnb.mail.message import Message
-from spamnb.text import tokens
+from spamnb.text import addresses, tokens
 from spamnb.text.folding import fold
 
 
@@ -37,3 +38,7 @@ class Batch:
         self.tokens = Tokens(self.passages, stop_words, punctuation=punctuation)
         self.rows = self.tokens.words.passages >> 1
         """The message that each token came from."""
+
+    @cached_property
+    def links(self) -> list[addresses.Links]:
+        return list(map(addresses.of_message, self.messages))

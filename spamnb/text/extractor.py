@@ -8,7 +8,7 @@ from spamnb.mail.message import parse
 from spamnb.text.features import Features
 
 # Raised whenever a message would give other keys than before. See docs/model.md.
-NEWEST_VERSION = 1
+NEWEST_VERSION = 2
 
 
 class Extractor(NamedTuple):
@@ -22,7 +22,7 @@ class Extractor(NamedTuple):
         parsed, refusals = [], {}
         for place, message in enumerate(messages):
             try:
-                parsed.append(parse(message))
+                parsed.append(parse(message, attachments=self.version > 1 and self.features == "mail"))
             except Exception as error:
                 refusals[place] = describe(error)
         return Features(parsed, self.features, self.stop_words, self.version), refusals

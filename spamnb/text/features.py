@@ -14,7 +14,7 @@ from spamnb.mail.message import Message
 from spamnb.text import tokens
 from spamnb.text.batch import Batch
 from spamnb.text.keys import CONTENT, group_prefix, hash_mask
-from spamnb.text.kinds import KINDS
+from spamnb.text.kinds import KINDS, excess, form
 from spamnb.text.kinds.body import WORD, bag_of_words
 from spamnb.text.matrix import MOST_MESSAGES, Matrix
 from spamnb.text.namespace import Namespace
@@ -27,6 +27,7 @@ class Features:
         if len(messages) > MOST_MESSAGES:
             raise ValueError("too many messages for one batch")
         self._messages = len(messages)
+        self._excesses = {row: excess.named(message) for row, message in enumerate(messages) if message.excesses}
         batch = Batch(messages, stop_words, punctuation=kind == "mail")
         self._tokens = batch.tokens
         if kind == "words":
@@ -42,6 +43,10 @@ class Features:
         """Each distinct word that is short enough to be hashed whole, one a line."""
         words = self._tokens.words.select(one_of_each(self._tokens.hashes))
         return words.select(words.lengths < tokens.HASHED_BYTES).lines()
+
+    def excesses(self, row: int) -> list[str]:
+        """The limits that a message is past, for people to read, whether or not a model knows them as features."""
+        return self._excesses.get(row, [])
 
     def names(self, keys: Array) -> list[str]:
         """What people can read for these keys, all of which the batch holds."""
@@ -65,8 +70,10 @@ def word_keys(words: tokens.Spans) -> Array:
 def punctuation_keys() -> Array:
     """Keys that any text may hold, whatever its language: to know them is to know nothing of it."""
     marks = " ".join(f"{mark} {mark}" for mark in string.punctuation)
-    texts = [Message([], part, part, [], [], set(), 0, []) for part in (marks[:64], marks[64:])]
-    return Features(texts, "mail", (), 1).matrix().keys
+    texts = [Message(subject=part, text=part) for part in (marks[:64], marks[64:])]
+    found = np.concatenate([Features(texts, "mail", (), 1).matrix().keys, _keys([form.every_feature()])])
+    found.sort()
+    return found
 
 
 def _keys(namespaces: Sequence[Namespace]) -> Array:

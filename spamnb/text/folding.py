@@ -16,13 +16,17 @@ def fold(text: str) -> tuple[str, set[str]]:
     """Text for the tokeniser, its ASCII letters still in their case; and the disguises that it wore."""
     if text.isascii():
         return text, set()
-    from spamnb.text.letters import read_word
+    from spamnb.text.letters import as_displayed, read_word
+
+    disguises: set[str] = set()
+    if "\u202e" in text and (displayed := as_displayed(text)) != text:
+        text = displayed
+        disguises.add("reversed text")
 
     # Python splits at a hair space, but a reader sees no gap.
     words = text.replace("\u200a", "\u200b").split()
     readings = {place: read_word(word) for place, word in enumerate(words) if not word.isascii()}
     is_latin = sum(reading.is_foreign for reading in readings.values()) < _FOREIGN_SHARE * len(words)
-    disguises: set[str] = set()
     for place, reading in readings.items():
         words[place] = reading.among_latin if is_latin else reading.text
         disguises.update(reading.disguises)

@@ -12,6 +12,9 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}
 _PIECE = regex.compile(rf"(?V1){_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+|[^\s\p{{Cc}}\p{{Cs}}]")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]+")
 _BROKEN_WORD = regex.compile(r"[A-Za-z][\p{Default_Ignorable_Code_Point}\p{Cf}]++[A-Za-z]")
+# An override ends at its closing mark, or with its line.
+_OVERRIDE = re.compile("\u202e([^\u202c\n]*+)\u202c?")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _STYLED_LETTER = re.compile("[\u1d00-\u1d22\u24b6-\u24e9\U0001d400-\U0001d7ff\U0001f130-\U0001f189]")
 _LATIN_NAME = re.compile(r"LATIN (CAPITAL |SMALL )?LETTER (?:SMALL CAPITAL |DOTLESS |SCRIPT )?([A-Z])(?: WITH .*)?$")
 _AS_CYRILLIC = str.maketrans("aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМОРТХ")
@@ -34,14 +37,29 @@ def read_word(word: str) -> Reading:
     return _read_short(word) if len(word) <= _CACHED_CHARACTERS else _read(word)
 
 
+def visible(text: str) -> str:
+    return str(_INVISIBLE.sub("", text))
+
+
+def unmasked(name: str) -> str:
+    """A short name with its styled and look-alike letters as the ASCII ones that they pass for. Accents stay."""
+    plain = unicodedata.normalize("NFKC", visible(name)).lower()
+    return "".join(letter if _is_latin(letter) else _latin_twin(letter).lower() or letter for letter in plain)
+
+
+def as_displayed(text: str) -> str:
+    """Text with each right-to-left override carried out, unless it is on a script that runs that way."""
+    return str(_OVERRIDE.sub(lambda run: run[0] if _RIGHT_TO_LEFT.search(run[1]) else run[1][::-1], text))
+
+
 def _read(word: str) -> Reading:
-    visible = _INVISIBLE.sub("", word)
+    seen = visible(word)
     disguises = set()
-    if len(visible) < len(word) and _BROKEN_WORD.search(word):
+    if len(seen) < len(word) and _BROKEN_WORD.search(word):
         disguises.add("invisible characters inside a word")
-    if _STYLED_LETTER.search(visible):
+    if _STYLED_LETTER.search(seen):
         disguises.add("styled letters")
-    slices = (visible[start : start + _SLICE_CHARACTERS] for start in range(0, len(visible), _SLICE_CHARACTERS))
+    slices = (seen[start : start + _SLICE_CHARACTERS] for start in range(0, len(seen), _SLICE_CHARACTERS))
     # One ligature can expand to eighteen letters.
     plain = "".join(unicodedata.normalize("NFKC", piece)[: 2 * len(piece) + 2] for piece in slices)
     pieces = _PIECE.findall(plain.translate(_LATIN_LETTERS))

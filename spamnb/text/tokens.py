@@ -78,14 +78,14 @@ class Spans(NamedTuple):
     def hashes(self) -> Array:
         """A 64-bit hash of each span's first HASHED_BYTES, taken eight bytes at a time."""
         eights = np.ndarray(len(self.buffer) - 7, "<u8", self.buffer, strides=(1,))
-        hashes = _scramble(eights[self.starts] & _FIRST_BYTES.take(self.lengths, mode="clip"))
+        hashes = scramble(eights[self.starts] & _FIRST_BYTES.take(self.lengths, mode="clip"))
         longer = where(self.lengths > 8)
         for offset in range(8, HASHED_BYTES, 8):
             if not len(longer):
                 break
             left = self.lengths[longer] - offset
             eight = eights[self.starts[longer] + offset] & _FIRST_BYTES.take(left, mode="clip")
-            hashes[longer] = _scramble(hashes[longer] ^ eight)
+            hashes[longer] = scramble(hashes[longer] ^ eight)
             longer = longer[left > 8]
         return hashes
 
@@ -128,7 +128,7 @@ def tokenise(text: str, stop_words: Collection[str] = ()) -> list[str]:
     return [word for word in tokens.lines().decode().split() if word not in stop_words]
 
 
-def _scramble(values: Array) -> Array:
+def scramble(values: Array) -> Array:
     for _ in range(2):
         values *= _MULTIPLIER
         values ^= values >> _HALF

@@ -34,7 +34,7 @@ def test_forged_headers_go_and_the_bodys_stay(model):
 
 
 @pytest.mark.parametrize(
-    "fault", ["missing model", "damaged model", "bad settings", "bad flag", "too deep", "too large"]
+    "fault", ["missing model", "damaged model", "bad settings", "bad flag", "too large"]
 )
 @pytest.mark.parametrize(("flags", "code"), [([], 0), (["--on-error", "defer"], 75)])
 def test_whatever_fails_the_message_is_written(model, monkeypatch, fault, flags, code):
@@ -47,8 +47,6 @@ def test_whatever_fails_the_message_is_written(model, monkeypatch, fault, flags,
         monkeypatch.setenv("SPAMNB_CONFIG", str(model))
     elif fault == "bad flag":
         flags = [*flags, "--spam-cutoff", "high"]
-    elif fault == "too deep":
-        raw = b"Content-Type: message/rfc822\n\n" * 100
     else:
         raw += b"x" * (limits.MESSAGE_BYTES + 12_345)
     done = spamnb("filter", *flags, stdin=b"X-Spamnb: ham\n" + raw, code=code)

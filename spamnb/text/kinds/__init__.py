@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from spamnb.text.batch import Batch
-from spamnb.text.kinds import body, headers, links, markup, parts
+from spamnb.text.kinds import attachments, body, characters, excess, form, headers, links, markup, parts, sender
 from spamnb.text.namespace import Namespace
 
 # Each with the feature version that brought it: older models go without.
@@ -13,4 +13,9 @@ KINDS: list[tuple[int, Callable[[Batch], Iterable[Namespace]]]] = [
     (1, links.namespaces),
     (1, headers.namespaces),
     (1, parts.namespaces),
+    (2, attachments.namespaces),
+    (2, sender.namespaces),
+    (2, excess.namespaces),
+    (2, characters.namespaces),
+    (2, form.namespaces),
 ]

@@ -2,13 +2,15 @@
 
 import re
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from spamnb.arrays import where
+from spamnb.mail import authentication
 from spamnb.mail.charsets import decode_header
+from spamnb.mail.headers import Header
 from spamnb.text import tokens
 from spamnb.text.batch import Batch
 from spamnb.text.folding import normalise
@@ -33,6 +35,8 @@ _NEVER_READ = re.compile(
     rb"spam|junk|virus|scann|bogo|phish|bulk-?(?:score|signature)|(?<!up)date|time|expir|status$|score|verdict"
     rb"|^x-(?:amavis|barracuda|proofpoint|forefront|mimecast|razor|pyzor|dcc|crm114|sophos|ironport|cmae|vade|tm-as"
     rb"|ms-exchange-organization|microsoft-|hashcash|folder|text-classification|classification|filter|bayes|rspam)"
+    rb"|^x-(?:apple-(?:movetofolder|action)|yahoofilteredbulk|message-delivery|ui-(?:out-)?filterresults|tuid|icl-|clx-)"
+    rb"|^x-(?:mras$|vr-|assp-|klms-|mlf-threat|sid-result$)"
     rb"|^content-(?:transfer-encoding|length)$"
 )
 # One mailing list repeats the same dozen values on its ham and its spam, and would outvote the rest.
@@ -41,7 +45,6 @@ _NAME_ONLY = re.compile(
     rb"list-|(?:sender|errors-to|precedence|x-beenthere|subject)$|x-mailman|arc-|x-google-|x-gm-|x-ms-|x-ymail|autocrypt"
 )
 _SIGNING_DOMAIN = re.compile(rb"\bd=([\w.-]+)")
-_AUTHENTICATION = re.compile(rb"\b(spf|dkim|dmarc|arc)=(\w+)")
 _BOUNDARY = re.compile(rb"boundary=\"?([^\";\s]+)", re.IGNORECASE)
 
 
@@ -52,10 +55,13 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
     texts: list[bytes] = []
     for message in messages:
         before = len(names)
-        for name, value in message.headers[:_HEADERS]:
+        headers = message.headers[:_HEADERS]
+        for name, value in headers:
             if read := _reader(name):
                 names.append(name)
                 texts.append(read(value[:_VALUE_BYTES]))
+        if b"authentication-results" in names[before:]:
+            _blank_forged_results(headers, texts)
         sizes.append(len(names) - before)
     rows, values = np.arange(len(messages)).repeat(sizes), tokens.whole(texts)
     name_hashes = hash_all(names)
@@ -81,6 +87,15 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
     yield Namespace(HEADERS, "header order", order, rows[firsts], neighbours)
 
 
+def _blank_forged_results(headers: Sequence[Header], texts: list[bytes]) -> None:
+    """`texts` ends with the values that were read from these headers."""
+    trusted = authentication.trusted(headers)
+    read = [(place, name) for place, (name, _) in enumerate(headers) if _reader(name)]
+    for index, (place, name) in enumerate(read, -len(read)):
+        if name == b"authentication-results" and place not in trusted:
+            texts[index] = b""
+
+
 @lru_cache(maxsize=2_048)
 def _reader(name: bytes) -> Callable[[bytes], bytes] | None:
     """What takes the telling part out of this header's value; None if the header is to be ignored."""
@@ -93,7 +108,7 @@ def _reader(name: bytes) -> Callable[[bytes], bytes] | None:
     if name in (b"dkim-signature", b"domainkey-signature"):
         return lambda value: b" ".join(_SIGNING_DOMAIN.findall(value))
     if name == b"authentication-results":
-        return lambda value: b" ".join(map(b"-".join, _AUTHENTICATION.findall(value)))
+        return authentication.result_words
     if name == b"content-type":
         return _type_and_boundary_shape
     if name in (b"from", b"to", b"cc", b"reply-to"):

@@ -1,0 +1,117 @@
+"""Has files read in a helper process, where a hostile one can spend only so much time and memory.
+
+No parser of PDF or Office files can be held to a budget from inside, and a crash in one must not cost
+a message its verdict. A helper starts at the first such file, and serves until this process ends.
+"""
+
+import atexit
+import os
+import select
+import subprocess
+import sys
+from contextlib import suppress
+
+from spamnb import limits
+from spamnb.errors import SpamnbError
+from spamnb.mail.attachments.opened import Opened
+
+NAMES = {
+    "calendar": "invitation",
+    "ole": "Office 97 file",
+    "pdf": "PDF",
+    "rtf": "RTF",
+    "smime": "S/MIME",
+    "tnef": "winmail.dat",
+    "zip": "Office or zip file",
+}
+READY = b"ready\n"
+# The helper stops itself by processor time. This is for one that hangs without using any.
+_PATIENCE_SECONDS = 60
+_START = "import sys; sys.path[:] = sys.argv[1:]; from spamnb.mail.attachments.worker import serve; serve()"
+
+
+class _Helper:
+    def __init__(self) -> None:
+        # The working folder may hold anybody's files, and so is never searched for modules.
+        home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
+        paths = [path for path in sys.path if path]
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _START, *paths, *([] if home in paths else [home])],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(self, request: bytes) -> bytes:
+        """The line that answers; not a whole one if the helper has ended."""
+        requests, answers = self._process.stdin, self._process.stdout
+        assert requests and answers
+        try:
+            requests.write(request)
+            requests.flush()
+        except BrokenPipeError:
+            return b""
+        waiting = select.poll()
+        waiting.register(answers, select.POLLIN)
+        return answers.readline(2 * limits.MESSAGE_BYTES) if waiting.poll(1_000 * _PATIENCE_SECONDS) else b""
+
+    def stop(self) -> None:
+        self._process.kill()
+        with suppress(BrokenPipeError), self._process:
+            pass
+
+
+# By process, since a fork must not talk to its parent's helpers. No two threads share one.
+_idle: dict[int, list[_Helper]] = {}
+
+
+@atexit.register
+def _stop_all() -> None:
+    for helper in _idle.pop(os.getpid(), []):
+        helper.stop()
+
+
+class Opener:
+    """Opens the files of one message, within its budget."""
+
+    def __init__(self) -> None:
+        self._seconds = limits.ALL_ATTACHMENTS_SECONDS
+        self._bytes = limits.ATTACHMENT_BYTES
+
+    def open(self, kind: str, content: bytes) -> Opened:
+        too_costly = Opened(facts=[f"{NAMES[kind]} too costly to read"])
+        if self._seconds <= 0 or len(content) > self._bytes:
+            return too_costly
+        self._bytes -= len(content)
+        seconds = min(self._seconds, limits.ATTACHMENT_SECONDS)
+        helper = _take_helper()
+        line = b""
+        try:
+            if (answer := helper.ask(f"{kind} {len(content)} {seconds}\n".encode())) != READY:
+                # To go on would make what a model reads depend, in silence, on the installation.
+                cause = answer.decode(errors="replace").strip() or f"{sys.executable} did not start"
+                raise SpamnbError(f"its {NAMES[kind]} cannot be read ({cause}): install spamnb again")
+            line = helper.ask(content)
+        finally:
+            if line.endswith(b"\n"):
+                _idle.setdefault(os.getpid(), []).append(helper)
+            else:
+                helper.stop()
+        opened, spent = Opened.from_line(line) if line.endswith(b"\n") else (too_costly, seconds)
+        self._seconds -= spent
+        return opened
+
+
+def _take_helper() -> _Helper:
+    while True:
+        try:
+            helper = _idle.get(os.getpid(), []).pop()
+        except IndexError:
+            return _Helper()
+        if helper.is_running():
+            return helper
+        helper.stop()

@@ -1,0 +1,94 @@
+"""The text and links of Office Open XML and OpenDocument files; of any other zip, the kinds of file in it."""
+
+import io
+import re
+import zipfile
+from collections.abc import Mapping
+
+from lxml import etree
+
+from spamnb import limits
+from spamnb.mail.attachments.opened import Opened
+
+# Where ECMA-376 and OpenDocument keep what is shown. Word's main part may have any name.
+_SHOWN = re.compile(
+    r"word/(?!styles|settings|webSettings|fontTable|numbering|comments)[^/]*\.xml|content\.xml"
+    r"|xl/(?:sharedStrings|(?:worksheets|drawings)/[^/]*)\.xml|ppt/slides/[^/]*\.xml"
+)
+_BREAKS = frozenset(("p", "h", "si", "is", "br", "tab", "s", "line-break"))
+_FIELD_LINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
+# Word spends some fifty bytes of markup on a character, so this holds all the text that is read.
+_XML_BYTES = 2 * limits.MB
+_FEED_BYTES = 1 << 16
+_MEMBERS = 50
+
+
+class _Collector:
+    """Takes text and link targets from an XML parser's events."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self.links: list[str] = []
+        self.fields: list[str] = []
+        self.size = 0
+        self.is_open_document = False
+        self._name = ""
+        self._is_hidden = False
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._name = tag.rpartition("}")[2]
+        if self._name in ("r", "p"):
+            self._is_hidden = False
+        elif self._name == "vanish":
+            self._is_hidden = not {"0", "false", "off"} & set(attributes.values())
+        elif attributes.get("TargetMode") == "External":
+            self.links.append(attributes.get("Target", ""))
+        elif self._name == "a":
+            self.links += [value for name, value in attributes.items() if name.endswith("}href")]
+
+    def end(self, tag: str) -> None:
+        self._name = ""
+        if tag.rpartition("}")[2] in _BREAKS:
+            self.pieces.append("\n")
+
+    def data(self, text: str) -> None:
+        if self._name == "instrText":
+            self.fields.append(text)
+        elif self.is_open_document or (self._name == "t" and not self._is_hidden):
+            self.pieces.append(text)
+            self.size += len(text.strip())
+
+    def close(self) -> None:
+        self.pieces.append("\n")
+
+
+def read(content: bytes) -> Opened:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        names = [member.filename for member in members]
+        facts = ["encrypted zip file"] if any(member.flag_bits & 1 for member in members) else []
+        if facts or not {"[Content_Types].xml", "content.xml", "word/document.xml"} & set(names):
+            kinds = {name.rpartition(".")[2][:10].lower() for name in names[:_MEMBERS] if "." in name}
+            return Opened(facts=facts + [f"zip file that holds .{kind}" for kind in sorted(kinds)])
+        collector = _Collector()
+        for name in sorted(name for name in names if name.endswith(".rels"))[:_MEMBERS]:
+            _feed(archive, name, collector)
+        # The main text comes before headers, footers and the cells' grid.
+        shown = sorted(filter(_SHOWN.fullmatch, names), key=lambda name: ("document" not in name, len(name), name))
+        for name in shown[:_MEMBERS]:
+            if "worksheets" not in name or "xl/sharedStrings.xml" not in names:
+                collector.is_open_document = name == "content.xml"
+                _feed(archive, name, collector)
+    if any(name.endswith("vbaProject.bin") or name.startswith("Basic/") for name in names):
+        facts.append("Office file with macros")
+    return Opened("".join(collector.pieces), collector.links + _FIELD_LINK.findall("".join(collector.fields)), facts)
+
+
+def _feed(archive: zipfile.ZipFile, name: str, collector: _Collector) -> None:
+    parser = etree.XMLParser(target=collector, recover=True, resolve_entities=False, no_network=True)
+    with archive.open(name) as member:
+        for _ in range(_XML_BYTES // _FEED_BYTES):
+            if collector.size > limits.ATTACHMENT_CHARACTERS or not (chunk := member.read(_FEED_BYTES)):
+                break
+            parser.feed(chunk)
+    collector.close()

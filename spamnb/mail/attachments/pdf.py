@@ -1,0 +1,45 @@
+"""The text and links of a PDF's first pages. This build of PDFium has no JavaScript engine."""
+
+import ctypes
+from collections.abc import Iterator
+from typing import Any
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from spamnb import limits
+from spamnb.mail.attachments.opened import Opened
+
+# A lure is on the first page; a long report costs no more than a short one.
+_PAGES = 5
+
+
+def read(content: bytes) -> Opened:
+    try:
+        document = pypdfium2.PdfDocument(content)
+    except pypdfium2.PdfiumError:
+        if pdfium.FPDF_GetLastError() in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
+            return Opened(facts=["encrypted PDF"])
+        raise
+    try:
+        pages = [document[number] for number in range(min(len(document), _PAGES))]
+        text = "\n".join(page.get_textpage().get_text_bounded() for page in pages)
+        links = [link for page in pages for link in _links(document, page)]
+        facts = {
+            "PDF of one page": len(document) == 1,
+            "PDF without text": not text.strip(),
+            "PDF with a script": pdfium.FPDFDoc_GetJavaScriptActionCount(document) > 0,
+            "PDF with a file inside": document.count_attachments() > 0,
+        }
+        return Opened(text, links, [fact for fact, holds in facts.items() if holds])
+    finally:
+        document.close()
+
+
+def _links(document: Any, page: Any) -> Iterator[str]:
+    place, link = ctypes.c_int(0), pdfium.FPDF_LINK()
+    while pdfium.FPDFLink_Enumerate(page, place, link):
+        target = ctypes.create_string_buffer(limits.HEADER_VALUE_BYTES)
+        action = pdfium.FPDFLink_GetAction(link)
+        if action and pdfium.FPDFAction_GetURIPath(document, action, target, len(target)):
+            yield target.value.decode(errors="replace")

@@ -1,0 +1,73 @@
+"""What a reader finds in a message's body, or in its attachments."""
+
+import re
+
+from spamnb import limits
+from spamnb.mail.charsets import decode
+from spamnb.mail.parts import Part
+
+# Strict, so that spam cannot hide behind a BEGIN line.
+_ARMOUR = re.compile(
+    r"-----BEGIN PGP [A-Z ]{7,17}-----\r?\n(?:\w+: .{0,80}\n){0,3}\s*+(?>[A-Za-z0-9+/=]{40,}+\s++)*+"
+    r"(?:[A-Za-z0-9+/=]++\s++){0,2}-----END PGP [A-Z ]{7,17}-----"
+)
+_HTML_DOCUMENT = re.compile(r"\s*+<(?:!doctype html|html)\b", re.IGNORECASE)
+# RFC 3676: with delsp, a space at the end of a line is no part of the text. A signature's "-- " stays.
+_BREAK_IN_A_WORD = re.compile(r" (?<=\S )(?<!\n-- )\r?\n>*+ ?")
+# Unicode's white space and default-ignorable characters, as far as they serve for padding.
+_BLANK_RUN = (
+    "[\\s\0\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u2800\u3164"
+    "\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]{20,}+"
+)
+
+
+class Content:
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.pages: list[str] = []
+        """The text of HTML parts, which follows that of plain ones."""
+        self.links: list[tuple[str, str]] = []
+        self.images: list[str] = []
+        self.image_texts: list[str] = []
+        self.tags: set[str] = set()
+        self.hidden_characters = 0
+
+    def add_text(self, part: Part) -> str | None:
+        """Take a part's plain text. If it is HTML, return that for rendering."""
+        text = decode(_unpadded(part.content()), part.option(b"charset"))
+        if part.kind == "text/html" or (b"type" not in part.fields and _HTML_DOCUMENT.match(text)):
+            return text
+        if part.option(b"delsp") == "yes" and part.option(b"format") == "flowed":
+            text = _BREAK_IN_A_WORD.sub("", shortened(text, 2 * limits.TEXT_CHARACTERS))
+        self.texts.append(shortened(text, limits.TEXT_CHARACTERS))
+        return None
+
+    def text(self, most: int) -> str:
+        text = shortened("\n".join(self.texts + self.pages), most)
+        return _ARMOUR.sub("", text) if "-----BEGIN PGP" in text else text
+
+    def is_empty(self) -> bool:
+        return not (self.links or self.images or any(text.strip() for text in self.texts + self.pages))
+
+
+def shortened(text: str, most: int) -> str:
+    """At most so many characters. Blanks that no reader sees do not push the words past the limit."""
+    if len(text) <= most:
+        return text
+    kept, size = [], 0
+    for start in range(0, len(text), most):
+        piece = re.sub(_BLANK_RUN, " ", text[start : start + most])
+        kept.append(piece)
+        size += len(piece)
+        if size >= most:
+            break
+    return "".join(kept)[:most]
+
+
+def _unpadded(content: bytes) -> bytes:
+    """Few enough bytes that their text fits in memory, at four bytes a character."""
+    most = 3 * limits.HTML_CHARACTERS
+    if len(content) <= most:
+        return content
+    # HTML that is padded before its text has that text at the end.
+    return content[: most // 2] + content[-most // 2 :]

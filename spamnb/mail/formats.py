@@ -1,0 +1,69 @@
+"""What kind of thing a part is. Senders mislabel files, so their first bytes count for most."""
+
+import re
+
+from spamnb.mail.parts import Part
+
+# These three are read as parts are; the rest each have a reader in `attachments`.
+TEXT, HTML, MAIL = "plain", "html", "mail"
+
+_WRAPPERS = frozenset(
+    ("application/pkcs7-mime", "application/x-pkcs7-mime", "application/ms-tnef", "application/vnd.ms-tnef")
+)
+# From each format's specification. A PDF's mark may stand anywhere in its first kilobyte.
+_SIGNATURES = re.compile(
+    rb"(?P<zip>PK\x03\x04)|(?P<ole>\xd0\xcf\x11\xe0)|(?P<tnef>\x78\x9f\x3e\x22)|(?P<rtf>\{\\rt)"
+    rb"|(?P<smime>\x30.{1,5}\x06[\x09\x0b]\x2a\x86\x48\x86\xf7\x0d\x01)"
+    rb"|(?P<calendar>(?:\xef\xbb\xbf)?\s*+(?i:BEGIN:VCALENDAR))|(?P<pdf>.{0,1024}?%PDF-)",
+    re.DOTALL,
+)
+_BY_EXTENSION = {
+    **dict.fromkeys(("htm", "html", "shtml", "xhtml", "svg"), HTML),
+    **dict.fromkeys(("eml", "mht", "mhtml"), MAIL),
+    **dict.fromkeys(("docx", "xlsx", "pptx", "odt", "zip"), "zip"),
+    "pdf": "pdf",
+    "ics": "calendar",
+    "txt": TEXT,
+}
+_BY_TYPE = {
+    **dict.fromkeys(("text/html", "image/svg+xml", "application/xhtml+xml"), HTML),
+    **dict.fromkeys(("application/pkcs7-mime", "application/x-pkcs7-mime"), "smime"),
+    "application/pdf": "pdf",
+    "text/calendar": "calendar",
+}
+
+
+def is_shown_as_text(part: Part) -> bool:
+    # A multipart whose boundary never came is a leaf, and readers show what it holds.
+    if part.kind.startswith("multipart/"):
+        return True
+    return part.kind.startswith("text/") and part.kind != "text/calendar" and not part.is_attachment
+
+
+def is_invitation(part: Part) -> bool:
+    return part.kind == "text/calendar" and not part.is_attachment
+
+
+def wraps_the_body(part: Part) -> bool:
+    """Signed S/MIME and winmail.dat: a reader shows what they hold as the message itself."""
+    return part.kind in _WRAPPERS
+
+
+def may_hold_text(part: Part) -> bool:
+    """False of pictures, sound and signatures, which need not even be decoded."""
+    if part.kind.startswith(("image/", "audio/", "video/", "message/")) or part.kind.endswith("-signature"):
+        return part.kind in _BY_TYPE or _extension(part) in _BY_EXTENSION
+    return True
+
+
+def recognise(part: Part, content: bytes) -> str:
+    """The format of a part's content; '' if it is none that we read."""
+    named = _BY_EXTENSION.get(_extension(part)) or _BY_TYPE.get(part.kind, "")
+    # A browser shows a page, whatever its first bytes mimic.
+    if named != HTML and (signature := _SIGNATURES.match(content)):
+        return signature.lastgroup or ""
+    return named or (TEXT if part.kind.startswith("text/") else "")
+
+
+def _extension(part: Part) -> str:
+    return part.file_name().rpartition(".")[2].strip().lower()

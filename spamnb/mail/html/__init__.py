@@ -1,0 +1,1 @@
+"""HTML and CSS to what their reader sees. Nothing is fetched."""
