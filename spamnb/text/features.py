@@ -14,7 +14,7 @@ from spamnb.mail.message import Message
 from spamnb.text import tokens
 from spamnb.text.batch import Batch
 from spamnb.text.keys import CONTENT, group_prefix, hash_mask
-from spamnb.text.kinds import KINDS, excess, form
+from spamnb.text.kinds import KINDS, excess, length
 from spamnb.text.kinds.body import WORD, bag_of_words
 from spamnb.text.matrix import MOST_MESSAGES, Matrix
 from spamnb.text.namespace import Namespace
@@ -71,7 +71,7 @@ def punctuation_keys() -> Array:
     """Keys that any text may hold, whatever its language: to know them is to know nothing of it."""
     marks = " ".join(f"{mark} {mark}" for mark in string.punctuation)
     texts = [Message(subject=part, text=part) for part in (marks[:64], marks[64:])]
-    found = np.concatenate([Features(texts, "mail", (), 1).matrix().keys, _keys([form.every_feature()])])
+    found = np.concatenate([Features(texts, "mail", (), 1).matrix().keys, _keys([length.every_feature()])])
     found.sort()
     return found
 

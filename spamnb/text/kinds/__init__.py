@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from spamnb.text.batch import Batch
-from spamnb.text.kinds import attachments, body, characters, excess, form, headers, links, markup, parts, sender
+from spamnb.text.kinds import attachments, body, characters, excess, headers, length, links, markup, parts, sender
 from spamnb.text.namespace import Namespace
 
 # Each with the feature version that brought it: older models go without.
@@ -17,5 +17,5 @@ KINDS: list[tuple[int, Callable[[Batch], Iterable[Namespace]]]] = [
     (2, sender.namespaces),
     (2, excess.namespaces),
     (2, characters.namespaces),
-    (2, form.namespaces),
+    (2, length.namespaces),
 ]
