@@ -1,12 +1,18 @@
-"""Hostile input at a tenth of its size and at full size: each must end quickly, in a verdict or a refusal."""
+"""Hostile input at a tenth of its size and at full size: each must end quickly, in a verdict or a refusal.
 
+Words after the command choose the inputs whose names hold them.
+"""
+
+import base64
 import bz2
 import gzip
 import io
 import random
+import sys
 import tempfile
 import zipfile
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from harness import SAMPLE, SPAMNB, medians, run
@@ -39,6 +45,47 @@ def zip_bomb(size: int) -> bytes:
     return data.getvalue()
 
 
+def attached(content: bytes, copies: int = 1) -> bytes:
+    part = b"--b\nContent-Type: application/octet-stream\nContent-Transfer-Encoding: base64\n\n"
+    return MIXED + b"--b\n\nwin cash\n" + (part + base64.encodebytes(content)) * copies + b"--b--\n"
+
+
+def pdf_bomb(line: bytes, size: int) -> bytes:
+    """One page, whose drawing commands expand to this size."""
+    packer = zlib.compressobj()
+    first, again = (packer.compress(line * (MB // len(line))) + packer.flush(zlib.Z_FULL_FLUSH) for _ in range(2))
+    stream = first + again * (size // MB)
+    return (
+        b"%%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
+        b"3 0 obj<</Type/Page/Parent 2 0 R/Contents 4 0 R>>endobj\n"
+        b"4 0 obj<</Length %d/Filter/FlateDecode>>stream\n%s\nendstream endobj\ntrailer<</Root 1 0 R>>"
+    ) % (len(stream), stream)
+
+
+def word_file(pieces: Iterable[bytes], spare_members: int = 0) -> bytes:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        with archive.open("word/document.xml", "w") as member:
+            member.writelines(pieces)
+        for number in range(spare_members):
+            archive.writestr(f"word/{number}.xml", "<a/>")
+    return data.getvalue()
+
+
+def entity_bomb(levels: int) -> bytes:
+    entities = b"".join(b'<!ENTITY e%d "%s">' % (n + 1, b"&e%d;" % n * 10) for n in range(levels))
+    return word_file([b'<!DOCTYPE t [<!ENTITY e0 "win">%s]><t>&e%d;</t>' % (entities, levels)])
+
+
+def heavy_css(count: int) -> bytes:
+    paragraphs = b"".join(b"<p style='top:%dpx'>x" % n for n in range(count))
+    return HTML + b"<style>p{color:red" + b";" * 1_800 + b"}</style>" + paragraphs
+
+
+def numbered(pattern: bytes, count: int) -> bytes:
+    return b"".join(pattern % n for n in range(count))
+
+
 CASES: dict[str, tuple[Callable[[int], bytes], int]] = {
     "50 MB of text": (lambda size: HEAD + b"\n" + words(size), 50 * MB),
     "50 MB attachment": (attachment, 50 * MB),
@@ -52,6 +99,42 @@ CASES: dict[str, tuple[Callable[[int], bytes], int]] = {
         lambda count: HTML + b"<p " + b" ".join(b"a%d=1" % n for n in range(count)) + b">",
         100_000,
     ),
+    "40,000 styles and a long rule": (heavy_css, 40_000),
+    "190,000 styles": (lambda count: HTML + numbered(b"<p style='color:#%06x;top:1px'>x", count), 190_000),
+    "100,000 escaped styles": (lambda count: HTML + numbered(b"<p style='\\63olor:hsl(%d 9%% 9%%)'>x", count), 100_000),
+    "20,000 selectors": (
+        lambda count: (
+            HTML + b"<style>" + numbered(b"p~p:nth-of-type(%d) *{color:red}", count) + b"</style>" + b"<p>x" * 5 * count
+        ),
+        20_000,
+    ),
+    "20,000 rules for all": (
+        lambda count: (
+            HTML + b"<style>" + numbered(b"*{--a%d:b;top:var(--a1)}", count) + b"</style>" + b"<p>x" * 5 * count
+        ),
+        20_000,
+    ),
+    "50 MB of tags": (lambda size: HTML + b"<i a>x" * (size // 6), 50 * MB),
+    "50 MB of comments": (lambda size: HTML + b"<!---->x" * (size // 8), 50 * MB),
+    "50 MB of tiny parts": (lambda size: MIXED + b"--b\n\nx\n" * (size // 7), 50 * MB),
+    "20,000 HTML parts": (
+        lambda count: MIXED + b"--b\nContent-Type: text/html\n\n<style>p>b{top:0}</style><p><b>x\n" * count,
+        20_000,
+    ),
+    "50 MB of forwards": (lambda size: HEAD + b"Content-Type: message/rfc822\n\n" * (size // 30), 50 * MB),
+    "50 MB of headers": (lambda size: HEAD + b"a:b\n" * (size // 4) + b"\nhi", 50 * MB),
+    "50 MB of parameters": (
+        lambda size: HEAD + b"Content-Type: multipart/a" + b';a="(' * (size // 5) + b"\n\nhi",
+        50 * MB,
+    ),
+    "PDF bomb, 2 GB": (lambda size: attached(pdf_bomb(b" ", size)), 2_000 * MB),
+    "20 PDFs of 100 MB of text": (lambda size: attached(pdf_bomb(b"BT (win) Tj ET\n", size), 20), 100 * MB),
+    "Word bomb, 1 GB": (
+        lambda size: attached(word_file([b"<a>", *[b"<p/>" * (MB // 4)] * (size // MB)]), 5),
+        1_000 * MB,
+    ),
+    "Word file of 150,000 members": (lambda count: attached(word_file([b"<a/>"], count)), 150_000),
+    "XML entities, 10 GB": (lambda size: attached(entity_bomb(len(str(size)) - 1)), 10_000 * MB),
     "1 MB header": (lambda size: HEAD + b"Subject: " + b"a " * (size // 2) + b"\n\nhi", MB),
     "400 kB of open parameters": (lambda size: HEAD + b'Content-Type: a/b; c="' + b";" * size + b"\n\nhi", 400_000),
     "1 MB of combining marks": (lambda size: HEAD + b"\na" + "\u0301\u0316".encode() * (size // 4), MB),
@@ -72,7 +155,11 @@ def main() -> None:
         model, tenth, full = (Path(work, name) for name in ("model", "tenth", "full"))
         run([SPAMNB, "train", SAMPLE, "--model", model])
         classify = [SPAMNB, "classify", "--model", model]
+        plain = medians(3, {"plain": lambda: run([*classify, SAMPLE / "mail.txt"]).seconds})["plain"]
+        print(f"{'a plain mail':<41}{plain:7.2f} s")
         for name, (make, size) in CASES.items():
+            if not all(word in name for word in sys.argv[1:]):
+                continue
             tenth.write_bytes(make(size // 10))
             full.write_bytes(make(size))
             jobs = {path.name: lambda path=path: run([*classify, path], ok=(0, 1)).seconds for path in (tenth, full)}

@@ -1,11 +1,14 @@
 """Real mail. These tests skip where the public corpora are not beside the checkout."""
 
+import email
 import html
+import os
 import random
 import re
 
 import pytest
 from support import records, spamnb, unstamped
+from tricks import SLOW, TRICKS
 
 from spamnb import Classifier
 from spamnb.items import Item
@@ -99,3 +102,29 @@ def test_disguised_spam_is_still_not_ham(corpora, real_model, disguise):
             verdicts.append(classifier.classify(head + body.encode(errors="replace")).label)
     assert "ham" not in verdicts
     assert verdicts.count("spam") > 100
+
+
+@pytest.fixture(scope="module")
+def html_spam(corpora):
+    """The header and page of 40 HTML spam, each with a ham's text."""
+    found, hams = [], iter(sorted((corpora / "sa-mixed/test/ham").iterdir()))
+    for path in sorted((corpora / "sa-mixed/test/spam").iterdir()):
+        mail = email.message_from_bytes(path.read_bytes())
+        if mail.get_content_type() == "text/html" and len(found) < 40:
+            fields = parse(canonical(path.read_bytes())).headers
+            head = b"".join(b"%s:%s\n" % field for field in fields if not field[0].startswith(b"content-"))
+            ham = html.escape(parse(canonical(next(hams).read_bytes())).text)
+            found.append((head.decode("latin-1"), mail.get_payload(decode=True).decode("latin-1"), ham))
+    return found
+
+
+@pytest.mark.parametrize("trick", [name for name in TRICKS if name not in SLOW or os.environ.get("ALL_TRICKS")])
+def test_bytes_that_no_reader_sees_leave_most_of_the_catch(real_model, html_spam, trick):
+    classifier = Classifier.load(real_model)
+
+    def caught(make):
+        return sum(classifier.classify(make(*parts).encode()).label == "spam" for parts in html_spam)
+
+    plain, tricked = caught(lambda head, page, _: head + HTML + page), caught(TRICKS[trick])
+    print(f"{trick}: {tricked} of {plain}")
+    assert plain >= 30 and tricked >= 0.85 * plain

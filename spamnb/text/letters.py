@@ -44,7 +44,13 @@ def visible(text: str) -> str:
 def unmasked(name: str) -> str:
     """A short name with its styled and look-alike letters as the ASCII ones that they pass for. Accents stay."""
     plain = unicodedata.normalize("NFKC", visible(name)).lower()
-    return "".join(letter if _is_latin(letter) else _latin_twin(letter).lower() or letter for letter in plain)
+    return re.sub(r"\w+", _unmasked_word, plain)
+
+
+def _unmasked_word(word: re.Match[str]) -> str:
+    """A word with a letter that passes for no Latin one is truly in another script."""
+    letters = [letter if _is_latin(letter) else _latin_twin(letter).lower() for letter in word[0]]
+    return "".join(letters) if all(letters) else word[0]
 
 
 def as_displayed(text: str) -> str:

@@ -33,9 +33,7 @@ def test_forged_headers_go_and_the_bodys_stay(model):
     assert unstamped(spamnb("filter", stdin=forged).stdout) == kept
 
 
-@pytest.mark.parametrize(
-    "fault", ["missing model", "damaged model", "bad settings", "bad flag", "too large"]
-)
+@pytest.mark.parametrize("fault", ["missing model", "damaged model", "bad settings", "bad flag", "too large"])
 @pytest.mark.parametrize(("flags", "code"), [([], 0), (["--on-error", "defer"], 75)])
 def test_whatever_fails_the_message_is_written(model, monkeypatch, fault, flags, code):
     raw = RAW

@@ -4,26 +4,13 @@ import quopri
 
 import numpy as np
 import pytest
+from reading import html, names, words
 from support import HAM, PHISH, SPAM, mail, multipart
 
 import spamnb
 from spamnb.mail.canonical import canonical
 from spamnb.mail.message import parse
 from spamnb.text import build_vocabulary, normalise, tokenise, vectorise
-from spamnb.text.extractor import NEWEST_VERSION, Extractor
-
-
-def names(raw):
-    features, _ = Extractor(NEWEST_VERSION, "mail").extract([canonical(raw)])
-    return set(features.names(features.matrix().keys))
-
-
-def words(raw):
-    return tokenise(parse(canonical(raw)).text)
-
-
-def html(body):
-    return mail(body, kind="text/html; charset=utf-8")
 
 
 @pytest.mark.parametrize(

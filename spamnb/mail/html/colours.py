@@ -13,9 +13,9 @@ _HEX = re.compile(r"#(?:[0-9a-f]{3}|[0-9a-f]{6})")
 # These and hex colours are nearly all that mail uses, and spare it the parser's import.
 _COMMON = {"black": BLACK, "white": WHITE, "transparent": CLEAR}
 _NOT_HEX = re.compile("[^0-9a-f]")
-# CIE XYZ under D50 to linear sRGB, from CSS Color 4.
-_D50 = (0.9643, 1.0, 0.8251)
-_TO_SRGB = ((3.1341, -1.6174, -0.4907), (-0.9788, 1.9163, 0.0334), (0.0720, -0.2290, 1.4054))
+# From CSS Color 4: a white point, and the matrix from CIE XYZ under it to linear sRGB.
+_D50 = (0.9643, 1.0, 0.8251), ((3.1341, -1.6174, -0.4907), (-0.9788, 1.9163, 0.0334), (0.0720, -0.2290, 1.4054))
+_D65 = (0.9505, 1.0, 1.0891), ((3.2410, -1.5374, -0.4986), (-0.9692, 1.8760, 0.0416), (0.0556, -0.2040, 1.0570))
 
 
 @lru_cache(maxsize=1_024)
@@ -35,7 +35,7 @@ def parse(value: str) -> Colour | None:
         if colour.space in ("hsl", "hwb"):
             channels = colour.to("srgb").coordinates
         elif colour.space.startswith(("lab", "lch", "ok", "xyz")):
-            channels = _from_lab(*colour.to("lab").coordinates)
+            channels = _from_lab(colour.to("lab").coordinates, is_d50=colour.space in ("lab", "lch", "xyz-d50"))
         else:
             # The other RGB spaces agree with sRGB on black and white, which is near enough.
             channels = [channel or 0 for channel in colour.coordinates]
@@ -72,12 +72,13 @@ def contrast(text: Colour, background: Colour) -> float:
     return text[3] * (abs(text[0] - background[0]) + abs(text[1] - background[1]) + abs(text[2] - background[2]))
 
 
-def _from_lab(lightness: float, a: float, b: float) -> list[float]:
+def _from_lab(coordinates: tuple[float, ...], *, is_d50: bool) -> list[float]:
+    (lightness, a, b), (whites, matrix) = coordinates, _D50 if is_d50 else _D65
     middle = (lightness + 16) / 116
     roots = (middle + a / 500, middle, middle - b / 200)
     xyz = [
         white * (root**3 if root > 6 / 29 else (116 * root - 16) / 903.3)
-        for root, white in zip(roots, _D50, strict=True)
+        for root, white in zip(roots, whites, strict=True)
     ]
-    linear = [max(sum(factor * value for factor, value in zip(row, xyz, strict=True)), 0) for row in _TO_SRGB]
+    linear = [max(sum(factor * value for factor, value in zip(row, xyz, strict=True)), 0) for row in matrix]
     return [1.055 * value ** (1 / 2.4) - 0.055 if value > 0.0031308 else 12.92 * value for value in linear]
