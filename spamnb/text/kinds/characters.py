@@ -35,5 +35,6 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
 def _opening(subject: str, text: str) -> str:
     # This many words always fill the opening, and the split stops there.
     most = _OPENING_CHARACTERS // 2
-    words = [*subject.split(None, most)[:most], *text.split(None, most)[:most]]
+    # A leading NUL marks bare text (mail/bare_text.py), and is no part of it.
+    words = [*subject.split(None, most)[:most], *text.lstrip("\0").split(None, most)[:most]]
     return f" {' '.join(words)[:_OPENING_CHARACTERS]} "

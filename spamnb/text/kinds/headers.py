@@ -87,6 +87,10 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
     yield Namespace(HEADERS, "header order", order, rows[firsts], neighbours)
 
 
+def is_read(name: bytes) -> bool:
+    return _reader(name) is not None
+
+
 def _blank_forged_results(headers: Sequence[Header], texts: list[bytes]) -> None:
     """`texts` ends with the values that were read from these headers."""
     trusted = authentication.trusted(headers)
