@@ -18,8 +18,9 @@ CSS_CHARACTERS = 200_000
 # Past these, the rest is left unread. Each holds its step to about a second (benchmarks/hostile.py).
 HEADER_VALUE_BYTES = 8_192
 TEXT_CHARACTERS = 500_000
+PART_BYTES = 12 * MB
 LINKS = 2_000
-READ_PARTS = 20_000
+READ_PARTS = 10_000
 ATTACHMENTS = 20
 ATTACHMENT_BYTES = 25 * MB
 ATTACHMENT_CHARACTERS = 20_000

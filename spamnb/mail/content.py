@@ -31,6 +31,7 @@ class Content:
         self.image_texts: list[str] = []
         self.tags: set[str] = set()
         self.hidden_characters = 0
+        self._size = 0
 
     def add_text(self, part: Part) -> str | None:
         """Take a part's plain text. If it is HTML, return that for rendering."""
@@ -40,6 +41,9 @@ class Content:
         if part.option(b"delsp") == "yes" and part.option(b"format") == "flowed":
             text = _BREAK_IN_A_WORD.sub("", shortened(text, 2 * limits.TEXT_CHARACTERS))
         self.texts.append(shortened(text, limits.TEXT_CHARACTERS))
+        self._size += len(self.texts[-1])
+        if self._size > 4 * limits.TEXT_CHARACTERS:
+            self.texts, self._size = [shortened("\n".join(self.texts), limits.TEXT_CHARACTERS)], 0
         return None
 
     def text(self, most: int) -> str:
@@ -66,7 +70,7 @@ def shortened(text: str, most: int) -> str:
 
 def _unpadded(content: bytes) -> bytes:
     """Few enough bytes that their text fits in memory, at four bytes a character."""
-    most = 3 * limits.HTML_CHARACTERS
+    most = limits.PART_BYTES
     if len(content) <= most:
         return content
     # HTML that is padded before its text has that text at the end.

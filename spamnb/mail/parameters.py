@@ -5,16 +5,17 @@ The standard library keeps comments, and takes quadratic time over a long value.
 
 import re
 from functools import cache
-from itertools import islice
 
-_QUOTED = rb'"(?>[^"\\]++|\\.)*+"'
-_COMMENT = re.compile(rb"\((?>[^()\\]++|\\.|\([^()]*+\))*+\)", re.DOTALL)
+# One that is never closed runs to the end: to fail there, and try again from the next mark, is quadratic.
+_QUOTED = rb'"(?>[^"\\]++|\\.)*+"?'
+_COMMENT = re.compile(rb"\((?>[^()\\]++|\\.|\([^()]*+\))*+\)?", re.DOTALL)
 _ESCAPE = re.compile(rb'\\(["\\])')
 _FOLD = re.compile(rb"\n(?=[ \t])")
 # A file name of 255 bytes, percent-encoded, needs a dozen.
 _SECTIONS = 50
 # Of a value that is padded, the end is kept too: it holds a file name's extension.
 _VALUE_BYTES = 1_024
+_FIELD_BYTES = 65_536
 
 
 def without_comments(value: bytes) -> bytes:
@@ -23,7 +24,7 @@ def without_comments(value: bytes) -> bytes:
 
 def keyword(value: bytes) -> str:
     """What stands before the parameters, in lower case: 'text/html', 'base64'."""
-    word = without_comments(value).partition(b";")[0]
+    word = without_comments(_both_ends(value, _FIELD_BYTES)).partition(b";")[0]
     return b"".join(word.split(None, 8)[:8])[:_VALUE_BYTES].decode("latin-1").lower()
 
 
@@ -31,6 +32,7 @@ def parameter(value: bytes, name: bytes) -> bytes:
     """A parameter's value, unquoted; empty if there is none."""
     if b"=" not in value:
         return b""
+    value = _both_ends(value, _FIELD_BYTES)
     sections: dict[int, bytes] = {}
     place = 0
     for _ in range(_SECTIONS):
@@ -42,7 +44,7 @@ def parameter(value: bytes, name: bytes) -> bytes:
         if number is None and not is_encoded:
             return text
         sections.setdefault(int(number or 0), _percent_decoded(text, int(number or 0)) if is_encoded else text)
-    return b"".join(text for _, text in islice(sorted(sections.items()), _SECTIONS))
+    return b"".join(text for _, text in sorted(sections.items()))
 
 
 @cache
@@ -54,10 +56,12 @@ def _pattern(name: bytes) -> re.Pattern[bytes]:
     return re.compile(other + rb";++" + start + rb"\s*+(" + _QUOTED + rb"|[^;]*+)", re.IGNORECASE | re.DOTALL)
 
 
+def _both_ends(value: bytes, most: int) -> bytes:
+    return value if len(value) <= most else value[: most // 2] + value[-most // 2 :]
+
+
 def _unquoted(text: bytes) -> bytes:
-    text = text.strip()
-    if len(text) > _VALUE_BYTES:
-        text = text[: _VALUE_BYTES // 2] + text[-_VALUE_BYTES // 2 :]
+    text = _both_ends(text.strip(), _VALUE_BYTES)
     if b"\n" in text:
         text = _FOLD.sub(b"", text)
     if len(text) > 1 and text.startswith(b'"') and text.endswith(b'"'):

@@ -29,7 +29,7 @@ _GATEWAY = re.compile(
     r"|^(?:www\.)?google\.com$"
 )
 _WRAPPED = re.compile(
-    r"/v3/__(?P<plain>.+?)__;|/v2/url\?u=(?P<dashed>[^&]+)|(?:[?&](?:url|u|a|q)=|/)(?P<quoted>https?(?:%3a|:/)[^&]+)"
+    r"/v3/__(?P<plain>(?>[^_]++|_(?!_;))++)|/v2/url\?u=(?P<dashed>[^&]+)|(?:[?&](?:url|u|a|q)=|/)(?P<quoted>https?(?:%3a|:/)[^&]+)"
 )
 _WRAPPINGS = 3
 

@@ -17,7 +17,7 @@ class Budget:
             "CSS size": limits.CSS_CHARACTERS,  # what needs the full parser
             "style sheets": 3 * limits.CSS_CHARACTERS,
             "CSS selectors": 1_000_000,  # steps of matching
-            "CSS styles": 60_000,  # distinct ways in which an element is styled
+            "CSS styles": 45_000,  # distinct ways in which an element is styled
         }
 
     def spend(self, what: str, amount: int) -> bool:

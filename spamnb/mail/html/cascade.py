@@ -30,9 +30,10 @@ class Cascade:
     ) -> ComputedStyle:
         if text := attributes.get("style"):
             if (inline := self._inline.get(text)) is None:
-                if not self._budget.spend("CSS styles", 1 + len(text) // 200):
-                    text = _hiding_only(text)
-                inline = self._inline[text] = blocks.read(text, self._budget)
+                if self._budget.spend("CSS styles", 1 + len(text) // 50):
+                    inline = self._inline[text] = blocks.read(text, self._budget)
+                else:
+                    inline = blocks.read(_hiding_only(text), self._budget)
             matched = (*matched, inline)
         for block in matched:
             if block.variables or block.pending:

@@ -19,7 +19,7 @@ _PLAIN_BLOCK = re.compile(rf"""(?>[^"'\\/({{}}\[]++|/(?!\*)|{_STRING}|{_BRACKETS
 _IMPORTANT = re.compile(r"!\s*important\s*$")
 # What may hold a brace that does not count, and the braces that do.
 _SHEET_PIECE = re.compile(
-    r"""/\*.*?(?:\*/|\Z)|"(?>[^"\\\n]++|\\.)*+"?|'(?>[^'\\\n]++|\\.)*+'?|\\.|url\((?>[^"')\\]++|\\.)*+\)|[{}()\[\]]""",
+    r"""/\*.*?(?:\*/|\Z)|"(?>[^"\\\n]++|\\.)*+"?|'(?>[^'\\\n]++|\\.)*+'?|\\.|url\((?>[^"')\\]++|\\.)*+\)?|[{}()\[\]]""",
     re.DOTALL,
 )
 _COMMENTS_AND_MARKS = re.compile(

@@ -16,12 +16,16 @@ _FEED_CHARACTERS = 16_384
 # What shows nothing and styles nothing.
 _COMMENTS = r"(?><!--(?:-?>|.*?(?:--!?>|\Z)))++"
 _EMPTY_ELEMENTS = r"(?><(?P<name>[a-z][a-z0-9]{0,9}+)(?:\s[^<>]*+)?>\s*+</(?P=name)>\s*+){10,}+"
-_BARE_TAGS = r"(?></?(?!style|script|title)[a-z][a-z0-9]*+\s*+/?>\s*+){200,}+"
+_BARE_TAGS = r"(?></?(?!style|script|title)[a-z][a-z0-9]*+\s*+/?>\s*+){20,}+"
 _PADDING = (
     rf"(?is)(?P<comments>{_COMMENTS})|(?P<script><script\b.*?(?:</script\s*>|\Z))|{_EMPTY_ELEMENTS}|{_BARE_TAGS}"
-    r"""|(?P<value>="[^"]{10000,}+"|='[^']{10000,}+')|\s{100,}+"""
+    r"""|(?P<value>="[^"]{10000,}+"|='[^']{10000,}+')|\s(?<!\s\s)\s{100,}+"""
 )
 _TAGS = r"(?s)(?><(?:style\b.*?(?:</style|\Z)|[a-zA-Z/!?])[^>]*+>?)++"
+# However short, a document takes as long as this many tags.
+_DOCUMENT_TAGS = 100
+# A longer run of tags with no text among them is padding.
+_REAL_RUN_CHARACTERS = 1_000
 # Each takes a microsecond, and stands for a stretch of padding.
 _REMOVALS = 200_000
 
@@ -52,12 +56,15 @@ _idle: list[_Recorder] = []
 
 def parse(html: str, budget: Budget) -> list[Event]:
     """Past the budget, padding goes first; and what is still too much is read as text without its tags."""
+    if not budget.spend("HTML tags", _DOCUMENT_TAGS):
+        return [_without_tags(html)]
     rest = ""
     if not _fits(html, budget):
         html = re.sub(_PADDING, _unpadded, html, count=_REMOVALS)
         if not _fits(html, budget):
-            cut = min(len(html), budget.left["HTML size"])
-            pieces = html[:cut].split("<", budget.left["HTML tags"] + 1)
+            # Half of what is left, so that a later part still has its turn.
+            cut = min(len(html), budget.left["HTML size"] // 2)
+            pieces = html[:cut].split("<", budget.left["HTML tags"] // 2 + 1)
             cut = cut - len(pieces[-1]) - 1 if len(pieces) > 1 else 0
             html, rest = html[:cut], html[cut:]
             budget.left["HTML size"] -= cut
@@ -96,10 +103,12 @@ def _fits(html: str, budget: Budget) -> bool:
 def _unpadded(found: re.Match[str]) -> str:
     if found["value"]:
         return found[0][:1_000] + found[0][-1_000:]
+    if found[0].endswith(">") and len(found[0]) < _REAL_RUN_CHARACTERS and not (found["comments"] or found["name"]):
+        return found[0]
     return "" if found["comments"] or found["script"] else " "
 
 
 def _without_tags(html: str) -> str:
     from html import unescape
 
-    return unescape(shortened(re.sub(_TAGS, " ", html, count=5 * _REMOVALS), limits.TEXT_CHARACTERS))
+    return unescape(shortened(re.sub(_TAGS, " ", html, count=2 * _REMOVALS), limits.TEXT_CHARACTERS))

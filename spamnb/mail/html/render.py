@@ -30,7 +30,7 @@ _ALT_CHARACTERS, _ALTS = 200, 50
 
 def render(documents: list[str], into: Content, budget: Budget, *, is_file: bool) -> None:
     """Add what these documents show. A file opens in a browser, which also sends forms and follows a refresh."""
-    # The largest first, so that many small ones cannot spend the budget; unless it is padding, which goes anyway.
+    # The largest first, so that many small ones cannot spend the budget.
     order = sorted(range(len(documents)), key=lambda place: -len(documents[place]))
     pages = {place: _Page(into, is_file).render(documents[place], budget) for place in order}
     into.pages += [pages[place] for place in range(len(documents))]

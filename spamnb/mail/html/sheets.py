@@ -58,7 +58,9 @@ def matched_blocks(events: Sequence[Event], budget: Budget, *, quirks: bool) -> 
         if selector.specificity and budget.spend("CSS selectors", size):
             for number in index[selector.subject]:
                 found[number].append((selector.specificity, order, block))
-    if hard := [entry for entry in candidates if not entry[2].specificity]:
+    hard = [entry for entry in candidates if not entry[2].specificity]
+    # The engine's tree costs some ten steps an element.
+    if hard and budget.spend("CSS selectors", 10 * len(index["*"])):
         from spamnb.mail.html.selectors import Tree
 
         tree = Tree(events, budget, quirks=quirks)
