@@ -9,6 +9,7 @@ MESSAGE_BYTES = 100 * MB
 
 # Past these, a message is still read, and the excess is a feature. No mail of the public corpora comes near them.
 HEADER_BYTES = MB // 2
+HEADERS = 200
 MIME_DEPTH = 30
 MIME_PARTS = 1_000
 HTML_CHARACTERS = 10 * MB

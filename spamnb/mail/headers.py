@@ -24,7 +24,13 @@ MAIL_FIELDS = frozenset(
     b"content-transfer-encoding".split()
 )
 _ESSENTIAL = frozenset(b"from subject content-type content-transfer-encoding".split())
-# Features come from no more than 200.
+# What senders and mail servers write.
+_USUAL = re.compile(
+    rb"(?:from|to|cc|bcc|subject|sender|reply-to|in-reply-to|references|message-id|mime-version|return-path|errors-to"
+    rb"|precedence|user-agent|x-mailer|x-beenthere|authentication-results|(?:x-)?(?:original|envelope|delivered)-to)$"
+    rb"|(?:x-)?received|content-|list-|arc-|dkim-|x-mailman|thread-|x-google-|x-gm-"
+)
+# Five times as many as give features.
 _LEADING_FIELDS = 1_000
 
 
@@ -34,6 +40,10 @@ def block_end(raw: bytes, start: int = 0) -> int:
         return start
     empty = _EMPTY_LINE.search(raw, start)
     return empty.start() + 1 if empty else len(raw)
+
+
+def is_usual(name: bytes) -> bool:
+    return _USUAL.match(name) is not None
 
 
 def field_pattern(names: bytes) -> re.Pattern[bytes]:
@@ -73,8 +83,11 @@ def split(message: bytes) -> tuple[list[Header], bytes]:
 
 
 def _split_long(message: bytes, block: bytes) -> tuple[list[Header], bytes]:
-    """Of a header past the limit: its first fields, and those that a reader acts on, wherever they stand."""
+    """Of a header past the limit: its first and last fields, and those that a reader acts on, wherever they stand."""
     fields = [(field[1].lower(), field[2]) for field in islice(_FIELD.finditer(block), _LEADING_FIELDS)]
+    if len(fields) == _LEADING_FIELDS:
+        last = _FIELD.findall(block, len(block) - limits.HEADER_BYTES // 8)[-_LEADING_FIELDS:]
+        fields += [(name.lower(), value) for name, value in last]
     for wanted in sorted(_ESSENTIAL - dict(fields).keys()):
         if field := re.search(rb"\n(?i:" + wanted + rb")[ \t]*:(.*+(?>\n[ \t].*+)*+)", block):
             fields.append((wanted, field[1]))

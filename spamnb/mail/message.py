@@ -97,7 +97,7 @@ class _Reader:
 
     def read_mail(self, message: bytes, into: Content, depth: int) -> list[Header]:
         fields, body = headers.split(message)
-        if len(message) - len(body) > limits.HEADER_BYTES:
+        if len(message) - len(body) > limits.HEADER_BYTES or len(fields) > limits.HEADERS:
             self.excesses.add("header size")
         root = mime.parse_tree(fields, body, self.excesses)
         if depth == 0 and (original := _reported(fields, root)):

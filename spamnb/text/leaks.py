@@ -13,12 +13,6 @@ from spamnb.mail import headers
 from spamnb.mail.canonical import canonical
 from spamnb.text.kinds.headers import is_read
 
-# Senders and mail servers write these. That they differ between ham and spam is honest evidence.
-_KNOWN = re.compile(
-    rb"(?:from|to|cc|bcc|subject|sender|reply-to|in-reply-to|references|message-id|mime-version|return-path|errors-to"
-    rb"|precedence|user-agent|x-mailer|x-beenthere|authentication-results|(?:x-)?(?:original|envelope|delivered)-to)$"
-    rb"|(?:x-)?received|content-|list-|arc-|dkim-|x-mailman|thread-|x-google-|x-gm-"
-)
 _WORD = re.compile(rb"[a-z]+|\d+")
 _NUMBER = re.compile(rb"-?\d{1,9}(?:\.\d{1,9})?")
 # Judgements: a filter stamps nearly all spam and next to no ham, and no header of the public corpora does.
@@ -70,10 +64,11 @@ class LeakFinder:
 
 def _values(messages: list[bytes]) -> defaultdict[bytes, list[bytes]]:
     """Each unknown header's first value in each message that has it."""
+    # That the usual headers differ between ham and spam is honest evidence.
     found = defaultdict(list)
     for message in messages:
         for name, value in dict(reversed(headers.split(canonical(message))[0])).items():
-            if is_read(name) and not _KNOWN.match(name):
+            if is_read(name) and not headers.is_usual(name):
                 found[name].append(value[:_VALUE_BYTES].lower())
     return found
 

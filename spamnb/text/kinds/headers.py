@@ -7,10 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from spamnb import limits
 from spamnb.arrays import where
 from spamnb.mail import authentication
 from spamnb.mail.charsets import decode_header
-from spamnb.mail.headers import Header
+from spamnb.mail.headers import Header, is_usual
 from spamnb.text import tokens
 from spamnb.text.batch import Batch
 from spamnb.text.folding import normalise
@@ -18,7 +19,6 @@ from spamnb.text.keys import HEADERS
 from spamnb.text.namespace import Namespace, hash_all
 
 # Bounds on the say of one long header, above what most real ones need. Feature version 1 fixed them.
-_HEADERS = 200
 _VALUE_BYTES = 1_000
 _TOKENS_A_HEADER = 60
 _SHAPE_BYTES = 30
@@ -55,7 +55,10 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
     texts: list[bytes] = []
     for message in messages:
         before = len(names)
-        headers = message.headers[:_HEADERS]
+        headers = message.headers
+        if len(headers) > limits.HEADERS:
+            # Made-up headers must not crowd out the real ones.
+            headers = [header for header in headers if is_usual(header[0])][: limits.HEADERS]
         for name, value in headers:
             if read := _reader(name):
                 names.append(name)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from spamnb import limits
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.message import Message
 from spamnb.mail.sites import site
@@ -19,7 +20,7 @@ _SIGNER = re.compile(rb"(?:^|;)\s*+d\s*=\s*([\w.-]+)")
 _NAME_WORD = re.compile(r"[a-z]{3,}")
 _HOST_IN_NAME = re.compile(r"(?:@|www\.)([a-z0-9-]+(?:\.[a-z0-9-]+)+)|\b([a-z0-9-]+\.(?:com|net|org))\b")
 # As in `headers`.
-_HEADERS, _VALUE_BYTES = 200, 1_000
+_VALUE_BYTES = 1_000
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
@@ -37,7 +38,7 @@ def _facts(message: Message, links: Links) -> list[str]:
             found.append(f"sender: {title} is at {'its' if other == own else 'another'} site")
     signers: set[str] = set()
     if b"dkim-signature" in headers:
-        signatures = (value for name, value in message.headers[:_HEADERS] if name == b"dkim-signature")
+        signatures = (value for name, value in message.headers[: limits.HEADERS] if name == b"dkim-signature")
         signers = {
             site(host.decode()) for value in signatures for host in _SIGNER.findall(value[:_VALUE_BYTES].lower())
         }
