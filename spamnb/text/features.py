@@ -44,9 +44,9 @@ class Features:
         words = self._tokens.words.select(one_of_each(self._tokens.hashes))
         return words.select(words.lengths < tokens.HASHED_BYTES).lines()
 
-    def excesses(self, row: int) -> list[str]:
+    def excesses(self, row: int) -> tuple[str, ...]:
         """The limits that a message is past, for people to read, whether or not a model knows them as features."""
-        return self._excesses.get(row, [])
+        return tuple(self._excesses.get(row, ()))
 
     def names(self, keys: Array) -> list[str]:
         """What people can read for these keys, all of which the batch holds."""
