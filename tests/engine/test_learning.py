@@ -77,7 +77,7 @@ def test_learn_starts_a_model_and_info_advises():
 def test_a_refused_message_leaves_the_api_model_unchanged():
     classifier = Classifier()
     with pytest.raises(SpamnbError, match="limit"):
-        classifier.train([b"fine"], [b"Content-Type: message/rfc822\n\n" * 99])
+        classifier.train([b"fine"], [bytes(101 * 1024 * 1024)])
     assert classifier.learn(b"fine", "ham")
 
 

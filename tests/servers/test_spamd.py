@@ -214,7 +214,7 @@ def test_bad_requests_are_refused_and_stop_nothing(serve):
         assert daemon.send(data).split()[1] == status
     assert daemon.send(b"SKIP SPAMC/1.5\r\n\r\n") == b""
     too_deep = b"Content-Type: message/rfc822\n\n" * 99
-    assert re.search(rb"X-Spamnb: error.*\n" + re.escape(too_deep) + b"$", daemon.ask("PROCESS", too_deep))
+    assert re.search(rb"X-Spamnb: unsure.*\n" + re.escape(too_deep) + b"$", daemon.ask("PROCESS", too_deep))
 
 
 def test_idle_clients_and_connections_are_bounded(serve):

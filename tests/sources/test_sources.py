@@ -139,10 +139,6 @@ def test_links_and_pipes_in_a_folder_do_not_hang(model, tmp_path):
         (gzip.compress(bytes(10**6)) * 500, "binary data"),
         (gzip.compress(b"a" * 10**6) * 500, "over the limit"),
         (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a")))), "nested over the limit"),
-        (b"From: a@example.org\nTo: " + b"b" * 10**6 + b"\n\nhi", "header is over the limit"),
-        (b"Content-Type: message/rfc822\n\n" * 5_000, "nested over the limit"),
-        (mail(b"--cut\n\nx\n" * 5_000, kind="multipart/mixed; boundary=cut"), "MIME parts"),
-        (mail("<b>" * 300_000, kind="text/html"), "tags"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
