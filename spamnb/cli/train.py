@@ -38,12 +38,14 @@ def train_command(
     from spamnb.engine.engine import Engine
     from spamnb.engine.settings import choose
     from spamnb.sources.request import remember
+    from spamnb.text.leaks import LeakFinder
 
     sources = common.labelled_sources(labelled)
     if not sources:
         raise click.UsageError("name the mail to train on, as in 'spamnb train ham/ spam/'.")
     target, trained = common.open_engine(model), Engine.in_memory(choose(**settings))
-    items = common.with_progress(common.read(sources, table, labelled=True))
+    leaks = LeakFinder()
+    items = leaks.watch(common.with_progress(common.read(sources, table, labelled=True)))
     report = trained.learn_many(items, origin="training", jobs=jobs)
     errors = common.tell_skipped(report)
     ham, spam = trained.sizes()
@@ -55,3 +57,5 @@ def train_command(
     if report.repeated:
         common.say(f"Skipped {counted(report.repeated, 'repeat')}: a message counts once")
     common.tell_saved(maintenance.save_training(trained, target, remember(sources, table)))
+    for warning in leaks.warnings() if choose(**settings).features == "mail" else ():
+        common.say(warning)

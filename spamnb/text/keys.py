@@ -16,7 +16,7 @@ _GROUP_STARTS = np.array([0x0, 0x4, 0x8, 0xC, 0xD, 0xE, 0xF], np.uint64) << np.u
 GROUPS = len(_GROUP_STARTS)
 CONTENT, HEADERS, OPENING, ATTACHMENTS, SENDER, CHARACTERS, LENGTH = range(GROUPS)
 # Chosen on splits of the training halves (docs/accuracy.md).
-GROUP_WEIGHTS = np.array([1.0, 1.0, 0.5, 0.25, 0.5, 0.4, 1.0])
+GROUP_WEIGHTS = np.array([1.0, 1.0, 0.5, 0.25, 0.5, 0.4, 0.15])
 
 
 def group_prefix(group: int) -> int:

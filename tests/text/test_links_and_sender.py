@@ -129,7 +129,7 @@ def test_version_2_adds_groups_and_keeps_the_keys_of_version_1():
 def test_characters_and_length():
     raw = "Wïn  big".encode()
     assert named(raw, "characters") == {'" Win"', '"Win "', '"in b"', '"n bi"', '" big"', '"big "'}
-    assert named(raw, "length") >= {"at least 4 bytes", "under 8 bytes", "at least 2 words", "under 4 words"}
+    assert named(b"five " * 5, "length") >= {"at least 19 bytes", "under 21 bytes", "at least 5 words", "under 6 words"}
 
 
 def test_length_alone_is_no_knowledge_of_a_message(classifier):

@@ -1,8 +1,9 @@
 """How short a message is, which tells much where its few words tell little.
 
-Its size is compared with a ladder of powers of two, and each comparison is a feature. Messages of nearly
-the same size then share nearly all of them, which ranges side by side would not. Counts of capitals, links
-and images ranked a little better, but made spam of any ham that was richer than the ham a model knew.
+Its size is compared with each rung of a ladder, and each comparison is a feature. Messages of nearly the
+same size then share nearly all of them, which ranges side by side would not. Many rungs and a small weight
+rank as well as few and a large one, and cap what a size that only spam has had can do to a short ham.
+Counts of capitals, links and images ranked a little better, but made spam of unfamiliar receipts.
 """
 
 from collections.abc import Iterator
@@ -15,8 +16,9 @@ from spamnb.text.batch import Batch
 from spamnb.text.keys import LENGTH
 from spamnb.text.namespace import Namespace, hash_all
 
-# Chosen on splits of the training halves (docs/accuracy.md). Past the last rungs, all mail is alike.
-_BYTES, _WORDS = 1 << np.arange(9), 1 << np.arange(7)
+# Chosen on splits of the training halves (docs/accuracy.md). Eight rungs a doubling; past the last, all mail is alike.
+_BYTES = np.array([round(2 ** (step / 8)) for step in range(32, 65)])
+_WORDS = np.array(sorted({round(2 ** (step / 8)) for step in range(16, 49)}))
 _BEGINS_A_WORD = np.array([byte > 127 or chr(byte).isalnum() for byte in range(256)])
 
 
