@@ -16,5 +16,5 @@ def sections(command: click.Command, name: str, parent: click.Context | None = N
 
 
 if __name__ == "__main__":
-    opening = "# Reference\n\nEach command's `--help`; `make reference` writes this page. [Commands](commands.md) has the rest."
-    print(opening, *sections(main.main, "spamnb"), *sections(bogofilter.main, "spamnb-bogofilter"), sep="\n\n")
+    print("# Reference\n\nEach command's `--help`, from `make reference`. [Commands](commands.md) has the rest.\n")
+    print(*sections(main.main, "spamnb"), *sections(bogofilter.main, "spamnb-bogofilter"), sep="\n\n")
