@@ -7,8 +7,10 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 Part = TypeVar("Part")
@@ -24,6 +26,9 @@ _MOST_USEFUL_WORKERS = 16
 # Keeps a worker busy while the parent waits for the disk or adds up results.
 _BATCHES_AHEAD = 5
 
+Runner = Callable[[Callable[[Any], Any], Iterator[Any]], Iterator[Any]]
+_runner: ContextVar[Runner | None] = ContextVar("runner", default=None)
+
 
 def batched(things: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
     batch: list[T] = []
@@ -38,8 +43,23 @@ def batched(things: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
         yield batch
 
 
+@contextmanager
+def elsewhere(runner: Runner) -> Iterator[None]:
+    """Inside, `runner` takes the place of this machine's cores."""
+    token = _runner.set(runner)
+    try:
+        yield
+    finally:
+        _runner.reset(token)
+
+
 def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> Iterator[Result]:
     """Each batch's result, in order. `jobs` is the most cores to use; None is all."""
+    if jobs != 1:
+        # A reader that stops early, as `head` does, is no fault.
+        warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
+        if runner := _runner.get():
+            return runner(work, batches)
     first = [] if jobs == 1 else list(islice(batches, _BATCHES_WORTH_WORKERS))
     is_little = len(first) < _BATCHES_WORTH_WORKERS
     batches = chain(first, batches)
@@ -49,8 +69,6 @@ def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> 
     import joblib
 
     workers = jobs or min(joblib.cpu_count(), _MOST_USEFUL_WORKERS)
-    # A reader that stops early, as `head` does, is no fault.
-    warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
     keep_freed_memory()
     pool = joblib.Parallel(
         workers,

@@ -2,6 +2,8 @@
 
 from contextlib import contextmanager
 
+import redis_server
+
 from spamnb.store.locations import open_store
 from spamnb.store.memory import MemoryStore
 
@@ -17,4 +19,10 @@ def _file(request):
     yield lambda: open_store(request.getfixturevalue("tmp_path") / "store.joblib")
 
 
-KINDS = {"memory": _memory, "file": _file}
+@contextmanager
+def _redis(request):
+    with redis_server.running() as server:
+        yield lambda: open_store(server.url)
+
+
+KINDS = {"memory": _memory, "file": _file, "redis": _redis}

@@ -1,0 +1,137 @@
+"""How a model is laid out in Redis: a head, and a hash for each table. An empty value stands for an absent one."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from spamnb.arrays import Array
+from spamnb.bayes.counts import Counts, Totals
+from spamnb.errors import DamagedModelError, ModelError, refuse_if_newer
+from spamnb.store.interface import Snapshot
+from spamnb.store.ledger import CODES, ENTRIES, Entry, as_list
+from spamnb.store.metadata import Metadata, totals_from_record
+from spamnb.text.lexicon import words_by_key
+
+VERSION = 1
+Table = Literal["counts", "words", "ledger", "sample", "correspondents"]
+TABLES: tuple[Table, ...] = get_args(Table)
+Rows = dict[bytes, bytes]
+PRESENT = b"+"
+
+_KEY = np.dtype("<u8")
+_COUNTS = np.dtype([("document_frequency", "<u4", 2), ("weighted_count", "<i8", 2)])
+_NO_COUNTS = bytes(_COUNTS.itemsize)
+_ENTRY_OF = {b"": None} | {bytes([code]): entry for code, entry in enumerate(ENTRIES)}
+
+
+class Head(NamedTuple):
+    generation: str
+    """Random, and new whenever the model is replaced."""
+    changes: int
+    """Since then."""
+    modified: float
+    metadata: Metadata
+    totals: Totals
+    rows: Mapping[Table, int]
+
+    def version(self) -> bytes:
+        return f"{self.generation} {self.changes}".encode()
+
+    def encode(self) -> bytes:
+        record = self._asdict() | {"metadata": self.metadata.record(), "totals": [t.tolist() for t in self.totals]}
+        return json.dumps({"format_version": VERSION} | record).encode()
+
+    @classmethod
+    def decode(cls, stored: bytes, name: str) -> "Head":
+        try:
+            record = json.loads(stored)
+            refuse_if_newer(name, "format", record["format_version"], VERSION)
+            return cls(
+                str(record["generation"]),
+                int(record["changes"]),
+                float(record["modified"]),
+                Metadata.from_record(record["metadata"], name),
+                totals_from_record(record["totals"]),
+                {table: int(record["rows"][table]) for table in TABLES},
+            )
+        except (KeyError, TypeError, ValueError):
+            raise DamagedModelError(name, "its head cannot be read") from None
+
+
+def key_fields(keys: Array) -> list[bytes]:
+    return _split(keys.astype(_KEY, copy=False))
+
+
+def keys_in(fields: Iterable[bytes]) -> Array:
+    return np.frombuffer(b"".join(fields), _KEY)
+
+
+def count_rows(counts: Counts) -> Rows:
+    if counts.document_frequency.max(initial=0) >= 1 << 32:
+        raise ModelError("Redis holds no feature that is in over 4 billion messages")
+    table = np.empty(len(counts.keys), _COUNTS)
+    table["document_frequency"], table["weighted_count"] = counts.document_frequency.T, counts.weighted_count.T
+    values = (b"" if value == _NO_COUNTS else value for value in _split(table))
+    return dict(zip(key_fields(counts.keys), values, strict=True))
+
+
+def counts_in(keys: Array, values: Iterable[bytes]) -> Counts:
+    """Raises ValueError."""
+    table = np.frombuffer(b"".join([value or _NO_COUNTS for value in values]), _COUNTS).reshape(len(keys))
+    return Counts(keys, *(table[name].T.astype(np.int64, order="C") for name in Counts._fields[1:]))
+
+
+def word_rows(lexicon: bytes) -> Rows:
+    keys, words = words_by_key(lexicon)
+    return dict(zip(key_fields(keys), words.lines().split(b"\n"), strict=False))
+
+
+def ledger_rows(entries: Mapping[bytes, Entry | None]) -> Rows:
+    return {digest: bytes([CODES[entry]]) if entry else b"" for digest, entry in entries.items()}
+
+
+def entries_in(values: Iterable[bytes]) -> list[Entry | None]:
+    """Raises KeyError."""
+    return [_ENTRY_OF[value] for value in values]
+
+
+def sample_value(keys: Array) -> bytes:
+    """A message may have no keys, and is still present."""
+    return PRESENT + keys.astype(_KEY).tobytes()
+
+
+def sampled_keys(value: bytes) -> Array:
+    return np.frombuffer(value[len(PRESENT) :], _KEY)
+
+
+def pieces_of(model: Snapshot) -> Iterator[tuple[Table, Rows]]:
+    """All of a model's tables, the counts a part at a time."""
+    yield from (("counts", count_rows(piece)) for piece in model.count_pieces())
+    yield "words", word_rows(model.lexicon())
+    yield "ledger", ledger_rows(model.ledger().as_dict())
+    yield "sample", {digest: sample_value(keys) for digest, keys in model.sample().items()}
+    yield "correspondents", dict.fromkeys(as_list(model.correspondents()), PRESENT)
+
+
+def undo_key(prefix: str, generation: str, change: int, table: Table) -> str:
+    return f"{prefix}:undo:{generation}:{change}:{table}"
+
+
+def undo_record(fields: Sequence[bytes], values: Sequence[bytes]) -> bytes:
+    """The number of rows, the size of each field and then of each value, and then those."""
+    parts = [*fields, *values]
+    return np.array([len(fields), *map(len, parts)], "<u4").tobytes() + b"".join(parts)
+
+
+def undone_rows(record: bytes) -> Rows:
+    rows = int.from_bytes(record[:4], "little")
+    sizes = np.frombuffer(record, "<u4", 2 * rows, 4)
+    parts = [record[start:end] for start, end in pairwise(accumulate(sizes.tolist(), initial=4 + sizes.nbytes))]
+    return dict(zip(parts[:rows], parts[rows:], strict=True))
+
+
+def _split(rows: Array) -> list[bytes]:
+    return list(np.ascontiguousarray(rows).view(f"V{rows.itemsize}").tolist())
