@@ -51,8 +51,8 @@ class _Conventional(Estimator, BaseClassifier):
         return self
 
     def _array_rules(self) -> dict[str, Any]:
-        # The models look for NaN themselves.
-        return {"accept_sparse": self._takes_sparse and "csr", "dtype": float, "ensure_all_finite": False}
+        # The models make floats and look for NaN themselves, in fewer passes over a sparse matrix.
+        return {"accept_sparse": self._takes_sparse and "csr", "dtype": None, "ensure_all_finite": False}
 
 
 class MultinomialNB(_Conventional, multinomial.MultinomialNB):

@@ -52,8 +52,18 @@ class BernoulliNB(DiscreteEstimator, Algorithm):
         self._counts = np.zeros((len(self.classes_), self.n_features_in_))
 
     def _count(self, rows: Any, membership: Array) -> None:
-        self._counts += self._document_frequency(rows, membership)
+        self._counts += self._occurrences(_present(rows), membership)
 
     def _log_likelihood(self, rows: Any) -> Array:
         absent, presence = self._feature_log_prob(self._counts, self.class_count_)
-        return np.asarray((rows > 0) @ presence.T + absent.sum(axis=1))
+        return np.asarray(_present(rows) @ presence.T + absent.sum(axis=1))
+
+
+def _present(rows: Any) -> Any:
+    """`rows > 0`. On a sparse matrix that would be several times slower, and would sort the caller's own indices."""
+    if isinstance(rows, np.ndarray):
+        return rows > 0
+    if not rows.has_canonical_format:
+        # A cell may be stored in several pieces. Comparing with a matrix of zeros adds them up without a sort.
+        return rows > type(rows)(rows.shape, dtype=rows.dtype)
+    return type(rows)(((rows.data > 0).astype(float), rows.indices, rows.indptr), rows.shape)

@@ -94,13 +94,13 @@ class Estimator(ABC):
 
         if sparse.issparse(X) and not self._takes_sparse:
             raise TypeError(f"{type(self).__name__} needs dense input: pass X.toarray()")
-        rows = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else np.asarray(X, float)
+        rows = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X, float)
         if rows.ndim != 2 or 0 in rows.shape:
             raise ValueError(f"X must have one row a sample and one column a feature, but its shape is {rows.shape}")
         if features is not None and rows.shape[1] != features:
             raise ValueError(f"X has {rows.shape[1]} features, but the model learned {features}")
         values = np.asarray(rows.data) if sparse.issparse(rows) else rows
-        if not np.isfinite(values).all():
+        if values.dtype.kind == "f" and not np.isfinite(values).all():
             raise ValueError("X holds NaN or infinity")
         self._check_values(values)
         return rows

@@ -40,7 +40,7 @@ class MultinomialNB(DiscreteEstimator, Algorithm):
         return log_smoothed(occurrences, class_totals[:, None], features, self.alpha)
 
     def _check_values(self, values: Array) -> None:
-        if (values < 0).any():
+        if values.min(initial=0) < 0:
             raise ValueError("Negative values in data: MultinomialNB takes counts, which are never negative")
 
     def _reset(self) -> None:

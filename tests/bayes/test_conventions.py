@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn import config_context, datasets, naive_bayes
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
@@ -62,6 +63,14 @@ def test_sample_weights_and_fitted_attributes_match_scikit_learn(name):
     for part in np.array_split(np.arange(len(Y)), 3):
         in_parts.partial_fit(X[part], Y[part], range(10), WEIGHTS[part])
     assert_allclose(in_parts.predict_proba(X), ours.predict_proba(X), atol=1e-7)
+
+
+@pytest.mark.parametrize("name", NAMES[:2])
+def test_a_sparse_matrix_with_cells_in_pieces_is_read_whole_and_left_as_it_was(name):
+    rows = sparse.csr_matrix(([1, 1, 1, 3, 0], [2, 0, 2, 1, 0], [0, 3, 5]))
+    found, wanted = (getattr(spamnb, name)().fit(X, [0, 1]).predict_proba(X) for X in (rows, rows.toarray()))
+    assert_allclose(found, wanted)
+    assert rows.indices.tolist() == [2, 0, 2, 1, 0]
 
 
 def test_weights_can_be_routed():
