@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from spamnb.cli import common, options
+from spamnb.cli import common, listing, options
 from spamnb.cli.base import EXIT_CODES, Command, error_exit, warn
 from spamnb.display import printable, spreadsheet_cell
 from spamnb.errors import SourceError
 from spamnb.items import Skip
-from spamnb.verdict import Verdict
+from spamnb.verdict import Verdict, as_record
 
 
 class _ClassifyCommand(Command):
@@ -26,20 +26,25 @@ class _ClassifyCommand(Command):
     epilog="""
     spamnb classify mail.txt
     spamnb classify --format json ~/Maildir
+    spamnb classify --keep-columns comments.csv > judged.csv
     spamnb classify --exit-code < mail.txt && echo spam
     """,
 )
 @click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
+@listing.files_from
 @options.model
 @options.output_format("json", "csv")
+@click.option("--keep-columns", is_flag=True, help="Give a table back with the verdicts added, as CSV or JSON.")
 @options.cutoffs
 @click.option("--exit-code", is_flag=True, help="Exit 0 if any is spam, 2 if any is unsure, else 1; 3 on an error.")
 @options.table
 @options.jobs
 def classify_command(
     paths: Sequence[str],
+    files_from: str | None,
     model: str | None,
     output: str,
+    keep_columns: bool,
     cutoffs: common.CutoffFlags,
     exit_code: bool,
     table: dict[str, Any],
@@ -47,11 +52,20 @@ def classify_command(
 ) -> None:
     """Say of each message whether it is spam.
 
-    With no PATH, standard input is one message.
+    With no PATH, standard input is one message, unless --many says otherwise.
     """
     engine = common.open_engine(model, cutoffs)
-    results = engine.classify_many(common.read(common.sources_or_stdin(paths), table, labelled=False), jobs)
-    write = _writer(output)
+    items = listing.read(paths, files_from, table | {"many": True} if keep_columns else table, labelled=False) or iter(
+        ()
+    )
+    kept = None
+    if keep_columns:
+        from spamnb.cli.kept_columns import KeptColumns
+
+        kept = KeptColumns(output)
+        items = kept.watch(items)
+    results = engine.classify_many(items, jobs)
+    write = None if kept else _writer(output)
     skipped, verdicts = common.SkipLog(), set()
     # Verdicts that scroll past are their own progress.
     for result in results if os.isatty(1) else common.with_progress(results, "Classifying"):
@@ -59,7 +73,12 @@ def classify_command(
             skipped.add(result)
         else:
             verdicts.add(result.verdict.label)
-            write(result.source, result.verdict)
+            if write:
+                write(result.source, result.verdict)
+        if kept:
+            kept.add(result if isinstance(result, Skip) else result.verdict)
+    if kept:
+        kept.finish()
     for line in skipped.summary() if verdicts or not skipped.errors else ():
         warn(line)
     context = click.get_current_context()
@@ -69,16 +88,6 @@ def classify_command(
         if not verdicts:
             raise SourceError("found no message to classify")
         context.exit(next(EXIT_CODES[label] for label in ("spam", "unsure", "ham") if label in verdicts))
-
-
-def as_record(source: str, verdict: Verdict) -> dict[str, Any]:
-    record = {
-        "source": source,
-        "verdict": verdict.label,
-        "probability": verdict.probability,
-        "log_odds": verdict.log_odds,
-    }
-    return record | {"reason": verdict.reason} if verdict.reason else record
 
 
 def _writer(output: str) -> Callable[[str, Verdict], object]:

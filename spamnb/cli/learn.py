@@ -1,19 +1,22 @@
 """spamnb learn and spamnb unlearn"""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamnb.cli import common, options
+from spamnb.cli import common, listing, options
 from spamnb.cli.base import Command
 from spamnb.display import counted
 from spamnb.errors import MissingModelError, SourceError
 from spamnb.items import LABELS, Item, Label, Skip
-from spamnb.sources.request import Source
+from spamnb.sources.request import UNLABELLED, Source
 
 if TYPE_CHECKING:
     from spamnb.engine.report import Report
+
+_SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a labelled table or folder."
 
 
 @click.command(
@@ -23,34 +26,42 @@ if TYPE_CHECKING:
     spamnb learn --spam missed.eml
     spamnb learn --ham < wrongly-junked.eml
     spamnb learn --only-new --spam ~/Maildir/.Junk
+    spamnb learn labelled.csv
+    find Junk -type f -print0 | spamnb learn --spam --files-from -
     """,
 )
 @click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
 @click.option("--spam", is_flag=True, help="The messages are spam.")
 @click.option("--ham", is_flag=True, help="The messages are ham.")
 @click.option("--only-new", is_flag=True, help="Leave alone any message that is learned already, whatever its label.")
+@listing.files_from
 @options.model
 @options.table
 def learn_command(
-    paths: Sequence[str], spam: bool, ham: bool, only_new: bool, model: str | None, table: dict[str, Any]
+    paths: Sequence[str],
+    spam: bool,
+    ham: bool,
+    only_new: bool,
+    files_from: str | None,
+    model: str | None,
+    table: dict[str, Any],
 ) -> None:
     """Add messages to the model, or correct their label.
 
     A message that is learned already changes nothing, and one with the other label is moved. With
-    no PATH, standard input is one message. Starts a model if there is none.
+    no PATH, standard input is one message. With neither --spam nor --ham, PATH is a table with labels,
+    or holds ham/ and spam/. Starts a model if there is none.
     """
-    if spam == ham:
-        raise click.UsageError("say what the messages are, with either --spam or --ham.")
-    label: Label = "spam" if spam else "ham"
-    sources = common.sources_or_stdin(paths, label)
+    if (spam and ham) or (not (spam or ham or paths or files_from) and os.isatty(0)):
+        raise click.UsageError(_SAY_WHICH)
+    label: Label | None = "spam" if spam else "ham" if ham else None
     engine = common.open_engine(model)
-    report = engine.learn_many(_read(sources, table, labelled=True), only_new=only_new, jobs=None)
-    moved = report.moved[label]
-    parts = [f"Learned {counted(report.learned[label], 'new message')} as {label}"]
-    parts += [f"moved {moved:,} from {LABELS[label == 'ham']} to {label}"] * bool(moved)
-    parts += [f"{report.repeated:,} already learned as {label}"] * bool(report.repeated)
-    parts += [f"{report.kept:,} left as {LABELS[label == 'ham']}"] * bool(report.kept)
-    _conclude(report, parts, engine.store.name)
+    if (items := _read(paths, files_from, table, label, labelled=True)) is None:
+        return
+    report = engine.learn_many(items, only_new=only_new, jobs=None)
+    if label is None and not report.read and all(skip.reason == UNLABELLED for skip in report.skipped):
+        raise click.UsageError(_SAY_WHICH)
+    _conclude(report, _learned(report, label), engine.store.name)
 
 
 @click.command(
@@ -62,9 +73,10 @@ def learn_command(
     """,
 )
 @click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
+@listing.files_from
 @options.model
 @options.table
-def unlearn_command(paths: Sequence[str], model: str | None, table: dict[str, Any]) -> None:
+def unlearn_command(paths: Sequence[str], files_from: str | None, model: str | None, table: dict[str, Any]) -> None:
     """Take messages out of the model, as if never learned.
 
     A message that is not in the model changes nothing. With no PATH, standard input is one message.
@@ -73,15 +85,34 @@ def unlearn_command(paths: Sequence[str], model: str | None, table: dict[str, An
     if not engine.store.exists():
         name = engine.store.name
         raise MissingModelError(f"there is no model at {name}, so nothing to unlearn: name another with --model")
-    report = engine.learn_many(_read(common.sources_or_stdin(paths), table, labelled=False), jobs=None)
+    if (items := _read(paths, files_from, table, None, labelled=False)) is None:
+        return
+    report = engine.learn_many(items, jobs=None)
     parts = [f"Unlearned {counted(report.unlearned, 'message')}"]
     parts += [f"{report.unknown:,} not in the model (never learned), so left alone"] * bool(report.unknown)
     _conclude(report, parts, engine.store.name)
 
 
-def _read(sources: list[Source], table: dict[str, Any], *, labelled: bool) -> Iterable[Item | Skip]:
-    common.require_existing(sources)
-    return common.with_progress(common.read(sources, table, labelled=labelled))
+def _read(
+    paths: Sequence[str], files_from: str | None, table: dict[str, Any], label: Label | None, *, labelled: bool
+) -> Iterable[Item | Skip] | None:
+    common.require_existing(map(Source, paths))
+    if (items := listing.read(paths, files_from, table, label, labelled=labelled)) is None:
+        common.say("No file is listed, so the model is unchanged")
+        return None
+    return common.with_progress(items)
+
+
+def _learned(report: "Report", label: Label | None) -> list[str]:
+    """What a run of lessons did. With no `label`, the messages had their own."""
+    first, other = label or "ham", LABELS[label != "spam"]
+    parts = [f"Learned {counted(report.learned[first], 'new message')} as {first}"]
+    if label is None:
+        parts[0] += f" and {report.learned['spam']:,} as spam"
+    parts += [f"moved {moved:,} from {LABELS[to == 'ham']} to {to}" for to in LABELS if (moved := report.moved[to])]
+    parts += [f"{report.repeated:,} already learned" + f" as {label}" * bool(label)] * bool(report.repeated)
+    parts += [f"{report.kept:,} left as {other if label else 'they were'}"] * bool(report.kept)
+    return parts
 
 
 def _conclude(report: "Report", parts: list[str], name: str) -> None:

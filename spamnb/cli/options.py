@@ -118,6 +118,7 @@ table = bundle(
     "table",
     _given,
     input=input_kind,
+    many=click.option("--many", is_flag=True, default=None, help="Standard input is an mbox, table or archive."),
     text_column=click.option("--text-column", metavar="NAME", help="A table's text column, by heading or number."),
     label_column=click.option("--label-column", metavar="NAME", help="A table's label column, by heading or number."),
     spam_label=click.option("--spam-label", metavar="TEXT", multiple=True, help="A label that means spam in a table."),

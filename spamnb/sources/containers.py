@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import IO, Any, NamedTuple
 
 from spamnb import limits
-from spamnb.errors import SourceError
+from spamnb.errors import SourceError, how_to_install
 from spamnb.items import Skip
 from spamnb.sources import names
 from spamnb.sources.streams import Budget, metered, read_message, resumed
@@ -77,6 +77,15 @@ def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[s
             yield Entry(child.path, (*path, name), partial(open_file, child.path), is_one)
 
 
+def reason_to_skip(path: str) -> str:
+    """Why `walk` would leave out a file that was listed by name; '' if it would not."""
+    folder, name = os.path.split(os.path.abspath(path))
+    if os.path.basename(folder) == "tmp" and is_maildir(os.path.dirname(folder)):
+        return _UNDELIVERED
+    is_stray = _is_stray(name, holds_maildir_messages(folder)) and not os.path.isdir(path)
+    return names.STRAY if is_stray else ""
+
+
 def decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
     if head.startswith(b"\x1f\x8b\x08"):
         import gzip
@@ -102,12 +111,17 @@ def _zstd_opener() -> Callable[[IO[bytes]], Any]:
         ).open
         return opener
     except ImportError:
-        raise SourceError("it is compressed with zstd: pip install 'spamnb[zstd]'") from None
+        raise SourceError(f"it is compressed with zstd: {how_to_install('zstd')}") from None
 
 
 def is_outlook_message(head: bytes) -> bool:
     """A compound file, as Word's .doc is too; `outlook` finds out which."""
     return head.startswith(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1")
+
+
+def is_archive(head: bytes) -> bool:
+    """Or a compressed file."""
+    return bool(_ZSTD.match(head) or decompressor(head) or is_zip(head) or is_tar(head))
 
 
 def is_zip(head: bytes) -> bool:

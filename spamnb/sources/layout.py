@@ -59,9 +59,14 @@ def label_counts(rows: Sequence[Row], words: dict[str, Label]) -> Counter[int]:
 
 
 def find(rows: Sequence[Row], options: TableOptions, *, needs_labels: bool) -> Layout:
+    header = _header(rows, options, label_words(options))
+    columns = under(rows[header] if header >= 0 else [], rows[header + 1 :], options, needs_labels=needs_labels)
+    return columns._replace(header=header)
+
+
+def under(headings: Row, data: Sequence[Row], options: TableOptions, *, needs_labels: bool) -> Layout:
+    """The layout of rows whose headings are known, and are not among them."""
     words = label_words(options)
-    header = _header(rows, options, words)
-    headings, data = rows[header] if header >= 0 else [], rows[header + 1 :]
     try:
         label = _label_column(headings, data, options, words)
     except SourceError:
@@ -76,7 +81,7 @@ def find(rows: Sequence[Row], options: TableOptions, *, needs_labels: bool) -> L
     subject = next(
         (column for column, name in enumerate(headings) if _plain(name) == "subject" and column != text), None
     )
-    return Layout(header, headings, text, subject, label, words)
+    return Layout(-1, headings, text, subject, label, words)
 
 
 def is_header(row: Row, options: TableOptions) -> bool:

@@ -7,7 +7,7 @@ from email.utils import format_datetime
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from spamnb.errors import SourceError
+from spamnb.errors import SourceError, how_to_install
 
 if TYPE_CHECKING:
     from oxmsg import Message
@@ -21,7 +21,7 @@ def as_mail(content: bytes) -> bytes:
     try:
         from oxmsg import Message
     except ImportError:
-        raise SourceError("it is an Outlook message: pip install 'spamnb[outlook]'") from None
+        raise SourceError(f"it is an Outlook message: {how_to_install('outlook')}") from None
     # [MS-OXMSG] names every stream of a message so.
     if "__substg1.0_".encode("utf-16-le") not in content:
         raise SourceError("it is an Office document, not an Outlook message")

@@ -2,43 +2,39 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import IO
 
 from spamnb import limits
 from spamnb.errors import LimitError, SourceError, describe
 from spamnb.items import Item, Label, Skip
-from spamnb.sources import containers, mbox, names
+from spamnb.mail.bare_text import read_as
+from spamnb.sources import containers, formats, mbox, names, pipes
 from spamnb.sources.containers import Entry
-from spamnb.sources.request import STDIN, Source, TableOptions
+from spamnb.sources.request import STDIN, UNLABELLED, Source, TableOptions
 from spamnb.sources.streams import Budget, metered, read_message, resumed
 
 _HEAD_BYTES = 1 << 16
 _COMPRESSED_SUFFIX = re.compile(r"\.(?:gz|bz2|xz|zst)$")
 _EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\r?\n")
 _HEADER_START = re.compile(rb"[!-9;-~]+:[^\0]*?\n")
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
-_TABLE_LABEL = rb'"?(?:ham|spam|[01]|true|false|yes|no)"?'
-_TABLE_HEADING = rb'"?(?:label|class|category|spam|text|message|v1|v2)"?'
-# For a table with no telling name: two labelled rows in a row, or a header row.
-_TABLE_START = re.compile(
-    rb'(?i)(?:\xef\xbb\xbf)?(?:%(h)s[\t,;]%(h)s[\t,;]*\r?\n|(?:%(l)s\t[^\n]*+\n\s*+){2}|(?:"?(?:ham|spam)"?[,;][^\n]*+\n\s*+){2})'
-    % {b"h": _TABLE_HEADING, b"l": _TABLE_LABEL}
-)
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
-def read(sources: Sequence[Source], options: TableOptions, *, labelled: bool) -> Iterator[Item | Skip]:
+def read(
+    sources: Sequence[Source], options: TableOptions, *, labelled: bool, warn: Callable[[str], None] = lambda text: None
+) -> Iterator[Item | Skip]:
     """Every message of the sources, in order, and a Skip for whatever is left out.
 
     If `labelled`, each message has its source's label, or else its row's or its ham/ or spam/ folder's.
     """
     for source in sources:
-        elsewhere = {os.path.realpath(other.path) for other in sources if other.label != source.label}
         reader = _Reader(source.label, options, labelled)
         if source.path == STDIN:
-            yield from reader.guarded(STDIN, reader.standard_input())
+            yield from reader.guarded(STDIN, reader.standard_input(warn))
         elif os.path.isdir(source.path):
+            elsewhere = {os.path.realpath(other.path) for other in sources if other.label != source.label}
             for entry in containers.walk(source.path, (), elsewhere, set()):
                 yield from reader.entry(entry, None, 0)
         else:
@@ -50,9 +46,20 @@ class _Reader:
     def __init__(self, label: Label | None, options: TableOptions, labelled: bool) -> None:
         self._label, self._options, self._labelled = label, options, labelled
 
-    def standard_input(self) -> Iterator[Item | Skip]:
-        with open(0, "rb", closefd=False) as stream:
-            yield self._message(STDIN, read_message(b"", stream), self._label)
+    def standard_input(self, warn: Callable[[str], None]) -> Iterator[Item | Skip]:
+        """One message, unless the user says otherwise: a sender's text can look like an mbox or a table."""
+        if self._options.many or any(self._options[:3]) or (self._labelled and self._label is None):
+            yield from self._opened(Entry(STDIN, (), pipes.open_standard_input), None, 0)
+            return
+        with pipes.open_standard_input() as stream:
+            raw = read_message(b"", stream)
+        if misreading := pipes.misreading(raw):
+            # A wrong lesson lasts, so it is refused. A verdict never is.
+            if self._labelled and self._options.input == "auto":
+                as_one = "learn it as one message with --input mail or --input text"
+                raise SourceError(f"standard input looks like {misreading}, or {as_one}")
+            warn(f"warning: standard input is taken as one message, but looks like {misreading}")
+        yield self._message(STDIN, raw, self._label)
 
     def entry(self, entry: Entry | Skip, budget: Budget | None, depth: int) -> Iterator[Item | Skip]:
         if isinstance(entry, Skip):
@@ -70,8 +77,11 @@ class _Reader:
 
     def _opened(self, entry: Entry, budget: Budget | None, depth: int) -> Iterator[Item | Skip]:
         label = self._label or (names.label_of(entry.path) if self._labelled else None)
-        if label == "ham" and any(map(names.may_hold_spam, entry.path[:-1])):
-            yield Skip(entry.source, "in a Junk or Trash folder, so not taken for ham")
+        if label == "ham" and (found := names.why_not_ham(entry.path[:-1])):
+            yield Skip(entry.source, found[1])
+            return
+        if label and entry.is_one_message and entry.path and names.is_trashed(entry.path[-1]):
+            yield Skip(entry.source, "marked deleted")
             return
         with entry.open() as stream:
             yield from self._content(entry, stream, label, budget, depth)
@@ -81,6 +91,8 @@ class _Reader:
     ) -> Iterator[Item | Skip]:
         head = stream.read(_HEAD_BYTES)
         name = _COMPRESSED_SUFFIX.sub("", entry.source.lower())
+        if name.endswith(_SPREADSHEETS) and not entry.is_one_message:
+            raise SourceError("it is a spreadsheet: save it as CSV")
         decompress = containers.decompressor(head)
         if decompress or containers.is_zip(head) or containers.is_tar(head):
             if depth == limits.ARCHIVE_DEPTH:
@@ -100,27 +112,27 @@ class _Reader:
             yield self._message(entry.source, raw, label)
         elif mbox.is_mbox(head):
             yield from _charged(self._mailbox(entry, mbox.split(head, stream), label), budget)
-        elif self._is_table(name, head, is_named=not entry.path):
+        elif kind := self._table_kind(entry, name, head):
             from spamnb.sources import table
 
-            rows = table.read(entry.source, resumed(head, stream), self._options, label, labelled=self._labelled)
+            rows = table.read(entry.source, kind, head, stream, self._options, label, labelled=self._labelled)
             yield from _charged(rows, budget)
-        elif b"\0" in head[:1_024] and not head.startswith(_UTF16_MARKS) and not _HEADER_START.match(head):
+        elif b"\0" in head[:1_024] and not head.startswith(formats.UTF16_MARKS) and not _HEADER_START.match(head):
             reason = "binary data, not mail, text or a known archive (save UTF-16 text with a byte order mark)"
             yield Skip(entry.source, names.STRAY) if entry.path else Skip(entry.source, reason, True)
         else:
             yield self._message(entry.source, read_message(head, stream), label)
 
-    def _is_table(self, name: str, head: bytes, *, is_named: bool) -> bool:
-        if name.endswith((".csv", ".tsv", ".tab")) or (is_named and any(self._options[:3])):
-            return True
-        if head.startswith(_UTF16_MARKS):
-            head = head.decode("utf-16", "ignore").encode()
-        return _TABLE_START.match(head) is not None
+    def _table_kind(self, entry: Entry, name: str, head: bytes) -> str | None:
+        if entry.source == STDIN:
+            # A pipe has no name to go by.
+            is_table = self._options.many or any(self._options[:3]) or pipes.has_table_header(head)
+            return formats.table_kind("", head, is_table=is_table and not pipes.MAIL_START.match(head))
+        return formats.table_kind(name, head, is_table=not entry.path and any(self._options[:3]))
 
     def _mailbox(self, entry: Entry, messages: Iterator[bytes | None], label: Label | None) -> Iterator[Item | Skip]:
-        if label == "ham" and any(map(names.may_hold_spam, entry.path)):
-            yield Skip(entry.source, "a Junk or Trash mailbox, so not taken for ham")
+        if label == "ham" and (found := names.why_not_ham(entry.path)):
+            yield Skip(entry.source, found[1])
             return
         numbered = enumerate(messages, 1)
         current = next(numbered, None)
@@ -138,12 +150,12 @@ class _Reader:
 
     def _message(self, source: str, raw: bytes, label: Label | None) -> Item | Skip:
         if self._labelled and label is None:
-            return Skip(source, "in neither a ham nor a spam folder")
+            return Skip(source, UNLABELLED)
         if containers.is_outlook_message(raw):
             from spamnb.sources import outlook
 
             raw = outlook.as_mail(raw)
-        return Item(source, raw, label)
+        return Item(source, read_as(raw, self._options.input), label)
 
 
 def _is_msg(entry: Entry, name: str, head: bytes) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from spamnb.items import Label
 
 STDIN = "-"
+UNLABELLED = "in neither a ham nor a spam folder"
 INPUTS = ("auto", "mail", "text")
 
 
@@ -18,7 +19,7 @@ class TableOptions(NamedTuple):
     spam_label: Sequence[str] = ()
     encoding: str | None = None
     input: str = "auto"
-    split: bool | None = None
+    many: bool = False
     """Whether standard input is read as a file is, and so may hold many messages."""
 
 

@@ -1,0 +1,111 @@
+"""classify --keep-columns: a table given back, with each row's verdict in further columns."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from spamnb.display import printable
+from spamnb.errors import SourceError
+from spamnb.items import Item, Skip
+from spamnb.sources.rows import RowItem, RowSkip
+from spamnb.verdict import Verdict
+
+_ADDED = ("verdict", "probability", "log_odds", "reason")
+# OWASP's list of what begins a formula, and the wide forms that East Asian spreadsheets take for them.
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-][0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?")
+# What a terminal would act on. Tabs and line breaks are part of a cell's text.
+_CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class KeptColumns:
+    """Sees the items on their way to the engine, and then each one's outcome, in the same order."""
+
+    def __init__(self, output: str) -> None:
+        self._is_json = output == "json"
+        self._waiting: deque[Item | Skip] = deque()
+        self._done: list[tuple[RowItem | RowSkip, Sequence[Any]]] = []
+
+    def watch(self, items: Iterable[Item | Skip]) -> Iterator[Item | Skip]:
+        for item in items:
+            if isinstance(item, Item) and not isinstance(item, RowItem):
+                raise SourceError(f"--keep-columns is for tables, and {item.source} is no row of one")
+            self._waiting.append(item)
+            yield item
+
+    def add(self, outcome: Verdict | Skip) -> None:
+        item = self._waiting.popleft()
+        if not isinstance(item, RowItem | RowSkip):
+            return
+        added = ("error", None, None, outcome.reason) if isinstance(outcome, Skip) else outcome[: len(_ADDED)]
+        if self._is_json:
+            own = item.row.fields or dict(
+                zip(_keys(item.table.headings, len(item.row.cells)), item.row.cells, strict=False)
+            )
+            print(json.dumps(_plain(own) | dict(zip(_added_names(own), added, strict=True))))
+        else:
+            self._done.append((item, added))
+
+    def finish(self) -> None:
+        """CSV waits until now, because the last row may be the widest."""
+        if not self._done:
+            return
+        table = self._done[0][0].table
+        if other := next((item for item, _ in self._done if item.table.headings != table.headings), None):
+            raise SourceError(f"{other.source} has other columns than the first table: give one at a time")
+        width = max(len(table.headings), *(len(item.row.cells) for item, _ in self._done))
+        headings = table.headings or _keys([], width)
+        with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stream:
+            stream.write("\ufeff" * table.needs_byte_order_mark)
+            # Quoted, a cell cannot be split at another separator into one that begins a formula.
+            rows = csv.writer(stream, delimiter=table.separator, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+            rows.writerow([*_cells(headings, width), *_added_names(headings)])
+            for item, (*verdict, reason) in self._done:
+                rows.writerow([*_cells(item.row.cells, width), *verdict, _as_text(reason)])
+
+
+def _added_names(own: Iterable[str]) -> list[str]:
+    """Our columns' names, all with a prefix if the table has one of them."""
+    names, taken = list(_ADDED), {name.lower() for name in own}
+    while taken.intersection(names):
+        names = [f"spamnb_{name}" for name in names]
+    return names
+
+
+def _keys(headings: Sequence[str], width: int) -> list[str]:
+    """A name for every column, no two alike."""
+    keys: dict[str, None] = {}
+    for number, heading in zip_longest(range(1, max(width, len(headings)) + 1), headings):
+        key = heading or f"column_{number}"
+        while key in keys:
+            key += f"_{number}"
+        keys[key] = None
+    return list(keys)
+
+
+def _cells(cells: Sequence[str], width: int) -> list[str]:
+    return [*map(_as_text, cells), *[""] * (width - len(cells))]
+
+
+def _as_text(cell: str) -> str:
+    cell = _CONTROL.sub(lambda control: printable(control[0]), cell)
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def _plain(value: Any) -> Any:
+    """In the types that JSON has. Parquet has more, and Python's JSON has NaN."""
+    if isinstance(value, dict):
+        return {name: _plain(inner) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return value if value is None or isinstance(value, str | int) else str(value)

@@ -1,0 +1,135 @@
+"""CSV and TSV files: their encoding, separator and rows."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import IO, NamedTuple
+
+import webencodings
+
+from spamnb import limits
+from spamnb.errors import SourceError
+from spamnb.mail.charsets import detect
+from spamnb.sources import layout
+from spamnb.sources.request import TableOptions
+from spamnb.sources.rows import Row, Table
+from spamnb.sources.streams import resumed
+
+# The encoding, separator and columns are judged by the top of the file.
+SAMPLE_BYTES = 4 * limits.MB
+SAMPLE_ROWS = 10_000
+_SEPARATORS = "\t,;|"
+_SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+
+
+class _Dialect(NamedTuple):
+    separator: str
+    is_quoted: bool
+    skips_spaces: bool = False
+
+
+def rows(stream: IO[bytes], table: Table, options: TableOptions) -> tuple[list[Row], Iterator[Row]]:
+    """The first rows, by which the columns are judged, and the rest."""
+    csv.field_size_limit(limits.MESSAGE_BYTES)
+    text = lines(stream, options.encoding, table)
+    top = _top(text)
+    dialect = _dialect([line for line in top if len(line) < SAMPLE_BYTES], options)
+    table.separator = dialect.separator
+    records = _records(chain(top, text), dialect)
+    return list(islice(_up_to_line(records, len(top)), SAMPLE_ROWS)), records
+
+
+def lines(stream: IO[bytes], encoding: str | None, table: Table) -> Iterator[str]:
+    sample = stream.read(SAMPLE_BYTES)
+    if encoding is None:
+        # Looks at the byte order mark first.
+        found = webencodings.decode(sample[:4], detect(sample, complete=len(sample) < SAMPLE_BYTES))[1]
+        encoding = found.codec_info.name
+    table.needs_byte_order_mark = sample.startswith(codecs.BOM_UTF8) or (
+        codecs.lookup(encoding).name != "utf-8" and not sample.isascii()
+    )
+    text = io.TextIOWrapper(resumed(sample, stream), encoding, newline="")
+    number = 0
+    try:
+        while line := text.readline(limits.MESSAGE_BYTES + 1):
+            limits.check_message_size(len(line))
+            number += 1
+            if number == 1 and "\0" in line:
+                raise SourceError("it holds NUL bytes: if it is UTF-16, pass --encoding utf-16-le or utf-16-be")
+            yield line.removeprefix("\ufeff")
+    except UnicodeError:
+        raise SourceError(
+            f"it is not {encoding} somewhere after line {number}: name its encoding with --encoding"
+        ) from None
+
+
+def _top(lines: Iterator[str]) -> list[str]:
+    top, size = [], 0
+    for line in islice(lines, SAMPLE_ROWS):
+        top.append(line)
+        size += len(line)
+        if size > SAMPLE_BYTES:
+            break
+    return top
+
+
+def _up_to_line(records: Iterator[Row], last: int) -> Iterator[Row]:
+    for record in records:
+        yield record
+        if record.number >= last:
+            return
+
+
+def _dialect(top: list[str], options: TableOptions) -> _Dialect:
+    """The way to split the lines that finds the most labels, or failing that a header."""
+    hint = _SEPARATOR_HINT.fullmatch(top[0]) if top else None
+    separators = hint[1] if hint else _SEPARATORS
+    words = layout.label_words(options)
+
+    def merit(dialect: _Dialect) -> tuple[int, int, bool]:
+        records = list(_records(top, dialect))
+        rows = [[] if record.fault else record.cells for record in records]
+        labels = max(layout.label_counts(rows, words).values(), default=0)
+        header = max((len(row) for row in rows[:20] if layout.is_header(row, options)), default=0)
+        is_even = all(len(row) == len(rows[0]) for row in rows)
+        # The last record may be cut short by the end of the sample.
+        is_sound = not any(record.fault for record in records[:-1])
+        return labels if 4 * labels >= len(rows) or options.spam_label else 0, header, is_sound and is_even
+
+    dialects = [_Dialect(separator, True, skips) for skips in (False, True) for separator in separators]
+    # A TSV is often written with no quoting, and then a quote is just a character.
+    return max(dialects + [_Dialect("\t", False)] * ("\t" in separators), key=merit)
+
+
+def _records(lines: Iterable[str], dialect: _Dialect) -> Iterator[Row]:
+    """The rows that are not empty."""
+    taken: list[str] = []
+
+    def noted() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    reader = csv.reader(
+        noted(),
+        delimiter=dialect.separator,
+        quoting=csv.QUOTE_MINIMAL if dialect.is_quoted else csv.QUOTE_NONE,
+        skipinitialspace=dialect.skips_spaces,
+        strict=True,
+    )
+    while True:
+        line = reader.line_num + 1
+        taken.clear()
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            extent = f"lines {line} to {reader.line_num}" if reader.line_num > line else "this line"
+            yield Row(line, ["".join(taken).rstrip()], f"a stray quote spoils {extent} ({error})")
+        else:
+            if any(value.strip() for value in cells) and not (line == 1 and cells[0].lower().startswith("sep=")):
+                yield Row(line, cells)

@@ -1,0 +1,36 @@
+"""Which kind of table a file is, by its name and its first bytes."""
+
+import re
+
+DELIMITED, JSON, PARQUET = "delimited", "JSON", "Parquet"
+UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+_LABEL = rb'"?(?:ham|spam|[01]|true|false|yes|no)"?'
+_HEADING = rb'"?(?:label|class|category|spam|text|message|v1|v2)"?'
+# For a table with no telling name: two labelled rows in a row, or a header row.
+_DELIMITED_START = re.compile(
+    rb'(?i)%(h)s[\t,;]%(h)s[\t,;]*\r?\n|(?:%(l)s\t[^\n]*+\n\s*+){2}|(?:"?(?:ham|spam)"?[,;][^\n]*+\n\s*+){2}'
+    % {b"h": _HEADING, b"l": _LABEL}
+)
+_JSON_START = re.compile(rb'\s*+(?:\[\s*+)?\{\s*+"')
+# Bare text may quote one object, so it takes a list of them, or two lines of them.
+_JSON_ROWS = re.compile(rb'\s*+(?:\[\s*+|\{[^\r\n]*\}[ \t,]*+[\r\n]\s*+)\{\s*+"')
+
+
+def table_kind(name: str, head: bytes, *, is_table: bool = False) -> str | None:
+    """None for what is no table. `name` is in lower case; with `is_table`, the user has said that it is one."""
+    # The magic number, and then the first field of a page header or of the footer.
+    if head.startswith(b"PAR1\x15") or name.endswith(".parquet"):
+        return PARQUET
+    if name.endswith((".jsonl", ".ndjson", ".json")):
+        return JSON
+    head = as_utf8(head)
+    if _JSON_ROWS.match(head) or (is_table and _JSON_START.match(head)):
+        return JSON
+    return DELIMITED if is_table or name.endswith((".csv", ".tsv", ".tab")) or _DELIMITED_START.match(head) else None
+
+
+def as_utf8(head: bytes) -> bytes:
+    return (
+        head.decode("utf-16", "ignore").encode() if head.startswith(UTF16_MARKS) else head.removeprefix(b"\xef\xbb\xbf")
+    )
