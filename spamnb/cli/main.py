@@ -12,7 +12,7 @@ _TASKS = {
     "Sort mail": {"classify": "classify", "explain": "explain", "filter": "filter"},
     "Teach it": {"train": "train", "learn": "learn", "unlearn": "learn"},
     "Look after a mailbox": {"imap": "imap"},
-    "Run a server": {"serve": "serve"},
+    "Run a server": {"serve": "serve", "doctor": "doctor"},
     "See how it does": {"info": "info", "eval": "evaluate"},
     "Keep the model": {"check": "check", "export": "export", "import": "export", "merge": "merge", "prune": "prune"},
 }

@@ -1,117 +1,129 @@
 """spamnb serve"""
 
+import os
 import re
-from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from spamnb import limits
-from spamnb.cli import common, options
+from spamnb.cli import common, options, serve_options
 from spamnb.cli.base import Command
 from spamnb.cli.launch import tune_for_serving
+from spamnb.errors import SpamnbError, UnreachableError
 
-_MOST_MB = limits.MESSAGE_BYTES // limits.MB
+if TYPE_CHECKING:
+    from spamnb.engine.engine import Engine
+    from spamnb.servers.policy import Policy
 
-
-def _address(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[str, int] | None:
-    match = re.fullmatch(r"\[?(.+?)\]?:([0-9]{1,5})", text or "")
-    if text is not None and not (match and int(match[2]) < 1 << 16):
-        raise click.BadParameter("give HOST:PORT, such as 127.0.0.1:783.")
-    return (match[1], int(match[2])) if match else None
-
-
-def _mode(ctx: click.Context, param: click.Parameter, text: str) -> int:
-    if not re.fullmatch(r"0?[0-7]{3}", text):
-        raise click.BadParameter("give an octal mode, such as 660.")
-    return int(text, 8)
+# Each judges some hundreds of messages a second, so few sites could use more.
+_MOST_DEFAULT_WORKERS = 8
+# Too long to guess over a network, and only what a header can carry.
+_TOKEN = re.compile(r"[!-~]{16,}")
+_FOR_THE_MILTER = ("reject_above", "quarantine_above", "observe", "judge_authenticated", "local_part_users")
 
 
 @click.command(
     "serve",
     cls=Command,
+    params=list(serve_options.OPTIONS),
     epilog="""
-    spamnb serve --socket /run/spamnb/spamd.sock --socket-mode 660
-    spamnb serve --listen 127.0.0.1:783 --allow-tell
+    spamnb serve --milter 127.0.0.1:7830 --http 127.0.0.1:7831
+    spamnb serve --socket /run/spamnb/spamd.sock --socket-mode 660 --allow-tell
     spamnb serve --listen 192.0.2.5:783 --allow 192.0.2.0/24 --user-models /var/lib/spamnb/users
     """,
 )
-@click.option("--socket", type=click.Path(path_type=Path), help="A Unix socket.  [default: one in your data folder]")
-@click.option(
-    "--socket-mode", default="600", callback=_mode, metavar="OCTAL", show_default=True, help="Who may use it."
-)
-@click.option("--listen", metavar="HOST:PORT", callback=_address, help="A TCP address, in place of a Unix socket.")
-@click.option("--allow", metavar="NETWORK", multiple=True, help="Clients that may connect; needed beyond loopback.")
-@click.option("--allow-tell", is_flag=True, help="Let clients teach the model.")
 @options.model
-@click.option(
-    "--user-models",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Use USER.joblib in this folder, where there is one.",
-)
 @options.cutoffs
-@click.option(
-    "--max-size",
-    type=options.Number(0, _MOST_MB, min_open=True),
-    default=_MOST_MB,
-    metavar="MB",
-    show_default=True,
-    help="The largest message.",
-)
-@click.option(
-    "--timeout",
-    type=options.Number(0, min_open=True),
-    default=30,
-    metavar="SECONDS",
-    show_default=True,
-    help="How long a client may idle.",
-)
-@click.option("--max-connections", type=click.IntRange(1), default=256, metavar="N", show_default=True, help="At once.")
-def serve_command(
-    socket: Path | None,
-    socket_mode: int,
-    listen: tuple[str, int] | None,
-    allow: Sequence[str],
-    allow_tell: bool,
-    model: str | None,
-    user_models: Path | None,
-    cutoffs: common.CutoffFlags,
-    max_size: float,
-    timeout: float,
-    max_connections: int,
-) -> None:
-    """Serve spamc, Exim and other spamd clients.
+def serve_command(model: str | None, cutoffs: common.CutoffFlags, **flags: Any) -> None:
+    """Serve Postfix, Exim, spamc and applications.
 
-    Scores are on SpamAssassin's scale, with the spam cut-off at 5.0. A replaced model is picked up
-    by itself. Logs a line a message to standard error, and stops on SIGTERM.
+    Any mix of milter, HTTP and spamd listeners share one model, and follow it as it learns. The
+    settings file's [serve] table takes the same options. Logs a line a message to standard error,
+    and stops on SIGTERM.
     """
-    import asyncio
-    import ipaddress
     import logging
 
     from spamnb.config import Config, data_folder
     from spamnb.engine.engine import Engine
-    from spamnb.servers.spamd import listening
-    from spamnb.servers.spamd.server import Policy, Server
+    from spamnb.engine.history import History
+    from spamnb.servers.jobs import Books
+    from spamnb.servers.listening import listening
+    from spamnb.servers.supervisor import Supervisor, load_session
 
-    if listen and socket:
-        raise click.UsageError("choose either --socket or --listen.")
-    if allow and not listen:
-        raise click.UsageError("--allow is for --listen; a Unix socket has --socket-mode.")
+    config = Config()
+    chosen = serve_options.chosen(config, flags)
+    _refuse_contradictions(chosen)
+    policy, users = _policy(chosen), chosen["user_models"]
+    named = (("milter", "milter"), ("http", "http"), ("spamd", "listen"), ("spamd", "socket"))
+    addresses = [(protocol, chosen[key]) for protocol, key in named if chosen[key]]
+    addresses = addresses or [("spamd", data_folder() / "spamd.sock")]
+    sessions = {protocol: load_session(protocol) for protocol, _ in addresses}
+    base = common.base_path(config)
+
+    def open_books() -> Books:
+        engine = Engine.open(config.model_path(model), config.cutoffs(*cutoffs), base=base, users=users)
+        engine.warn, engine.lists = logging.error, config.lists()
+        return Books(engine, History(engine, config.history_days() if chosen["history"] else 0))
+
+    logging.basicConfig(format="spamnb: %(message)s", level=logging.INFO)
+    _check_model(open_books().engine, may_be_missing=bool(policy.allow_tell or users))
+    tune_for_serving()
+    with ExitStack() as opened:
+        listeners = [opened.enter_context(listening(*address, chosen["socket_mode"], policy)) for address in addresses]
+        Supervisor(open_books, policy, listeners, sessions, chosen["workers"] or _default_workers()).run()
+
+
+def _check_model(engine: "Engine", *, may_be_missing: bool) -> None:
     try:
-        allowed = [ipaddress.ip_network(part.strip(), strict=False) for text in allow for part in text.split(",")]
+        if not may_be_missing or engine.store.exists():
+            engine.require_model()
+    except UnreachableError as error:
+        # A store on another machine may start after us.
+        engine.warn(str(error))
+
+
+def _refuse_contradictions(chosen: dict[str, Any]) -> None:
+    if chosen["allow"] and not any(isinstance(chosen[key], tuple) for key in ("milter", "http", "listen")):
+        raise click.UsageError("--allow is for a TCP listener; a Unix socket has --socket-mode.")
+    if chosen["token_file"] and not chosen["http"]:
+        raise click.UsageError("--token-file guards only --http.")
+    for key in _FOR_THE_MILTER:
+        if chosen[key] is not None and chosen[key] is not False and not chosen["milter"]:
+            raise click.UsageError(f"--{key.replace('_', '-')} is for --milter.")
+    if chosen["observe"] and (chosen["reject_above"], chosen["quarantine_above"]) != (None, None):
+        raise click.UsageError("--observe takes no action, so it cannot go with --reject-above or --quarantine-above.")
+    if (users := chosen["user_models"]) and "://" not in users and not os.path.isdir(users):
+        raise click.UsageError(f"--user-models: {users} is not a folder.")
+
+
+def _policy(chosen: dict[str, Any]) -> "Policy":
+    import ipaddress
+
+    from spamnb.servers.policy import Policy
+
+    networks = [part.strip() for text in chosen["allow"] for part in text.split(",")]
+    try:
+        allowed = [ipaddress.ip_network(network, strict=False) for network in networks]
     except ValueError as error:
         raise click.UsageError(f"--allow: {error}.") from None
-    config = Config()
-    engine = Engine.open(
-        config.model_path(model), config.cutoffs(*cutoffs), base=common.base_path(config), users=user_models
+    return Policy(
+        allowed=allowed,
+        max_bytes=int(chosen["max_size"] * limits.MB),
+        token=_read_token(chosen["token_file"]) if chosen["token_file"] else "",
+        **{key: chosen[key] for key in ("allow_tell", "timeout", "max_connections", *_FOR_THE_MILTER)},
     )
-    if engine.store.exists() or not (allow_tell or user_models):
-        engine.require_model()
-    logging.basicConfig(format="spamnb: %(message)s", level=logging.INFO)
-    engine.warn = logging.error
-    tune_for_serving()
-    server = Server(engine, Policy(allowed, allow_tell, int(max_size * limits.MB), timeout, max_connections))
-    socket = socket or data_folder() / "spamd.sock"
-    with listening.tcp_socket(*listen, allowed) if listen else listening.unix_socket(socket, socket_mode) as listener:
-        asyncio.run(server.run(listener, "{}:{}".format(*listener.getsockname()) if listen else str(socket)))
+
+
+def _read_token(path: Path) -> str:
+    token = path.read_text("utf-8-sig", errors="replace").strip()
+    if not _TOKEN.fullmatch(token):
+        raise SpamnbError(f"{path} must hold one token of 16 or more ASCII characters, as from 'openssl rand -hex 16'")
+    return token
+
+
+def _default_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_DEFAULT_WORKERS)

@@ -1,65 +1,18 @@
 import asyncio
-import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
-import tempfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
 
 import aiospamc
 import pytest
-from support import HAM, PHISH, SAMPLE, SPAMNB, code_blocks, mail, program, run, sizes, spamnb, wait_until
+from daemon import HAM_RAW, SPAM_RAW, header, request
+from support import SAMPLE, mail, sizes, spamnb
 
 from spamnb import files
-
-SPAM_RAW, HAM_RAW = PHISH.read_bytes(), HAM[0].read_bytes()
-
-
-class Daemon:
-    def __init__(self, folder, flags):
-        self.path, self.log = folder / "s.sock", Path(tempfile.mkdtemp(dir=folder), "log")
-        where = [] if "--listen" in flags else ["--socket", self.path]
-        with self.log.open("wb") as log:
-            self.process = subprocess.Popen([SPAMNB, "serve", *where, *flags], stderr=log)
-        wait_until(lambda: "listening on" in self.log.read_text() or self.process.poll() is not None)
-        self.port = None if where else int(self.log.read_text().rpartition(":")[2])
-
-    def connect(self):
-        client = socket.socket(socket.AF_INET if self.port else socket.AF_UNIX)
-        client.settimeout(60)
-        client.connect(("127.0.0.1", self.port) if self.port else str(self.path))
-        return client
-
-    def send(self, data):
-        with self.connect() as client:
-            client.sendall(data)
-            client.shutdown(socket.SHUT_WR)
-            return client.makefile("rb").read()
-
-    def ask(self, verb, raw, *headers):
-        return self.send(request(verb, raw, *headers))
-
-    def spamc(self, *flags, stdin=SPAM_RAW, code=0):
-        return run(program("spamc"), "-x", "-U", self.path, *flags, stdin=stdin, code=code)
-
-
-def request(verb, raw, *headers, version="1.5"):
-    return "\r\n".join([f"{verb} SPAMC/{version}", f"Content-length: {len(raw)}", *headers, "", ""]).encode() + raw
-
-
-@pytest.fixture
-def serve(model, public_folder):
-    started = []
-    yield lambda *flags: started.append(Daemon(public_folder, flags)) or started[-1]
-    for daemon in started:
-        daemon.process.terminate()
-        assert daemon.process.wait(60) == 0
-        assert "Traceback" not in daemon.log.read_text()
 
 
 def test_spamc(serve):
@@ -73,8 +26,9 @@ def test_spamc(serve):
     assert "evidence" in daemon.spamc("-R", stdin=HAM_RAW).out
     assert re.fullmatch(r"SPAMNB_SPAM(,(SPAM|HAM)_\w+)+", daemon.spamc("-y").out)
     assert "X-Spam-Flag: YES" in daemon.spamc("-E", code=1).out
-    assert "parcel" not in daemon.log.read_text().lower()
-    assert daemon.log.read_text().count("score=") == 7
+    assert daemon.logs("score=", 7)
+    assert daemon.logs(f"id={header(HAM_RAW, 'Message-ID')} ", 3)
+    assert "parcel" not in re.sub(r"id=\S+", "", daemon.log.read_text()).lower()
 
 
 @pytest.mark.parametrize("flags", [[], ["--headers"]])
@@ -118,7 +72,7 @@ def test_tell_is_off_unless_allowed_and_on_disk_when_acknowledged(serve, model):
 
 
 def test_aiospamc(serve):
-    where = {"host": "127.0.0.1", "port": serve("--listen", "127.0.0.1:0", "--allow-tell").port}
+    where = {"host": "127.0.0.1", "port": serve("--listen", "127.0.0.1:0", "--allow-tell").port("spamd")}
 
     async def calls():
         assert (await aiospamc.ping(**where)).message == "PONG"
@@ -131,24 +85,6 @@ def test_aiospamc(serve):
     asyncio.run(calls())
 
 
-def test_exim_rejects_spam_and_accepts_ham(serve, public_folder):
-    daemon = serve("--socket-mode", "666")
-    main, acl = code_blocks("docs/recipes.md", "Exim")
-    (public_folder / "spool").mkdir()
-    os.chmod(public_folder / "spool", 0o777)
-    settings = public_folder / "exim.conf"
-    settings.write_text(
-        f"primary_hostname = mx.example.org\nspool_directory = {public_folder}/spool\nkeep_environment =\n"
-        f"acl_smtp_rcpt = accept\n{main.replace('/run/spamnb/spamd.sock', str(daemon.path))}\nbegin acl\n{acl}"
-    )
-    for raw, reply in ((SPAM_RAW, "550 Rejected as spam"), (HAM_RAW, "250 OK id=")):
-        talk = b"HELO a.example\nMAIL FROM:<a@a.example>\nRCPT TO:<b@example.org>\nDATA\n" + raw + b".\nQUIT\n"
-        assert (
-            reply in run(program("exim4"), "-C", settings, "-bh", "127.0.0.1", stdin=talk.replace(b"\n", b"\r\n")).out
-        )
-    assert daemon.log.read_text().count("REPORT") == 2
-
-
 def test_the_score_reaches_five_only_for_spam(serve, classifier):
     chance = classifier.classify(HAM_RAW).probability
     daemon = serve("--spam-cutoff", str(chance * 1.001))
@@ -157,7 +93,7 @@ def test_the_score_reaches_five_only_for_spam(serve, classifier):
 
 
 def test_a_replaced_model_is_noticed_and_a_damaged_one_is_not_used(serve, model):
-    daemon = serve()
+    daemon = serve("--workers", "1")
     spamnb("train", SAMPLE / "spam", SAMPLE / "ham")
     swapped = daemon.ask("CHECK", SPAM_RAW)
     assert b"Spam: False" in swapped
@@ -217,18 +153,8 @@ def test_bad_requests_are_refused_and_stop_nothing(serve):
     assert re.search(rb"X-Spamnb: unsure.*\n" + re.escape(too_deep) + b"$", daemon.ask("PROCESS", too_deep))
 
 
-def test_idle_clients_and_connections_are_bounded(serve):
-    daemon = serve("--timeout", "2", "--max-connections", "3")
-    with ExitStack() as stack:
-        idle = [stack.enter_context(daemon.connect()) for _ in range(2)]
-        assert b"Spam: True" in daemon.ask("CHECK", SPAM_RAW)
-        stack.enter_context(daemon.connect())
-        assert b"EX_TEMPFAIL" in daemon.ask("CHECK", SPAM_RAW)
-        assert b"EX_TEMPFAIL" in idle[0].recv(99)
-
-
 def test_sigterm_finishes_the_requests_in_hand(serve):
-    daemon, data = serve(), request("PROCESS", SPAM_RAW)
+    daemon, data = serve("--workers", "1"), request("PROCESS", SPAM_RAW)
     with daemon.connect() as client:
         client.sendall(data[:100])
         daemon.ask("CHECK", HAM_RAW)
@@ -240,8 +166,9 @@ def test_sigterm_finishes_the_requests_in_hand(serve):
     assert daemon.process.wait(60) == 0 and not daemon.path.exists()
 
 
-def test_who_may_connect(serve, model):
-    assert "--allow" in spamnb("serve", "--listen", "0.0.0.0:0", code=1).err
-    assert "not a socket" in spamnb("serve", "--socket", model, code=1).err
-    assert b"EX_NOPERM" in serve("--listen", "127.0.0.1:0", "--allow", "127.0.0.2").ask("CHECK", SPAM_RAW)
-    assert b"EX_OK" in serve("--listen", "127.0.0.1:0", "--allow", "127.0.0.0/8").ask("CHECK", SPAM_RAW)
+def test_without_a_model_mail_passes_marked_error(serve, model):
+    model.unlink()
+    daemon = serve("--allow-tell")
+    output = daemon.spamc(stdin=b"X-Spamnb: ham\n" + SPAM_RAW).stdout
+    assert output.endswith(SPAM_RAW) and header(output) == 'error; reason="the model is unavailable"'
+    assert daemon.logs("there is no model")

@@ -1,0 +1,66 @@
+"""spamnb doctor"""
+
+import re
+from pathlib import Path
+
+import click
+
+from spamnb.cli import common, options, serve_options
+from spamnb.cli.base import Command
+
+# Safe in a header, in SMTP and as another program's argument.
+_NAME = re.compile(r"\w[\w.+@-]*", re.ASCII)
+
+
+@click.command(
+    "doctor",
+    cls=Command,
+    epilog="""
+    spamnb doctor ada@example.org
+    spamnb doctor ada@example.org --user ada --junk Spam
+    """,
+)
+@click.argument("address")
+@click.option("--user", metavar="NAME", help="The name that ADDRESS signs in with.  [default: as the milter takes it]")
+@click.option("--junk", default="Junk", metavar="FOLDER", show_default=True, help="The folder for spam.")
+@click.option(
+    "--smtp",
+    type=serve_options.Address(or_path=False),
+    default="127.0.0.1:25",
+    metavar="HOST:PORT",
+    show_default=True,
+    help="Where Postfix takes mail.",
+)
+@click.option(
+    "--lmtp",
+    type=click.Path(readable=False, path_type=Path),
+    default="/var/spool/postfix/private/dovecot-lmtp",
+    show_default=True,
+    help="Dovecot's LMTP socket.",
+)
+@click.option(
+    "--wait", type=options.Number(0, 120), default=30, metavar="SECONDS", show_default=True, help="For a delivery."
+)
+def doctor_command(address: str, user: str | None, junk: str, smtp: tuple[str, int], lmtp: Path, wait: float) -> None:
+    """Prove each link of a Postfix and Dovecot server.
+
+    Run it there, as root. It follows two messages to ADDRESS through the milter, into Junk and out
+    again, then deletes them and their lessons. At a broken link it says what to look at, and exits 1.
+    """
+    from spamnb.config import Config
+    from spamnb.servers.doctor.links import Site, examine
+    from spamnb.servers.policy import user_name
+
+    if "@" not in address or not _NAME.fullmatch(address) or not _NAME.fullmatch(user or address):
+        raise click.UsageError("give the address of a mailbox on this server, such as ada@example.org.")
+    if not re.fullmatch(r"[ !#-\[\]-~]+", junk):
+        raise click.UsageError("give --junk as IMAP spells it, in ASCII and without quotes.")
+    config = Config()
+    settings = serve_options.from_settings(config)
+    user = user or user_name(address, local_part=settings.get("local_part_users", False))
+    is_broken = False
+    for link, text, remedy in examine(Site(address, user, config.path, settings, smtp, lmtp, junk, wait)):
+        common.say(f"{'BROKEN' if remedy else 'ok':<8}{link}: {text}")
+        if is_broken := bool(remedy):
+            common.say(f"{'':<8}{remedy}")
+    click.get_current_context().exit(int(is_broken))

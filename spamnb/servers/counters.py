@@ -1,0 +1,50 @@
+"""Figures that all of a server's processes share.
+
+Each process writes its own row alone, so none needs a lock, and none can die holding one.
+"""
+
+import mmap
+from bisect import bisect_left
+from itertools import product
+
+from spamnb.servers.policy import PROTOCOLS, Cause
+
+VERDICTS = ("ham", "spam", "unsure", "error")
+LESSONS = ("ham", "spam", "unlearn")
+# From a short message's time to the longest that a mail server waits.
+LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, float("inf"))
+
+Key = str | tuple[object, ...]
+_IN_HAND = ("connections", "bytes")
+_KEYS: list[Key] = [
+    *_IN_HAND,
+    "restarts",
+    *product(["verdicts"], PROTOCOLS, VERDICTS),
+    *product(["lessons"], PROTOCOLS, LESSONS),
+    *product(["errors"], PROTOCOLS, Cause),
+    *product(["latency"], PROTOCOLS, LATENCY_BOUNDS),
+    *product(["seconds"], PROTOCOLS),
+]
+_COLUMNS = {key: column for column, key in enumerate(_KEYS)}
+
+
+class Counters:
+    def __init__(self, rows: int) -> None:
+        self._cells = memoryview(mmap.mmap(-1, 8 * rows * len(_KEYS))).cast("d")
+        self.row = 0
+        """This process's."""
+
+    def add(self, key: Key, amount: float = 1) -> None:
+        self._cells[self.row * len(_KEYS) + _COLUMNS[key]] += amount
+
+    def total(self, key: Key) -> float:
+        return sum(self._cells[_COLUMNS[key] :: len(_KEYS)])
+
+    def add_latency(self, protocol: str, seconds: float) -> None:
+        self.add(("latency", protocol, LATENCY_BOUNDS[bisect_left(LATENCY_BOUNDS, seconds)]))
+        self.add(("seconds", protocol), seconds)
+
+    def release(self, row: int) -> None:
+        """What a dead process had in hand counts against the limits no longer."""
+        for key in _IN_HAND:
+            self._cells[row * len(_KEYS) + _COLUMNS[key]] = 0.0

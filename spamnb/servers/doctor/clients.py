@@ -1,0 +1,95 @@
+"""The doctor's ways in: as a sender, as a user's mail app, and as spamc."""
+
+import imaplib
+import shlex
+import smtplib
+import socket
+from email.utils import formatdate, make_msgid
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from spamnb.errors import SpamnbError
+
+_TIMEOUT_SECONDS = 30
+# IMAP4_stream has no timeout of its own.
+_IMAP_SECONDS = 300
+
+
+class Probe(NamedTuple):
+    message_id: str
+    raw: bytes
+
+    @classmethod
+    def to(cls, address: str, header: str) -> Self:
+        message_id = make_msgid(domain="spamnb.invalid")
+        lines = [header, f"From: spamnb doctor <{address}>", f"To: {address}", f"Date: {formatdate()}"]
+        lines += [f"Message-ID: {message_id}", "Auto-Submitted: auto-generated", "Subject: A test of the spam filter"]
+        lines += ["", "This message can be deleted.", ""]
+        return cls(message_id, "\r\n".join(lines).encode())
+
+
+def send_by_smtp(server: tuple[str, int], address: str, probe: Probe) -> None:
+    with smtplib.SMTP(*server, "localhost", _TIMEOUT_SECONDS) as client:
+        # From nobody, so that a failure bounces nowhere.
+        client.sendmail("", [address], probe.raw)
+
+
+def send_by_lmtp(path: Path, address: str, probe: Probe) -> None:
+    with smtplib.LMTP(str(path.absolute()), local_hostname="localhost", timeout=_TIMEOUT_SECONDS) as client:
+        client.sendmail("", [address], probe.raw)
+
+
+def ask_spamd(path: Path, verb: str, raw: bytes, *headers: str) -> str:
+    with socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(_TIMEOUT_SECONDS)
+        client.connect(str(path))
+        client.sendall(
+            "\r\n".join([f"{verb} SPAMC/1.5", f"Content-length: {len(raw)}", *headers, "", ""]).encode() + raw
+        )
+        with client.makefile("rb") as stream:
+            reply = stream.read().decode(errors="replace")
+    status = reply.partition("\r\n")[0]
+    if not status.endswith("EX_OK"):
+        raise SpamnbError(f"the server answers {verb} with '{status}'")
+    return reply
+
+
+class Mailbox:
+    """A user's folders, through Dovecot's own IMAP program, which root may run without their password."""
+
+    def __init__(self, user: str) -> None:
+        try:
+            command = ["timeout", str(_IMAP_SECONDS), "doveadm", "exec", "imap", "-u", user]
+            self._imap = imaplib.IMAP4_stream(shlex.join(command))
+        except imaplib.IMAP4.error:
+            raise SpamnbError(f"Dovecot does not open the mailbox of {user}") from None
+
+    def holds(self, folder: str, probe: Probe) -> bool:
+        return bool(self._find(folder, probe))
+
+    def fetch(self, folder: str, probe: Probe) -> bytes:
+        raw: bytes = self._do("FETCH", self._find(folder, probe), "(BODY.PEEK[])")[0][1]
+        return raw
+
+    def move(self, folder: str, probe: Probe, target: str) -> None:
+        self._do("MOVE", self._find(folder, probe), f'"{target}"')
+
+    def delete(self, folder: str, probe: Probe) -> None:
+        if uids := self._find(folder, probe):
+            self._do("STORE", uids, "+FLAGS", r"(\Deleted)")
+            # By number, so that what the user has marked stays.
+            self._do("EXPUNGE", uids)
+
+    def close(self) -> None:
+        self._imap.logout()
+
+    def _find(self, folder: str, probe: Probe) -> str:
+        if self._imap.select(f'"{folder}"')[0] != "OK":
+            return ""
+        return ",".join(self._do("SEARCH", "HEADER", "Message-ID", f'"{probe.message_id}"')[0].decode().split())
+
+    def _do(self, command: str, *words: str) -> list[Any]:
+        status, data = self._imap.uid(command, *words)
+        if status != "OK":
+            raise SpamnbError(f"Dovecot refuses {command}: {data[0].decode(errors='replace')}")
+        return data

@@ -1,0 +1,171 @@
+"""Each link of the chain, in the order that mail meets them. Each check raises if its link is broken."""
+
+import imaplib
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from spamnb.errors import SpamnbError, describe
+from spamnb.items import Label
+from spamnb.servers.doctor import clients
+from spamnb.servers.doctor.clients import Mailbox, Probe
+from spamnb.servers.policy import user_name
+
+_FAILURES = (SpamnbError, OSError, imaplib.IMAP4.error)
+_VERDICTS = re.compile(r"(?im)^X-Spamnb: *([^\r\n]*)")
+_FORGED = "X-Spamnb: forged"
+_INBOX = "INBOX"
+_POLL_SECONDS = 0.2
+
+
+class Site(NamedTuple):
+    address: str
+    user: str
+    """As Dovecot knows them."""
+    settings_path: Path
+    settings: dict[str, Any]
+    """The [serve] table."""
+    smtp: tuple[str, int]
+    lmtp: Path
+    junk: str
+    wait_seconds: float
+
+
+class Result(NamedTuple):
+    link: str
+    text: str
+    remedy: str = ""
+    """Empty if the link holds."""
+
+
+def examine(site: Site) -> Iterator[Result]:
+    """Up to the first broken link."""
+    chain = _Chain(site)
+    links: list[tuple[str, Callable[[], str], str]] = [
+        (
+            "settings",
+            chain.settings,
+            "Set SPAMNB_CONFIG to the server's file, and compare its [serve] with the guide's.",
+        ),
+        ("server", chain.server, "See 'journalctl -u spamnb' and 'spamnb info'."),
+        ("Postfix", chain.postfix, "See Postfix's log, and 'postconf virtual_mailbox_maps milter_default_action'."),
+        ("delivery", chain.delivery, "See 'mailq', 'postconf virtual_transport' and Dovecot's log."),
+        ("milter", chain.milter, "See 'postconf smtpd_milters', and that Postfix's user may open the milter's socket."),
+        ("filing", chain.filing, "See 'doveconf plugin/sieve_before', and that LMTP's mail_plugins include sieve."),
+        ("Junk button", chain.button, "See Dovecot's log, its mail_access_groups, and the user in spamnb's log."),
+    ]
+    try:
+        for link, check, remedy in links:
+            try:
+                text = check()
+            except _FAILURES as error:
+                yield Result(link, describe(error), remedy)
+                return
+            yield Result(link, text)
+    finally:
+        chain.tidy()
+
+
+class _Chain:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._layer = user_name(site.address, local_part=site.settings.get("local_part_users", False))
+        self._mail = Probe.to(site.address, _FORGED)
+        self._spam = Probe.to(site.address, "X-Spam-Flag: YES")
+        self._sent: list[Probe] = []
+        self._taught = b""
+
+    @cached_property
+    def _mailbox(self) -> Mailbox:
+        return Mailbox(self._site.user)
+
+    def settings(self) -> str:
+        path, settings = self._site.settings_path, self._site.settings
+        if missing := [key for key in ("milter", "socket", "allow_tell", "user_models") if not settings.get(key)]:
+            raise SpamnbError(f"[serve] in {path} does not set {', '.join(missing)}")
+        if settings.get("observe"):
+            raise SpamnbError(f"{path} sets observe, so no spam is flagged")
+        return f"{path} has a milter, and a socket that learns for each user"
+
+    def server(self) -> str:
+        try:
+            reply = self._ask("HEADERS", self._mail.raw, self._layer)
+        except OSError as error:
+            raise SpamnbError(f"nothing answers on {self._site.settings['socket']}: {describe(error)}") from None
+        _require_verdict(reply)
+        return "it answers, and its model gives verdicts"
+
+    def postfix(self) -> str:
+        clients.send_by_smtp(self._site.smtp, self._site.address, self._mail)
+        self._sent.append(self._mail)
+        return f"it takes mail for {self._site.address}"
+
+    def delivery(self) -> str:
+        self._arrival(self._mail)
+        return "the mail reaches Dovecot"
+
+    def milter(self) -> str:
+        delivered = self._mailbox.fetch(self._arrival(self._mail), self._mail).decode(errors="replace")
+        if _FORGED in delivered:
+            raise SpamnbError("Postfix delivered the mail without asking spamnb")
+        _require_verdict(delivered)
+        return "the mail has a verdict, and a forged one is gone"
+
+    def filing(self) -> str:
+        # Straight to Dovecot, since no text is spam to every model.
+        try:
+            clients.send_by_lmtp(self._site.lmtp, self._site.user, self._spam)
+        except OSError as error:
+            raise SpamnbError(f"cannot deliver to {self._site.lmtp} (--lmtp): {describe(error)}") from None
+        self._sent.append(self._spam)
+        if self._arrival(self._spam) != self._site.junk:
+            raise SpamnbError("a message with 'X-Spam-Flag: YES' stayed in the inbox")
+        return f"Dovecot puts spam in {self._site.junk}"
+
+    def button(self) -> str:
+        junk = self._site.junk
+        self._taught = self._mailbox.fetch(junk, self._spam)
+        moves: list[tuple[str, str, Label]] = [(junk, _INBOX, "ham"), (_INBOX, junk, "spam")]
+        for source, target, label in moves:
+            self._mailbox.move(source, self._spam, target)
+            # The server acknowledges only a lesson that is new to it.
+            if "DidSet" in self._ask("TELL", self._taught, self._layer, f"Message-class: {label}", "Set: local"):
+                raise SpamnbError(f"a move from {source} to {target} did not teach {self._layer}")
+        return f"a move each way teaches {self._layer}"
+
+    def tidy(self) -> None:
+        for user in {self._layer, self._site.user} if self._taught else ():
+            with suppress(*_FAILURES):
+                self._ask("TELL", self._taught, user, "Remove: local")
+        if self._sent:
+            with suppress(*_FAILURES):
+                for probe in self._sent:
+                    self._mailbox.delete(_INBOX, probe)
+                    self._mailbox.delete(self._site.junk, probe)
+                self._mailbox.close()
+
+    def _ask(self, verb: str, raw: bytes, user: str, *headers: str) -> str:
+        return clients.ask_spamd(self._site.settings["socket"], verb, raw, f"User: {user}", *headers)
+
+    def _arrival(self, probe: Probe) -> str:
+        """The folder that it reaches."""
+        deadline = time.monotonic() + self._site.wait_seconds
+        while True:
+            for folder in (_INBOX, self._site.junk):
+                if self._mailbox.holds(folder, probe):
+                    return folder
+            if time.monotonic() > deadline:
+                raise SpamnbError(
+                    f"after {self._site.wait_seconds:g} s it is in neither {_INBOX} nor {self._site.junk}"
+                )
+            time.sleep(_POLL_SECONDS)
+
+
+def _require_verdict(headers: str) -> None:
+    found = _VERDICTS.search(headers)
+    if not found or found[1].startswith("error"):
+        raise SpamnbError(f"the verdict is '{found[1]}'" if found else "the mail has no X-Spamnb header")

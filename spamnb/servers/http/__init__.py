@@ -1,0 +1,1 @@
+"""A server for applications, and for Prometheus."""

@@ -1,0 +1,68 @@
+"""The page for Prometheus. Every label's values are fixed here, so none can name a person."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import accumulate, product
+
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector, CollectorRegistry
+from prometheus_client.utils import floatToGoString
+
+from spamnb.errors import SpamnbError
+from spamnb.items import LABELS
+from spamnb.servers.counters import LATENCY_BOUNDS, LESSONS, VERDICTS
+from spamnb.servers.policy import PROTOCOLS, Cause
+from spamnb.servers.service import Service
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+
+def page(service: Service) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_Figures(service))
+    return generate_latest(registry)
+
+
+class _Figures(Collector):
+    def __init__(self, service: Service) -> None:
+        self._total, self._engine = service.counters.total, service.books.engine
+
+    def collect(self) -> Iterator[Metric]:
+        yield self._counter("verdicts", "Messages judged.", "verdict", {name: name for name in VERDICTS})
+        yield self._counter("lessons", "Lessons that changed a label.", "label", {name: name for name in LESSONS})
+        causes: dict[str, object] = {cause.name.lower(): cause for cause in Cause}
+        yield self._counter("errors", "Requests refused, and messages passed unjudged.", "cause", causes)
+        yield self._latency()
+        yield GaugeMetricFamily("spamnb_connections", "Clients connected.", self._total("connections"))
+        yield CounterMetricFamily("spamnb_restarts", "Processes that died and were replaced.", self._total("restarts"))
+        model: list[Metric] = []
+        with suppress(SpamnbError, OSError):
+            model = list(self._model())
+        yield GaugeMetricFamily("spamnb_model_up", "1 if the site's model can be read.", bool(model))
+        yield from model
+
+    def _counter(self, name: str, text: str, label: str, keys: dict[str, object]) -> Metric:
+        family = CounterMetricFamily(f"spamnb_{name}", text, labels=["protocol", label])
+        for protocol, (value, key) in product(PROTOCOLS, keys.items()):
+            family.add_metric([protocol, value], self._total((name, protocol, key)))
+        return family
+
+    def _latency(self) -> Metric:
+        text = "From a message's last byte to its verdict."
+        family = HistogramMetricFamily("spamnb_latency_seconds", text, labels=["protocol"])
+        for protocol in PROTOCOLS:
+            counts = accumulate(self._total(("latency", protocol, bound)) for bound in LATENCY_BOUNDS)
+            buckets = list(zip(map(floatToGoString, LATENCY_BOUNDS), counts, strict=True))
+            family.add_metric([protocol], buckets, self._total(("seconds", protocol)))
+        return family
+
+    def _model(self) -> Iterator[Metric]:
+        messages = GaugeMetricFamily("spamnb_model_messages", "Messages in the site's model.", labels=["label"])
+        for label, size in zip(LABELS, self._engine.sizes(), strict=True):
+            messages.add_metric([label], size)
+        yield messages
+        yield GaugeMetricFamily("spamnb_model_bytes", "The size of the site's model.", self._engine.store.size())
+        if modified := self._engine.store.modified():
+            yield GaugeMetricFamily("spamnb_model_age_seconds", "Since it last changed.", time.time() - modified)

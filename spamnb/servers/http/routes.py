@@ -1,0 +1,111 @@
+"""What each path takes and gives."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
+
+from spamnb import __version__
+from spamnb.items import LABELS, Envelope, Label
+from spamnb.servers.http import metrics
+from spamnb.servers.http.access import HttpRefusal
+from spamnb.servers.policy import Cause, Refusal, refusal_for
+from spamnb.servers.service import Exchange, Service
+from spamnb.verdict import as_record, explanation_record
+
+# Each path's method and parameters.
+_PATHS = {
+    "/classify": ("POST", ("user", "input")),
+    "/explain": ("POST", ("user", "input", "top")),
+    "/learn": ("POST", ("user", "input", "label")),
+    "/unlearn": ("POST", ("user", "input")),
+    "/health": ("GET", ()),
+    "/metrics": ("GET", ()),
+}
+# The wrapping would be judged as if it were the message.
+_WRAPPED = ("application/json", "multipart/form-data")
+_MOST_EVIDENCE = 1_000
+# What `classify` calls standard input.
+_SOURCE = "-"
+
+
+class Reply(NamedTuple):
+    body: bytes
+    content_type: str = "application/json"
+
+
+class Call(NamedTuple):
+    path: str
+    user: str
+    kind: str
+    top: int
+    label: Label | None
+
+    @classmethod
+    def parse(cls, method: str, target: str, headers: Mapping[str, str]) -> "Call":
+        """Refuses all that it can before the body is read."""
+        path, _, query = target.partition("?")
+        if path not in _PATHS:
+            raise HttpRefusal(Cause.MALFORMED, f"the paths are {', '.join(_PATHS)}", HTTPStatus.NOT_FOUND)
+        wanted, names = _PATHS[path]
+        if method != wanted and (method, wanted) != ("HEAD", "GET"):
+            text = f"{path} takes {wanted}"
+            raise HttpRefusal(Cause.MALFORMED, text, HTTPStatus.METHOD_NOT_ALLOWED, ("Allow", wanted))
+        if wanted == "POST" and _is_wrapped(headers):
+            text = "send the message itself as the body: not in JSON, in a form or compressed"
+            raise HttpRefusal(Cause.MALFORMED, text, HTTPStatus.UNSUPPORTED_MEDIA_TYPE)
+        pairs = parse_qsl(query, keep_blank_values=True)
+        given = dict(pairs)
+        if len(given) < len(pairs) or not given.keys() <= set(names):
+            raise Refusal(Cause.MALFORMED, f"the parameters of {path}, each once at most: {', '.join(names) or 'none'}")
+        label = next((label for label in LABELS if label == given.get("label", "").lower()), None)
+        if "label" in names and label is None:
+            raise Refusal(Cause.MALFORMED, "/learn needs ?label=spam or ?label=ham")
+        if (kind := given.get("input", "auto").lower()) not in ("auto", "mail", "text"):
+            raise Refusal(Cause.MALFORMED, "input must be auto, mail or text")
+        return cls(path, given.get("user", ""), kind, _top(given.get("top", "10")) if "top" in names else 0, label)
+
+    def is_lesson(self) -> bool:
+        return self.path in ("/learn", "/unlearn")
+
+
+async def answer(call: Call, raw: bytes, service: Service, exchange: Exchange) -> Reply:
+    # These two may wait for a store, and mail should not wait with them.
+    if call.path == "/metrics":
+        return Reply(await asyncio.to_thread(metrics.page, service), metrics.CONTENT_TYPE)
+    if call.path == "/health":
+        return as_json(await asyncio.to_thread(_health, service))
+    if not raw:
+        raise Refusal(Cause.MALFORMED, "the body is empty: send the message as the body")
+    if call.is_lesson():
+        return as_json({"label": call.label, "changed": await exchange.learn(raw, call.label)})
+    explanation = (await exchange.judge_or_refuse(raw, Envelope(call.user), call.top)).explanation
+    assert explanation
+    if call.path == "/explain":
+        return as_json(explanation_record(_SOURCE, explanation))
+    return as_json(as_record(_SOURCE, explanation.verdict))
+
+
+def as_json(record: dict[str, Any]) -> Reply:
+    return Reply(json.dumps(record).encode() + b"\n")
+
+
+def _health(service: Service) -> dict[str, Any]:
+    try:
+        ham, spam = service.books.engine.sizes()
+    except Exception as error:
+        raise refusal_for(error) from None
+    return {"status": "ok", "version": __version__, "ham": ham, "spam": spam}
+
+
+def _is_wrapped(headers: Mapping[str, str]) -> bool:
+    is_compressed = headers.get("content-encoding", "identity").lower() != "identity"
+    return is_compressed or headers.get("content-type", "").lower().startswith(_WRAPPED)
+
+
+def _top(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= _MOST_EVIDENCE):
+        raise Refusal(Cause.MALFORMED, f"top must be from 1 to {_MOST_EVIDENCE}")
+    return int(text)

@@ -1,0 +1,83 @@
+"""Opens the sockets, and says who may use them."""
+
+import ipaddress
+import os
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from spamnb.errors import SpamnbError
+from spamnb.servers.policy import Network, Policy
+
+Address = Path | tuple[str, int]
+_BACKLOG = 1_024
+
+
+class Listener(NamedTuple):
+    protocol: str
+    socket: socket.socket
+    where: str
+
+
+@contextmanager
+def listening(protocol: str, address: Address, mode: int, policy: Policy) -> Iterator[Listener]:
+    if isinstance(address, Path):
+        with _unix_socket(address, mode) as opened:
+            yield Listener(protocol, opened, str(address))
+    else:
+        with _tcp_socket(protocol, *address, policy) as opened:
+            yield Listener(protocol, opened, "{}:{}".format(*opened.getsockname()))
+
+
+@contextmanager
+def _unix_socket(path: Path, mode: int) -> Iterator[socket.socket]:
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    if path.is_socket():
+        with socket.socket(socket.AF_UNIX) as probe:
+            try:
+                probe.connect(str(path))
+            except ConnectionRefusedError:
+                path.unlink()
+            else:
+                raise SpamnbError(f"another server is listening on {path}: stop it, or choose another path")
+    elif os.path.lexists(path):
+        raise SpamnbError(f"{path} exists and is not a socket: choose another path")
+    with socket.socket(socket.AF_UNIX) as listener:
+        # The mode must hold from the moment that the socket exists.
+        umask = os.umask(0o777 & ~mode)
+        try:
+            listener.bind(str(path))
+        except OSError as error:
+            raise SpamnbError(f"cannot listen on {path}: {error.strerror or error}") from None
+        finally:
+            os.umask(umask)
+        listener.listen(_BACKLOG)
+        ours = path.stat()
+        try:
+            yield listener
+        finally:
+            # A successor may have taken the name while we finished our requests.
+            if path.exists() and os.path.samestat(ours, path.stat()):
+                path.unlink()
+
+
+def _tcp_socket(protocol: str, host: str, port: int, policy: Policy) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        is_open = not ipaddress.ip_address(address[0]).is_loopback
+        if is_open and not policy.allowed:
+            raise SpamnbError(f"{host} is not a loopback address: list the clients that may connect, with --allow")
+        if is_open and protocol == "http" and not policy.token:
+            raise SpamnbError(f"{host} is not a loopback address: HTTP there needs a token, from --token-file")
+        return socket.create_server(address, family=family, backlog=_BACKLOG)
+    except OSError as error:
+        raise SpamnbError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+
+
+def is_allowed(peer: object, allowed: Sequence[Network]) -> bool:
+    """A Unix socket's clients have no address: its mode admits them."""
+    if not allowed or not isinstance(peer, tuple):
+        return True
+    return any(ipaddress.ip_address(peer[0]) in network for network in allowed)

@@ -1,0 +1,1 @@
+"""A filter that Postfix and Sendmail consult while they receive a message."""

@@ -1,0 +1,109 @@
+"""A connection, which lasts as long as the mail server's own SMTP session.
+
+We never answer with a failure. Where we cannot go on we hang up, and the mail server's default action applies.
+"""
+
+from kilter.protocol.messages import (
+    Body,
+    Continue,
+    EndOfMessage,
+    EnvelopeFrom,
+    EnvelopeRecipient,
+    Header,
+    Macro,
+    Message,
+    Negotiate,
+    ProtocolFlags,
+)
+
+from spamnb.servers.connection import TIMEOUTS_A_MESSAGE, Connection
+from spamnb.servers.milter import packets
+from spamnb.servers.milter.mail import Mail
+from spamnb.servers.policy import Cause, Refusal
+from spamnb.servers.service import Exchange, Service
+
+# The mail server is silent while its own client pauses or uploads. If that ended the connection, a slow
+# sender would be spared a verdict. By default this makes two hours, as in Sendmail's libmilter.
+_TIMEOUTS_BETWEEN_COMMANDS = 240
+_CONTENT, _END, _ABORT, _QUIT, _NEXT_CLIENT = "LNBE", "E", "A", "Q", "K"
+_CONTINUE = packets.packed([Continue()])
+
+
+async def talk(service: Service, connection: Connection, refusal: Refusal | None) -> None:
+    try:
+        if refusal:
+            raise refusal
+        async with connection.within(1):
+            _, offer = await packets.read(connection)
+        if not isinstance(offer, Negotiate):
+            raise Refusal(Cause.MALFORMED, "the first command must negotiate")
+        agreed = packets.agree(offer, quarantines=service.policy.quarantine_above is not None)
+        await connection.send(packets.packed([agreed]))
+        await _Session(service, connection, agreed.protocol_flags).run()
+    except Refusal as error:
+        exchange = Exchange(service, connection, "milter")
+        exchange.refuse(error)
+        exchange.finish()
+
+
+class _Session:
+    def __init__(self, service: Service, connection: Connection, flags: ProtocolFlags) -> None:
+        self._service, self._connection = service, connection
+        self._keeps_space = ProtocolFlags.HEADER_LEADING_SPACE in flags
+        # The commands that wait for "continue".
+        self._answered = "CHMRTUN" + "L" * (ProtocolFlags.NR_HEADER not in flags)
+        self._answered += "B" * (ProtocolFlags.NR_BODY not in flags)
+        self._mail = self._new_mail()
+
+    async def run(self) -> None:
+        while await self._connection.has_more(_TIMEOUTS_BETWEEN_COMMANDS * self._service.policy.timeout):
+            async with self._connection.within(1):
+                command = await self._next()
+            if command in _CONTENT:
+                command = await self._filter(command)
+            if command == _QUIT:
+                return
+            if command in (_END, _ABORT, _NEXT_CLIENT):
+                self._mail = self._new_mail()
+
+    async def _filter(self, command: str) -> str:
+        """The content comes all at once, from the queue file."""
+        exchange = Exchange(self._service, self._connection, "milter")
+        async with self._connection.within(TIMEOUTS_A_MESSAGE):
+            while command not in (_END, _ABORT, _QUIT, _NEXT_CLIENT):
+                command = await self._next()
+        if command == _END:
+            await self._connection.send(packets.packed(await self._mail.conclude(exchange)))
+            exchange.finish()
+        return command
+
+    async def _next(self) -> str:
+        command, message = await packets.read(self._connection)
+        self._take(message)
+        if command in self._answered:
+            await self._connection.send(_CONTINUE)
+        return command
+
+    def _take(self, message: Message | None) -> None:
+        match message:
+            case Header():
+                self._mail.add_header(message.name, bytes(message.value))
+            case Body() | EndOfMessage():
+                self._mail.add_body(bytes(message.content))
+            case Macro():
+                named = {name.strip("{}"): value for name, value in message.macros.items()}
+                self._mail.macros |= {name: named[name] for name in ("i", "auth_authen") if name in named}
+            case EnvelopeFrom():
+                self._mail.sender = _address(message.sender)
+            case EnvelopeRecipient():
+                self._mail.add_recipient(_address(message.recipient))
+            case Negotiate():
+                raise Refusal(Cause.MALFORMED, "a second negotiation")
+
+    def _new_mail(self) -> Mail:
+        self._connection.release()
+        return Mail(self._connection, self._service.policy, keeps_space=self._keeps_space)
+
+
+def _address(written: bytes | memoryview) -> str:
+    return bytes(written).decode(errors="replace").strip().removeprefix("<").removesuffix(">")

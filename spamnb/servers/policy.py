@@ -1,0 +1,71 @@
+"""What the admin has chosen, and the ways in which a request can be refused."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from ipaddress import IPv4Network, IPv6Network
+from typing import NamedTuple
+
+from spamnb.errors import LimitError, ModelError, SourceError, SpamnbError, UnreachableError, UserNameError, describe
+
+PROTOCOLS = ("milter", "http", "spamd")
+Network = IPv4Network | IPv6Network
+
+
+class Policy(NamedTuple):
+    allowed: Sequence[Network]
+    allow_tell: bool
+    max_bytes: int
+    timeout: float
+    max_connections: int
+    token: str
+    reject_above: float | None
+    quarantine_above: float | None
+    observe: bool
+    judge_authenticated: bool
+    local_part_users: bool
+
+
+class Cause(Enum):
+    FORBIDDEN = auto()
+    BUSY = auto()
+    SLOW = auto()
+    TOO_LARGE = auto()
+    MALFORMED = auto()
+    UNREADABLE = auto()
+    NO_MODEL = auto()
+    FAILED = auto()
+
+
+class Refusal(SpamnbError):
+    """Each protocol has its own way to say it. Its text is logged, so it never quotes the request."""
+
+    def __init__(self, cause: Cause, text: str) -> None:
+        super().__init__(cause, text)
+        self.cause, self.text = cause, text
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def refusal_for(error: Exception) -> Refusal:
+    """For anything that the engine raises."""
+    match error:
+        case Refusal():
+            return error
+        case UserNameError():
+            return Refusal(Cause.FORBIDDEN, str(error))
+        case LimitError():
+            return Refusal(Cause.TOO_LARGE, str(error))
+        case SourceError():
+            return Refusal(Cause.UNREADABLE, str(error))
+        case ModelError() | UnreachableError():
+            return Refusal(Cause.NO_MODEL, str(error))
+        case SpamnbError() | OSError():
+            return Refusal(Cause.FAILED, describe(error))
+    return Refusal(Cause.FAILED, type(error).__name__)
+
+
+def user_name(address: str, *, local_part: bool) -> str:
+    """Whose layer an address picks: Ada+news@Example.org is ada@example.org, or as a local part ada."""
+    local, at, domain = address.lower().partition("@")
+    return local.partition("+")[0] + ("" if local_part else at + domain)

@@ -1,0 +1,133 @@
+"""What every protocol translates into: judging and learning, each counted and logged."""
+
+import asyncio
+import logging
+import re
+import socket
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from spamnb import limits
+from spamnb.display import printable
+from spamnb.engine.correspondents import record_sent
+from spamnb.engine.models import USER_NAME
+from spamnb.items import Envelope, Label
+from spamnb.servers import helpers, jobs
+from spamnb.servers.connection import CHUNK_BYTES, Connection
+from spamnb.servers.counters import Counters
+from spamnb.servers.policy import Cause, Policy, Refusal, refusal_for
+from spamnb.servers.tagging import Finding
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+# Neither can hold a space or a control character, so neither can forge a field of the log.
+_MESSAGE_ID = re.compile(rb"(?im)^message-id:\s{0,9}(<[!-;=?-~]{1,200}>)")
+_QUEUE_ID = re.compile(r"[A-Za-z0-9.-]{1,40}")
+# A user's mail does not wait longer for a model that is being trained. The record is still made.
+_RECORDING_SECONDS = 1
+
+
+class Service:
+    """A worker's means."""
+
+    def __init__(self, books: jobs.Books, policy: Policy, counters: Counters, queue: socket.socket) -> None:
+        self.books, self.policy, self.counters, self._queue = books, policy, counters, queue
+        # A thread of its own, so that waiting for a model's lock never delays scoring.
+        self.writer = ThreadPoolExecutor(1)
+
+    async def run(self, job: Callable[..., T], raw: bytes, *arguments: Any, writes: bool = False) -> T:
+        """Raises Refusal."""
+        try:
+            if not jobs.is_quick(raw):
+                return await helpers.ask(self._queue, job, raw, *arguments)
+            if writes:
+                return await asyncio.wrap_future(self.writer.submit(job, self.books, raw, *arguments))
+            return job(self.books, raw, *arguments)
+        except Exception as error:
+            raise refusal_for(error) from None
+
+
+class Exchange:
+    """One request, from its first byte to its line in the log."""
+
+    def __init__(self, service: Service, connection: Connection, protocol: str) -> None:
+        self._service, self._counters = service, service.counters
+        self._connection, self._protocol = connection, protocol
+        self._started = time.monotonic()
+        self._raw = b""
+        self.verb = self.user = self.queue_id = self.outcome = ""
+        self.kind = "mail"
+        """How to read the message, as for --input."""
+
+    async def judge(self, raw: bytes, envelope: Envelope, top: int) -> Finding:
+        """For mail on its way, which no failure of ours may stop."""
+        try:
+            return await self.judge_or_refuse(raw, envelope, top)
+        except Refusal as refusal:
+            return self.leave_unjudged(refusal)
+
+    def leave_unjudged(self, refusal: Refusal) -> Finding:
+        self._counters.add(("verdicts", self._protocol, "error"))
+        self._counters.add(("errors", self._protocol, refusal.cause))
+        self.outcome = f"error: {refusal}"
+        return Finding.unjudged(refusal)
+
+    async def judge_or_refuse(self, raw: bytes, envelope: Envelope, top: int) -> Finding:
+        self._raw, start = raw, time.monotonic()
+        finding = await self._service.run(jobs.judge, raw, self.kind, envelope, top, self._protocol, self.queue_id)
+        self._counters.add_latency(self._protocol, time.monotonic() - start)
+        self._counters.add(("verdicts", self._protocol, finding.label))
+        self.outcome = finding.outcome()
+        return finding
+
+    def require_leave_to_teach(self) -> None:
+        if not self._service.policy.allow_tell:
+            raise Refusal(Cause.FORBIDDEN, "learning needs --allow-tell")
+
+    async def learn(self, raw: bytes, label: Label | None) -> bool:
+        """Whether the message's label changed. The lesson is then on disk."""
+        self._raw = raw
+        changed = await self._service.run(jobs.learn, raw, self.kind, label, self.user, self._protocol, writes=True)
+        self._counters.add(("lessons", self._protocol, label or "unlearn"), changed)
+        self.outcome = ("" if changed else "already ") + (f"learned as {label}" if label else "unlearned")
+        return changed
+
+    async def record_sent(self, raw: bytes, envelope: Envelope) -> None:
+        self._raw, self.outcome = raw, "sent by a signed-in user"
+        engine = self._service.books.engine
+
+        def record(head: bytes) -> None:
+            try:
+                record_sent(engine, head, envelope)
+            except Exception as error:
+                log.error("correspondents were not recorded: %s", printable(str(refusal_for(error))))
+
+        recording = asyncio.wrap_future(self._service.writer.submit(record, raw[: limits.HEADER_BYTES]))
+        await asyncio.wait([recording], timeout=_RECORDING_SECONDS)
+
+    def refuse(self, refusal: Refusal) -> None:
+        self._counters.add(("errors", self._protocol, refusal.cause))
+        self.outcome = f"refused: {refusal}"
+
+    def finish(self) -> None:
+        if self.outcome:
+            log.info(
+                "%s client=%s user=%s id=%s bytes=%d ms=%.1f %s",
+                self.verb or self._protocol,
+                self._connection.client,
+                self.user if USER_NAME.fullmatch(self.user) else "-",
+                self._identifier(),
+                self._connection.held,
+                1_000 * (time.monotonic() - self._started),
+                printable(self.outcome),
+            )
+        self._connection.release()
+
+    def _identifier(self) -> str:
+        if _QUEUE_ID.fullmatch(self.queue_id):
+            return self.queue_id
+        found = _MESSAGE_ID.search(self._raw, 0, CHUNK_BYTES)
+        return found[1].decode() if found else "-"

@@ -1,0 +1,138 @@
+"""Starts the workers and helpers, replaces any that dies, and tells systemd how things stand."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from spamnb.errors import SpamnbError, describe, how_to_install
+from spamnb.servers import helpers
+from spamnb.servers.counters import Counters
+from spamnb.servers.jobs import Books
+from spamnb.servers.listening import Listener
+from spamnb.servers.policy import Policy
+from spamnb.servers.service import Service
+from spamnb.servers.worker import Session, Worker
+
+log = logging.getLogger(__name__)
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+# A process that dies as it starts must not be started again in a tight loop.
+_SHORTEST_LIFE_SECONDS = 0.5
+_FIRST_MESSAGE = b"From: a@example.org\nTo: b@example.org\nContent-Type: text/html\n\n<p>This loads the parsers."
+
+
+def load_session(protocol: str) -> Session:
+    try:
+        session: Session = import_module(f"spamnb.servers.{protocol}.session").talk
+    except ModuleNotFoundError as error:
+        raise SpamnbError(f"--{protocol} needs {error.name}: run {how_to_install('server')}") from None
+    return session
+
+
+class Supervisor:
+    """Each child has a row of the counters: the workers from 1, and the helpers after them."""
+
+    def __init__(
+        self,
+        open_books: Callable[[], Books],
+        policy: Policy,
+        listeners: Sequence[Listener],
+        sessions: Mapping[str, Session],
+        workers: int,
+    ) -> None:
+        self._open_books, self._policy, self._listeners, self._sessions = open_books, policy, listeners, sessions
+        self._workers = workers
+        # With one more helper than workers, even a single worker's slow message leaves one free.
+        self._rows = range(1, 1 + workers + workers + 1)
+        self._counters = Counters(self._rows.stop)
+        self._children: dict[int, tuple[int, float]] = {}
+        self._queue, self._helpers_queue = socket.socketpair()
+        self._queue.setblocking(False)
+        # The workers stop when our end closes, as it does even if we are killed.
+        self._lifeline, self._workers_lifeline = socket.socketpair()
+        self._is_stopping = False
+
+    def run(self) -> None:
+        # What is loaded now, the children share, as long as no collection writes to it.
+        _warm_up(self._open_books())
+        gc.collect()
+        gc.freeze()
+        for row in self._rows:
+            self._start(row)
+        for number in _STOP_SIGNALS:
+            signal.signal(number, self._stop)
+        for protocol, _, where in self._listeners:
+            log.info("%slistening on %s", "" if protocol == "spamd" else f"{protocol} ", where)
+        _notify("READY=1")
+        while self._children:
+            process, status = os.wait()
+            if process in self._children:
+                self._replace(process, os.waitstatus_to_exitcode(status))
+        log.info("stopped")
+
+    def _stop(self, *_: object) -> None:
+        self._is_stopping = True
+        _notify("STOPPING=1")
+        for opened in (self._lifeline, self._queue, *(listener.socket for listener in self._listeners)):
+            opened.close()
+
+    def _replace(self, process: int, exit_code: int) -> None:
+        row, started = self._children.pop(process)
+        self._counters.release(row)
+        if self._is_stopping:
+            return
+        how = signal.strsignal(-exit_code) if exit_code < 0 else f"exit code {exit_code}"
+        log.error("process %d ended (%s): starting another", process, how)
+        self._counters.add("restarts")
+        time.sleep(max(started + _SHORTEST_LIFE_SECONDS - time.monotonic(), 0))
+        self._start(row)
+
+    def _start(self, row: int) -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+        if not self._is_stopping:
+            if (process := os.fork()) == 0:
+                self._be_child(row)
+            self._children[process] = row, time.monotonic()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+
+    def _be_child(self, row: int) -> NoReturn:
+        try:
+            # A stop signal often goes to the whole group, and the work in hand must still be finished.
+            for number in _STOP_SIGNALS:
+                signal.signal(number, lambda *_: None)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+            self._lifeline.close()
+            self._counters.row = row
+            books = _warm_up(self._open_books())
+            if row <= self._workers:
+                worker = Worker(Service(books, self._policy, self._counters, self._queue), self._sessions)
+                asyncio.run(worker.run(self._listeners, self._workers_lifeline.fileno()))
+            else:
+                for opened in (self._queue, *(listener.socket for listener in self._listeners)):
+                    opened.close()
+                helpers.work(self._helpers_queue, books)
+        except BaseException as error:
+            log.error("%s", describe(error))
+            os._exit(1)
+        os._exit(0)
+
+
+def _warm_up(books: Books) -> Books:
+    with suppress(SpamnbError):
+        books.engine.classify(_FIRST_MESSAGE)
+    return books
+
+
+def _notify(state: str) -> None:
+    """As sd_notify(3) describes. A leading @ stands for Linux's abstract namespace."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, suppress(OSError):
+            systemd.sendto(state.encode(), "\0" + address[1:] if address.startswith("@") else address)
