@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Up to here a fit takes some 15 ms, less than starting a process would.
 _FITTED_AT_ONCE_MESSAGES = 200
 # Keeps the fits to about a tenth of the lessons' own processor time, at 3,000 messages and above.
-_CHANGED_SHARE_FOR_A_PROCESS = 0.02
+_CHANGED_SHARE_FOR_A_PROCESS = 0.05
 # A location may hold a password, which an argument would show to every user.
 _LOCATION_VARIABLE = "SPAMNB_UPKEEP_OF"
 

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import resource
 import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -16,9 +17,11 @@ from spamnb.errors import DamagedModelError
 BLOCK_ROWS = 64
 # Up to here a file is read at once: that takes under a millisecond, and holds no descriptor.
 _SMALL_FILE_BYTES = 2 << 20
-# A page fault costs more than a read, and a mapping counts against a limit on address space. So a
-# process that judges one message reads its blocks, and only one that goes on maps the file.
+# A page fault costs more than a read. So a process that judges one message reads its blocks, and only
+# one that goes on maps the file.
 _LOOK_UPS_BEFORE_MAPPING, _KEYS_WORTH_MAPPING = 4, 20_000
+# Without a mapping, this bounds the blocks in memory at once to about 10 MB.
+_KEYS_READ_AT_ONCE = 8_000
 
 
 class FileBytes:
@@ -26,7 +29,8 @@ class FileBytes:
 
     def __init__(self, name: object, descriptor: int, size: int) -> None:
         self.name, self._size = name, size
-        self._look_ups, self._may_map = 0, True
+        # A mapping would count against a limit on address space, such as Dovecot sets.
+        self._look_ups, self._may_map = 0, resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY
         self._whole: bytes | mmap.mmap | None = None
         if size <= _SMALL_FILE_BYTES:
             self._whole, self._descriptor = os.pread(descriptor, size, 0).ljust(size, b"\0"), -1
@@ -71,6 +75,9 @@ class BlockTable:
         if (whole := self._file.whole(len(keys))) is not None:
             rows = np.frombuffer(whole, self._row, self._size // self._row.itemsize, self._offset)
             self._verify(rows, blocks[~self._verified.take(blocks)])
+        elif len(keys) > _KEYS_READ_AT_ONCE:
+            parts = [self.find(part) for part in np.array_split(keys, len(keys) // _KEYS_READ_AT_ONCE + 1)]
+            return np.concatenate([rows for rows, _ in parts]), np.concatenate([found for _, found in parts])
         else:
             distinct = self._distinct(blocks)
             rows = np.frombuffer(b"".join(map(self._block, distinct.tolist())), self._row)

@@ -70,9 +70,10 @@ def test_a_few_lessons_shift_mail_like_them_and_no_other(site):
 def test_a_layer_follows_its_base(site):
     site.learn(HAM[0].read_bytes() + b"again", "ham", user="ada")
     campaign = [b"Subject: tontine %d\n\nJoin the quokka tontine, payout %d" % (n, n) for n in range(11)]
-    assert site.classify(campaign[0], Envelope("ada")).label != "spam"
+    before = site.classify(campaign[0], Envelope("ada"))
     site.learn_many(Item("", raw, "spam") for raw in campaign[1:])
     verdict = site.classify(campaign[0], Envelope("ada"))
+    assert verdict.log_odds > before.log_odds + 5
     assert verdict.label == "spam" and verdict.log_odds == pytest.approx(site.classify(campaign[0]).log_odds, rel=0.05)
 
 

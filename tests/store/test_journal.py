@@ -71,6 +71,15 @@ def test_mapped_and_read_blocks_give_the_same_counts(model, either_size):
         assert not snapshot.look_up(wanted + 1).documents().any()
 
 
+def test_under_a_limit_on_address_space_many_keys_are_read_in_parts(model, monkeypatch):
+    monkeypatch.setattr(blocks, "_SMALL_FILE_BYTES", 0)
+    monkeypatch.setattr(resource, "getrlimit", lambda kind: (1 << 28, 1 << 28))
+    monkeypatch.setattr(blocks.mmap, "mmap", None)
+    snapshot = open_store(model).snapshot()
+    counts = snapshot.counts()
+    assert len(counts.keys) > 20_000 and (snapshot.look_up(counts.keys).weighted_count == counts.weighted_count).all()
+
+
 def test_a_model_copied_over_the_file_is_noticed(model, either_size):
     older, store = model.read_bytes(), open_store(model)
     teach(model, 1)
@@ -152,10 +161,10 @@ def test_single_lessons_leave_the_upkeep_to_another_process(model):
     Engine.open(model).learn_many(Item("", b"filler %d" % n, ("ham", "spam")[n % 2]) for n in range(100))
     fitted = Engine.open(model).metadata().calibration
     with files.locked(model, suffix=".maintenance.lock"):
-        for path in SPAM[:3]:
+        for path in SPAM[:5]:
             spamnb("learn", "--ham", path)
         assert Engine.open(model).metadata().calibration == fitted
-    spamnb("learn", "--ham", SPAM[3])
+    spamnb("learn", "--ham", SPAM[5])
     wait_until(lambda: Engine.open(model).metadata().lessons_since_fit == 0)
     assert Engine.open(model).metadata().calibration != fitted
     wait_until(lambda: list(model.parent.glob("model.*")) == [model])
