@@ -111,7 +111,7 @@ def warn_if_swapped(sources: Iterable[Source]) -> None:
 def read(sources: Sequence[Source], table: dict[str, Any], *, labelled: bool) -> Iterator[Item | Skip]:
     from spamnb.sources import reader
 
-    return reader.read(sources, TableOptions(**table), labelled=labelled)
+    return reader.read(sources, TableOptions(**table), labelled=labelled, warn=warn)
 
 
 def with_progress(things: Iterable[T], doing: str = "Reading") -> Iterator[T]:
