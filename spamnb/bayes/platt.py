@@ -19,7 +19,7 @@ _NEWTON_STEPS = 100
 # This many ham are enough to show where odd ham falls.
 _ODD_HAM = 10
 # Ham of a kind that was never learned scored up to about this part of the median spam's score.
-_UNFAMILIAR_REACH = 0.6
+_UNFAMILIAR_REACH = 0.65
 # With this much ham, spam must score half as high as the median spam; with less, nearly as high.
 _LITTLE_HAM = 100
 # A message is unlike a class if it scores beyond all but this share of it. Spam varies more than ham.
@@ -37,7 +37,7 @@ class Belief(NamedTuple):
 
 
 # A score means much the same in every mailbox, which says more than 15 spam can.
-USUAL = Belief((3.5, 0.5), (0.3, 0.75), 0.0015)
+USUAL = Belief((3.0, 0.5), (0.25, 0.75), 0.0015)
 
 
 def vague(smaller_class: int) -> Belief:

@@ -63,7 +63,7 @@ def test_scores_that_point_the_wrong_way_keep_their_ranking_and_decide_nothing()
 def test_ham_of_one_kind_needs_more_likeness_to_spam_until_odd_ham_is_learned():
     ham, spam = normal(-9, 1_000), normal(9, 500, 1.5)
     narrow, varied = fitted(ham, spam), fitted(np.append(ham[10:], np.full(10, -0.5)), spam)
-    unfamiliar, like_spam = np.array([0.55, 0.65]) * 9
+    unfamiliar, like_spam = np.array([0.6, 0.7]) * 9
     assert 0 < narrow.log_odds(unfamiliar) < SURE < narrow.log_odds(like_spam)
     assert narrow.is_unlike_both(np.array([-9, unfamiliar, 9])).tolist() == [False, True, False]
     assert varied.damping == 1 and varied.log_odds(unfamiliar) > SURE
