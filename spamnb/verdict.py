@@ -76,6 +76,8 @@ class Explanation(NamedTuple):
     rest_features: int
     base_log_odds: float | None = None
     """For a personal model over a base: what the base alone says."""
+    excesses: tuple[str, ...] = ()
+    """The limits of structure that the message is past."""
 
 
 def logit(probability: float) -> float:
@@ -98,6 +100,8 @@ def explanation_record(source: str, explanation: Explanation) -> dict[str, Any]:
     record = as_record(source, explanation.verdict)
     record |= {name: getattr(explanation, name) for name in ("baseline", "rest", "rest_features")}
     record["evidence"] = [piece._asdict() for piece in explanation.evidence]
+    if explanation.excesses:
+        record["excesses"] = list(explanation.excesses)
     if (base := explanation.base_log_odds) is None:
         for piece in record["evidence"]:
             del piece["own_ham"], piece["own_spam"]

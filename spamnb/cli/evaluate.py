@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from spamnb.choices import ALGORITHMS, ARRIVING
-from spamnb.cli import common, options
+from spamnb.cli import common, options, scheduler
 from spamnb.cli.base import Command, warn
 from spamnb.display import counted
-from spamnb.errors import SourceError, SpamnbError
+from spamnb.errors import SourceError, SpamnbError, how_to_install
 from spamnb.sources.request import STDIN, Source, recall
 
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ class _Request(NamedTuple):
 @options.settings
 @options.table
 @options.jobs
+@scheduler.option
 def eval_command(
     labelled: common.LabelledPaths,
     model: str | None,
@@ -168,7 +169,7 @@ def _check_report(report: Path) -> None:
     if report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir():
         raise click.UsageError("--report takes a name that ends in .html, in a folder that exists.")
     if not find_spec("matplotlib"):
-        raise SpamnbError("--report needs matplotlib: in spamnb's source folder, run pip install '.[plot]'")
+        raise SpamnbError(f"--report needs matplotlib: {how_to_install('plot')}")
 
 
 def _request(sources: list[Source], engine: "Engine", table: dict[str, Any], settings: dict[str, Any]) -> _Request:

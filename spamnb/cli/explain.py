@@ -75,6 +75,8 @@ def _write_text(source: str, explanation: Explanation) -> None:
     common.say(f"{source}: {verdict.label}, probability {verdict.probability:.4f}{reason}")
     if verdict.reason == UNLIKE_BOTH:
         print(_UNLIKE_BOTH_ADVICE)
+    for excess in explanation.excesses:
+        print(f"It is {excess}. Honest mail has no need of that.")
     strongest = max((abs(piece.contribution) for piece in explanation.evidence), default=1)
 
     def line(contribution: float, text: str, middle: str = "") -> None:

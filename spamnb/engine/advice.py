@@ -3,6 +3,7 @@
 from spamnb.display import counted
 from spamnb.engine.scorer import reason_to_abstain
 from spamnb.store.interface import Snapshot
+from spamnb.text.extractor import NEWEST_VERSION
 
 # SpamAssassin's Bayes also waits for 200 of each.
 _THIN_CLASS = 200
@@ -48,4 +49,9 @@ def advice(model: Snapshot) -> list[str]:
         lines.append("The classes are lopsided towards spam, which puts ham at risk. Learn more ham.")
     if _THIN_CLASS <= spam < ham / _LOPSIDED:
         lines.append("The classes are lopsided towards ham, so new kinds of spam will get through. Learn more spam.")
+    if model.metadata.feature_version < NEWEST_VERSION and model.metadata.settings.features == "mail":
+        lines.append(
+            "This model has the features of spamnb 0.1. 'spamnb train' on your mail makes one that also reads "
+            "attachments, checks who sent a message, and does better on short ones."
+        )
     return lines

@@ -48,12 +48,12 @@ class Scorer:
         rest = verdict.log_odds - baseline - sum(piece.contribution for piece in evidence)
         weaker = int(np.count_nonzero(counts.documents())) - len(evidence)
         if not (top and isinstance(self.snapshot, Layered)):
-            return Explanation(verdict, baseline, evidence, rest, weaker)
+            return Explanation(verdict, baseline, evidence, rest, weaker, excesses=features.excesses(0))
         if evidence:
             own = zip(*self.snapshot.own.look_up(matrix.keys).document_frequency[:, shown].tolist(), strict=True)
             evidence = [piece._replace(own_ham=h, own_spam=s) for piece, (h, s) in zip(evidence, own, strict=True)]
         (alone,) = Scorer(self.snapshot.base).verdicts(matrix, cutoffs)
-        return Explanation(verdict, baseline, evidence, rest, weaker, alone.log_odds)
+        return Explanation(verdict, baseline, evidence, rest, weaker, alone.log_odds, features.excesses(0))
 
     def _judge(self, matrix: Matrix, counts: Counts, cutoffs: Cutoffs) -> tuple[list[Verdict], Array]:
         """The verdicts, and the scores behind them."""
