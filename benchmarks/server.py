@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import cycle, islice
@@ -78,10 +78,28 @@ def second_worker(work: Path, mail: Mail, rounds: int) -> None:
             seconds = time.perf_counter() - start
             rates[workers].append(len(messages) / seconds)
             cores[workers].append((_processor_seconds(server) - used) / seconds)
+    gains = [_gain_without_a_server(work / "model", messages[: len(messages) // 2]) for _ in range(rounds)]
     one, two = map(statistics.median, rates.values())
     busy = " and ".join(f"{statistics.median(shares):.2f}" for shares in cores.values())
     print(f"one worker: {one:.0f} messages a second; two: {two:.0f}, or {two / one:.2f} x")
     print(f"the server had {busy} of {psutil.cpu_count()} cores, which it shares with the clients")
+    print(f"with no server, two processes judge {statistics.median(gains):.2f} x as much as one: the machine's limit")
+
+
+def _gain_without_a_server(model: Path, messages: list[bytes]) -> float:
+    with ProcessPoolExecutor(2) as pool:
+        alone = pool.submit(_rate, model, messages).result()
+        return sum(pool.map(_rate, [model] * 2, [messages] * 2)) / alone
+
+
+def _rate(model: Path, messages: list[bytes]) -> float:
+    classifier = Classifier.load(model)
+    for raw in messages[: len(messages) // 5]:
+        classifier.classify(raw)
+    start = time.perf_counter()
+    for raw in messages:
+        classifier.classify(raw)
+    return len(messages) / (time.perf_counter() - start)
 
 
 def under_load(work: Path, mail: Mail) -> None:

@@ -1,6 +1,5 @@
 """What a server asks of the engine. Each job runs in a worker or, if it may take long, in a helper."""
 
-import re
 from typing import NamedTuple
 
 from spamnb.engine.engine import Engine
@@ -9,23 +8,12 @@ from spamnb.items import Envelope, Label
 from spamnb.mail.bare_text import read_as
 from spamnb.servers.tagging import Finding
 
-# Even hostile text of this size is read in about a tenth of a second.
-_QUICK_BYTES = 64_000
-# A small attachment may unpack to any amount of work.
-_OTHER_THAN_TEXT = re.compile(
-    rb"content-(?:type\s*+:(?!\s*+(?:text/plain|text/html|multipart/))|disposition\s*+:(?!\s*+inline))"
-)
-
 
 class Books(NamedTuple):
     """Each process opens its own."""
 
     engine: Engine
     history: History
-
-
-def is_quick(raw: bytes) -> bool:
-    return len(raw) <= _QUICK_BYTES and not _OTHER_THAN_TEXT.search(raw.lower())
 
 
 def judge(books: Books, raw: bytes, kind: str, envelope: Envelope, top: int, protocol: str, queue_id: str) -> Finding:

@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from spamnb import limits
@@ -14,7 +15,7 @@ from spamnb.display import printable
 from spamnb.engine.correspondents import record_sent
 from spamnb.engine.models import USER_NAME
 from spamnb.items import Envelope, Label
-from spamnb.servers import helpers, jobs
+from spamnb.servers import helpers, jobs, quick
 from spamnb.servers.connection import CHUNK_BYTES, Connection
 from spamnb.servers.counters import Counters
 from spamnb.servers.policy import Cause, Policy, Refusal, refusal_for
@@ -41,11 +42,12 @@ class Service:
     async def run(self, job: Callable[..., T], raw: bytes, *arguments: Any, writes: bool = False) -> T:
         """Raises Refusal."""
         try:
-            if not jobs.is_quick(raw):
-                return await helpers.ask(self._queue, job, raw, *arguments)
-            if writes:
-                return await asyncio.wrap_future(self.writer.submit(job, self.books, raw, *arguments))
-            return job(self.books, raw, *arguments)
+            if quick.looks_quick(raw):
+                if writes:
+                    return await asyncio.wrap_future(self.writer.submit(job, self.books, raw, *arguments))
+                with suppress(quick.NotQuick), quick.briefly():
+                    return job(self.books, raw, *arguments)
+            return await helpers.ask(self._queue, job, raw, *arguments)
         except Exception as error:
             raise refusal_for(error) from None
 

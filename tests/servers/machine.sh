@@ -14,10 +14,9 @@ done
 mount -t tmpfs -o mode=755 tmpfs /run
 ip link set lo up
 hostname mail.example.org
-echo '127.0.0.1 localhost mail.example.org' > "$changes/hosts"
-echo 'nameserver 127.0.0.1' > "$changes/resolv.conf"
-mount --bind "$changes/hosts" /etc/hosts
-mount --bind "$changes/resolv.conf" /etc/resolv.conf
+rm -f /etc/hosts /etc/resolv.conf
+echo '127.0.0.1 localhost mail.example.org' > /etc/hosts
+echo 'nameserver 127.0.0.1' > /etc/resolv.conf
 
 ln -sf "$spamnb" /usr/local/bin/spamnb
 install -m 755 "$(dirname "$0")/systemctl.sh" /usr/local/bin/systemctl

@@ -18,6 +18,14 @@ def test_it_answers_with_the_commands_json(serve):
     assert daemon.logs("/classify client=127.0.0.1")
 
 
+def test_a_contact_form_is_read_as_text(serve):
+    daemon, form = serve("--http", LOOPBACK), b"From: Bo\nTo: Sales\nMessage: WIN a free prize, claim it now\n"
+    replies = {kind: daemon.http(f"/classify?input={kind}", form)[1] for kind in ("auto", "mail", "text")}
+    for kind, reply in replies.items():
+        assert [reply] == records("classify", "--input", kind, stdin=form)
+    assert daemon.http("/classify", form)[1] == replies["text"] != replies["mail"]
+
+
 def test_the_documented_calls(serve):
     daemon = serve("--http", LOOPBACK, "--allow-tell")
     program("curl")

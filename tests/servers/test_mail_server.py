@@ -121,14 +121,21 @@ def test_a_move_teaches_that_user_alone(server):
     def scores(raw):
         return [points(deliver(server, user, fresh(raw))[1]) for user in (BO, CY)]
 
-    for raw, target, direction in [(HAM_RAW, "Junk", 1), (SPAM_RAW, "INBOX", -1), (SPAM_RAW, "Trash", 0)]:
-        moved = fresh(raw if direction else (SAMPLE / "spam/03-advance-fee-estate.eml").read_bytes())
+    for raw, target, direction in [(HAM_RAW, "Junk", 1), (SPAM_RAW, "INBOX", -1)]:
+        moved = fresh(raw)
         assert deliver(server, BO, moved)[0] != target
         before = scores(raw)
         move(server, BO, moved, target)
         after = scores(raw)
-        assert after[1] == before[1]
-        assert (after[0] > before[0]) - (after[0] < before[0]) == direction
+        assert direction * (after[0] - before[0]) > 1 and after[1] == before[1]
+    assert "Error" not in server.sh("cat /var/log/dovecot.log").out
+
+
+def test_to_delete_spam_teaches_nothing(server):
+    raw = fresh(SPAM_RAW)
+    assert deliver(server, CY, raw)[0] == "Junk"
+    move(server, CY, raw, "Trash")
+    server.sh(f"test ! -e /var/lib/spamnb/users/{CY}.joblib")
 
 
 def test_a_signed_in_user_s_mail_is_not_junked_and_the_reply_is_safe(server):
@@ -155,6 +162,7 @@ def test_mail_arrives_while_spamnb_is_stopped(server):
         assert (folder, header(stored)) == ("INBOX", None)
         move(server, CY, raw, "Junk")
         assert received(server, CY, raw)[0] == "Junk"
+        wait_until(lambda: re.search("Error: .*learn", server.sh("cat /var/log/dovecot.log").out))
 
 
 def test_mail_arrives_when_spamnb_is_killed_in_mid_message(server):
@@ -191,7 +199,8 @@ def test_moving_in(server):
     train, observe, compare, switch = code_blocks(GUIDE, "Moving in")
     for raw in (HAM_RAW, SPAM_RAW):
         deliver(server, ADA, fresh(raw))
-    assert "Saved the model" in server.sh(train.replace("train", "train --model ~/trial.joblib")).out
+    trained = server.sh(train.replace("train", "train --model ~/trial.joblib")).out
+    assert "Saved the model" in trained and "both labels" not in trained
     # The old filter's verdicts are the wrong ones here, so that each list has a line.
     server.sh("postconf -X smtpd_milters")
     with changed(server, observe, switch):

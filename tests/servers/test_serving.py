@@ -13,6 +13,7 @@ from daemon import EVERY_LISTENER, LOOPBACK, SPAM_RAW, MailServer, header, packe
 from support import mail, records, sizes, spamnb, wait_until, write
 
 from spamnb import files
+from spamnb.servers import quick
 
 PROTOCOLS = ("milter", "http", "spamd")
 LARGE_SPAM = SPAM_RAW + b"\n" * 100_000
@@ -40,11 +41,15 @@ def test_each_protocol_gives_classify_s_verdicts_on_real_mail(serve, corpora, mo
             write(Path("mail", path.name), re.sub(rb"\AFrom .*\n", b"", path.read_bytes()))
     daemon, expected = serve(*EVERY_LISTENER), records("classify", "mail")
     assert len(expected) == 1_000
-    for record in expected:
+
+    def check(record):
         raw, said = Path(record["source"]).read_bytes(), f"{record['verdict']}; probability={record['probability']:.4f}"
         assert daemon.http("/classify", raw)[1] == pytest.approx(record | {"source": "-"})
         assert header(daemon.ask("HEADERS", raw).partition(b"\r\n\r\n")[2]).startswith(said)
         assert header(daemon.milter(raw)[0]).startswith(said), record["source"]
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(check, expected))
 
 
 def test_slow_clients_are_cut_off_while_others_are_served(serve):
@@ -97,6 +102,16 @@ def test_a_message_that_may_be_slow_delays_no_other(serve, slow):
         waiting = pool.submit(daemon.ask, "PROCESS", slow)
         assert all(is_serving(daemon) for _ in range(20)) and not waiting.done()
     assert b"probability=" in waiting.result()
+
+
+def test_a_worker_gives_up_a_message_that_proves_slow_and_a_helper_judges_it(serve, classifier):
+    raw = mail("<style>" + "*{color:red}" * 2_000 + "</style>" + "<b>x" * 4_000, kind="text/html")
+    assert quick.looks_quick(raw)
+    with pytest.raises(quick.NotQuick), quick.briefly(0.001):
+        for _ in range(100):
+            classifier.classify(raw)
+    reply = serve("--http", LOOPBACK).http("/classify", raw)[1]
+    assert reply["log_odds"] == pytest.approx(classifier.classify(raw).log_odds)
 
 
 def test_a_lesson_whose_helper_dies_is_not_acknowledged(serve, model):
