@@ -122,6 +122,22 @@ CASES: dict[str, tuple[Callable[[int], bytes], int]] = {
         20_000,
     ),
     "50 MB of forwards": (lambda size: HEAD + b"Content-Type: message/rfc822\n\n" * (size // 30), 50 * MB),
+    "forwards of tiny parts": (
+        lambda count: (
+            MIXED
+            + (b"--b\nContent-Type: message/rfc822\n\n" + MIXED.replace(b"=b", b"=c") + b"--c\n\nx\n" * 900) * count
+        ),
+        5_000,
+    ),
+    "10,000 parts with no charset": (
+        lambda count: MIXED + b"".join(b"--b\n\n" + random.Random(n).randbytes(1_100) + b"\n" for n in range(count)),
+        10_000,
+    ),
+    "10,000 signed parts": (lambda count: MIXED + b"--b\nContent-Type: application/pkcs7-mime\n\nx\n" * count, 10_000),
+    "100,000 odd links": (
+        lambda count: HTML + numbered("<a href=//é%d.example>pаypal.com</a>".encode(), count),
+        100_000,
+    ),
     "50 MB of headers": (lambda size: HEAD + b"a:b\n" * (size // 4) + b"\nhi", 50 * MB),
     "50 MB of parameters": (
         lambda size: HEAD + b"Content-Type: multipart/a" + b';a="(' * (size // 5) + b"\n\nhi",

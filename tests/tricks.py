@@ -49,6 +49,8 @@ TRICKS = {
     ),
     "an attachment": lambda head, page, ham: mixed(head, HTML + page, f"Content-Disposition: attachment\n\n{ham}"),
     "a forwarded mail": lambda head, page, ham: mixed(head, HTML + page, f"Content-Type: message/rfc822\n\n\n{ham}"),
+    "an odd type": lambda head, page, ham: mixed(head, HTML + page, f"Content-Type: text/css\n\n{ham}"),
+    "a related part": lambda head, page, ham: mixed(head, HTML + page, HTML + ham).replace("/mixed", "/related", 1),
     "alternative text": lambda head, page, ham: f"{head}{HTML}<img alt='{ham}'>{page}",
 }
 # Each takes many seconds over real spam, so is run there only with ALL_TRICKS=1.

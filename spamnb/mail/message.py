@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from spamnb import limits
 from spamnb.mail import formats, headers, mime
 from spamnb.mail.authentication import has_travelled
+from spamnb.mail.budget import Budget
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.content import Content, shortened
 from spamnb.mail.headers import Header
-from spamnb.mail.html.budget import Budget
 from spamnb.mail.parts import Part
 
 if TYPE_CHECKING:
@@ -22,7 +22,8 @@ _TAG_SCORE = r"(?:[ :=-]{0,2}(?:score[ :=]{1,2})?[(\[]?-?\d[\d.,/ ]{0,12}%?[)\]]
 _FILTER_TAG = re.compile(rf"[\[{{(*]{{1,9}} ?{_TAG_WORDS}{_TAG_SCORE} ?[\]}})*]++", re.IGNORECASE)
 _FORWARDED = frozenset(("message/rfc822", "message/global", "message/news", "message/partial"))
 _RULE_LINE = re.compile(rb"\n {0,3}-?\d[\d.]{0,5} [A-Z_][A-Za-z\d_]{3}")
-_LINE_BREAKS = re.compile(rb"\r+\n?")
+# However short, a mail takes as long as this many header lines.
+_MAIL_COST = 100
 
 
 class Attached(NamedTuple):
@@ -73,7 +74,7 @@ def parse(message: bytes, *, attachments: bool = False) -> Message:
         list(dict.fromkeys(body.images))[: limits.LINKS],
         body.tags,
         body.hidden_characters,
-        reader.parts[: limits.MIME_PARTS],
+        reader.parts,
         " ".join(body.image_texts),
         Attached(attached.text(limits.ATTACHMENT_CHARACTERS), _distinct(attached.links), reader.facts),
         reader.excesses,
@@ -91,8 +92,7 @@ class _Reader:
         self.excesses: set[str] = set()
         self.files = 0
         self._waiting: list[tuple[Part, int]] = []
-        self._mails = 0
-        self._html_budget = Budget(self.excesses)
+        self._budget = Budget(self.excesses)
         self._opener: Opener | None = None
 
     def read_mail(self, message: bytes, into: Content, depth: int) -> list[Header]:
@@ -114,7 +114,7 @@ class _Reader:
             self._waiting.sort(key=lambda entry: entry[0].end - entry[0].start)
             part, depth = self._waiting.pop()
             if part.kind in _FORWARDED:
-                self._read_forwarded(part, self.attached, depth)
+                self._read_inner(_as_message(part), self.attached, depth)
             else:
                 self._read_file(part, self.attached, depth)
         if self._waiting:
@@ -122,57 +122,66 @@ class _Reader:
 
     def _read_tree(self, root: Part, into: Content, depth: int) -> None:
         documents = []
-        for part in mime.displayed(root):
+        resources = mime.resources(root) if self._attachments and root.children else ()
+        shown = list(mime.displayed(root)) if root.children else [root]
+        for part in shown:
             if part.kind in _FORWARDED and not self._attachments:
-                self._read_forwarded(part, into, depth)
+                self._read_inner(_as_message(part), into, depth)
                 continue
-            if b"type" in part.fields and (self._attachments or not part.kind.startswith("message/")):
+            is_listed = b"type" in part.fields and (self._attachments or not part.kind.startswith("message/"))
+            if is_listed and len(self.parts) < limits.MIME_PARTS:
                 self.parts.append((part.kind, part.option(b"charset"), part.file_name()))
-            if formats.wraps_the_body(part) or (formats.is_invitation(part) and not self._attachments):
+            if part in resources:
+                self._keep(part, into, depth)
+            elif formats.wraps_the_body(part) or (formats.is_invitation(part) and not self._attachments):
                 self._read_file(part, into, depth)
             elif not formats.is_shown_as_text(part):
                 self._keep(part, into, depth)
             elif document := into.add_text(part):
                 documents.append(document)
-        if self._attachments and root.children:
-            # An invitation comes as a further alternative, and readers show it beside the text.
-            shown = set(mime.displayed(root))
-            for part in mime.leaves(root):
-                if part.kind == "text/calendar" and part not in shown:
-                    self._keep(part, into, depth)
+        # An invitation comes as a further alternative, and readers show it beside the text.
+        if invitations := [part for part in resources if part.kind == "text/calendar"]:
+            for part in sorted(set(invitations) - set(shown), key=lambda part: part.start):
+                self._keep(part, into, depth)
         if documents:
             self._render(documents, into)
 
     def _keep(self, part: Part, into: Content, depth: int) -> None:
         self.files += into is self.body
-        if self._attachments and (part.kind in _FORWARDED or formats.may_hold_text(part)):
+        has_room = self._attachments and len(self._waiting) < limits.MIME_PARTS
+        if has_room and (part.kind in _FORWARDED or formats.may_hold_text(part)):
             self._waiting.append((part, depth))
 
     def _render(self, documents: list[str], into: Content) -> None:
         from spamnb.mail.html.render import render
 
-        render(documents, into, self._html_budget, is_file=into is self.attached)
+        render(documents, into, self._budget, is_file=into is self.attached)
 
-    def _read_forwarded(self, part: Part, into: Content, depth: int) -> None:
-        self._mails += 1
-        if depth < limits.ATTACHMENT_DEPTH and self._mails <= limits.MIME_PARTS and _fits(part, depth):
-            subject = _subject(self.read_mail(_as_message(part), into, depth + 1))
+    def _read_inner(self, message: bytes, into: Content, depth: int) -> None:
+        """A forwarded mail, or what a file wraps."""
+        if not self._budget.spend("mail in mail", _MAIL_COST):
+            return
+        lines = message.count(b"\n", 0, headers.block_end(message)) + message.count(b"\n--")
+        # Each level is a copy, so a large mail is followed less far.
+        if depth >= limits.ATTACHMENT_DEPTH or depth * len(message) > limits.ATTACHMENT_BYTES:
+            self.excesses.add("mail in mail")
+        elif self._budget.spend("mail in mail", lines):
+            subject = _subject(self.read_mail(message, into, depth + 1))
             if self._attachments:
                 into.texts.insert(0, subject)
-        elif self._mails <= limits.MIME_PARTS:
-            self.excesses.add("MIME depth")
-            found = (Part.with_header(part.data, *span) for span in mime.leaf_spans(part)[: limits.ATTACHMENTS])
-            documents = [into.add_text(leaf) for leaf in found if formats.is_shown_as_text(leaf)]
-            self._render([document for document in documents if document], into)
+            return
+        spans = mime.leaf_spans(Part(message, 0, len(message), {}), limits.ATTACHMENTS)
+        leaves = filter(formats.is_shown_as_text, (Part.with_header(message, *span) for span in spans))
+        self._render([document for leaf in leaves if (document := into.add_text(leaf))], into)
 
     def _read_file(self, part: Part, into: Content, depth: int) -> None:
         if depth >= limits.ATTACHMENT_DEPTH:
-            self.excesses.add("MIME depth")
+            self.excesses.add("mail in mail")
             return
         content = part.content()
         kind = formats.recognise(part, content)
         if kind == formats.MAIL:
-            self._read_forwarded(part, into, depth)
+            self._read_inner(_as_message(part), into, depth)
         elif kind in (formats.TEXT, formats.HTML):
             fields = {b"type": f"text/{kind}; charset={part.option(b'charset')}".encode()}
             self._read_tree(Part(content, 0, len(content), fields), into, depth + 1)
@@ -185,12 +194,7 @@ class _Reader:
             into.texts.append(opened.text)
             into.links += [(target, "") for target in opened.links]
             for entity in opened.entities:
-                self.read_mail(_LINE_BREAKS.sub(b"\n", entity), into, depth + 1)
-
-
-def _fits(part: Part, depth: int) -> bool:
-    """Each level of forwarded mail is a copy, so a large one is followed less far."""
-    return (part.end - part.start) * (depth + 1) < limits.ATTACHMENT_BYTES
+                self._read_inner(entity.replace(b"\r\n", b"\n"), into, depth)
 
 
 def _reported(fields: list[Header], root: Part) -> Part | None:

@@ -22,6 +22,7 @@ _DEPTH, _SEARCHED_BYTES = 100, 400 * limits.MB
 _CROWD = 50_000
 # Compiling a boundary's pattern takes as long as reading this many parts.
 _PATTERN_COST = 20
+_BODY_TYPES = frozenset(("text/plain", "text/html", "text/enriched"))
 _DELIMITER_END = re.compile(rb"(--)?[ \t]*+(?:\n|\Z)")
 _LIKELY_BOUNDARY = re.compile(rb"\n--([^\n]{1,200}+)\n(?>[!-9;-~]++:[^\n]*+\n){0,3}?content-type:", re.IGNORECASE)
 _LEAF_HEADER = re.compile(
@@ -60,7 +61,7 @@ class _Parser:
 
     def _open(self, part: Part, depth: int) -> None:
         self.depth = max(self.depth, depth)
-        spans = self._split(part) if depth <= self._deepest else leaf_spans(part)
+        spans = self._split(part) if depth <= self._deepest else leaf_spans(part, max(self._budget, 0))
         if spans is not None:
             part.children = []
             for start, end in spans:
@@ -118,6 +119,20 @@ def displayed(part: Part) -> Iterator[Part]:
         yield from displayed(child)
 
 
+def resources(root: Part) -> set[Part]:
+    """Leaves of text that readers do not show as the body: those of odd types, and those that a page draws on."""
+    found, pending = set(), [(root, False)]
+    while pending:
+        part, is_drawn_on = pending.pop()
+        if part.children is not None:
+            is_related = part.kind == "multipart/related" and not part.option(b"start")
+            is_related = is_related and any(page.kind.startswith(("text/", "multipart/")) for page in part.children[:1])
+            pending += [(child, is_drawn_on or (is_related and place > 0)) for place, child in enumerate(part.children)]
+        elif part.kind.startswith("text/") and (is_drawn_on or part.kind not in _BODY_TYPES):
+            found.add(part)
+    return found
+
+
 def leaves(part: Part) -> Iterator[Part]:
     pending = [part]
     while pending:
@@ -128,11 +143,11 @@ def leaves(part: Part) -> Iterator[Part]:
             pending += reversed(part.children)
 
 
-def leaf_spans(part: Part) -> list[Span]:
+def leaf_spans(part: Part, most: int) -> list[Span]:
     """Where the parts that hold no others seem to lie, for a tree too deep to follow."""
     spans: list[Span] = []
     place = max(part.start - 1, 0)
-    while len(spans) < limits.READ_PARTS and (found := _LEAF_HEADER.search(part.data, place, part.end)):
+    while len(spans) < most and (found := _LEAF_HEADER.search(part.data, place, part.end)):
         start = found.end() if found[0].startswith(b"\n--") else found.start() + 1
         place = part.data.find(b"\n--", start, part.end)
         place = part.end if place < 0 else place

@@ -10,7 +10,15 @@ from tricks import TRICKS
 from spamnb import Classifier
 
 HEAD = "From: ada@example.org\nSubject: Prize\n"
-WITHIN_THE_LIMITS = {"zero-width spaces", "specificity", "an attachment", "a forwarded mail", "alternative text"}
+WITHIN_THE_LIMITS = {
+    "zero-width spaces",
+    "specificity",
+    "an attachment",
+    "a forwarded mail",
+    "an odd type",
+    "a related part",
+    "alternative text",
+}
 
 
 def tricked(trick, page="<p>win cash"):

@@ -27,6 +27,8 @@ NAMES = {
 READY = b"ready\n"
 # The helper stops itself by processor time. This is for one that hangs without using any.
 _PATIENCE_SECONDS = 60
+# Charged for even the smallest file, so that thousands of them are not all read.
+_LEAST_SECONDS = 0.02
 _START = "import sys; sys.path[:] = sys.argv[1:]; from spamnb.mail.attachments.worker import serve; serve()"
 
 
@@ -102,7 +104,7 @@ class Opener:
             else:
                 helper.stop()
         opened, spent = Opened.from_line(line) if line.endswith(b"\n") else (too_costly, seconds)
-        self._seconds -= spent
+        self._seconds -= max(spent, _LEAST_SECONDS)
         return opened
 
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from spamnb.mail.budget import Budget
 from spamnb.mail.html import colours, css, properties
-from spamnb.mail.html.budget import Budget
 
 _PICTURE = re.compile(r"""url\(\s*+(?:"[^"\\\n]*+"|'[^'\\\n]*+'|[^"'()\\\s]*+)\s*+\)""", re.IGNORECASE)
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from spamnb.mail.budget import Budget
 from spamnb.mail.html import blocks, visibility
 from spamnb.mail.html.blocks import Block
-from spamnb.mail.html.budget import Budget
 from spamnb.mail.html.visibility import ComputedStyle
 
 # An element that has none of these, and that no rule matches, passes its parent's style on.

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from lxml import etree
 
 from spamnb import limits
+from spamnb.mail.budget import Budget
 from spamnb.mail.content import shortened
-from spamnb.mail.html.budget import Budget
 
 # A start tag with its attributes, some text, or the end of the innermost open element.
 Event = tuple[str, Mapping[str, str]] | str | None

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 
 from spamnb import limits
+from spamnb.mail.budget import Budget
 from spamnb.mail.content import Content, shortened
 from spamnb.mail.html import events
-from spamnb.mail.html.budget import Budget
 from spamnb.mail.html.cascade import STYLING_ATTRIBUTES, STYLING_TAGS, Cascade
 from spamnb.mail.html.visibility import ComputedStyle
 

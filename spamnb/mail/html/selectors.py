@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 import cssselect2
 
-from spamnb.mail.html.budget import Budget
+from spamnb.mail.budget import Budget
 from spamnb.mail.html.events import Event
 
 Specificity = tuple[int, int, int]

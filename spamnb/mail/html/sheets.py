@@ -11,9 +11,9 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from spamnb.mail.budget import Budget
 from spamnb.mail.html import blocks, css
 from spamnb.mail.html.blocks import Block
-from spamnb.mail.html.budget import Budget
 from spamnb.mail.html.events import Event
 
 _NAME = r"-?[A-Za-z_][\w-]*+"

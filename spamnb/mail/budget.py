@@ -1,4 +1,4 @@
-"""How much work the HTML of one message may take, all its parts together.
+"""How much work one message may take, all its parts together.
 
 Work is counted, not timed, so that a message always gives the same features.
 """
@@ -11,6 +11,7 @@ class Budget:
         self.excesses = excesses
         # Those that `limits` does not name each take about half a second.
         self.left = {
+            "mail in mail": 30_000,  # its header lines and parts
             "HTML size": limits.HTML_CHARACTERS,
             "HTML tags": limits.HTML_TAGS,
             "HTML depth": 50_000_000,  # end tags, times the open tags that the parser searches for each
