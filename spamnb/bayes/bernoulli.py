@@ -19,11 +19,11 @@ class BernoulliNB(DiscreteEstimator, Algorithm):
 
     @property
     def feature_count_(self) -> Array:
-        return self._counts
+        return self._holding
 
     @property
     def feature_log_prob_(self) -> Array:
-        absent, presence = self._feature_log_prob(self._counts, self.class_count_)
+        absent, presence = self._feature_log_prob(self._holding, self.class_count_)
         return np.asarray(absent + presence)
 
     def scores(self, vectors: Any, counts: Counts, totals: Totals) -> Array:
@@ -49,13 +49,14 @@ class BernoulliNB(DiscreteEstimator, Algorithm):
         return absent, log_smoothed(present, sizes, 2, self.alpha) - absent
 
     def _reset(self) -> None:
-        self._counts = np.zeros((len(self.classes_), self.n_features_in_))
+        # Pickles of 0.1.0 hold the document frequencies under this name.
+        self._holding = np.zeros((len(self.classes_), self.n_features_in_))
 
     def _count(self, rows: Any, membership: Array) -> None:
-        self._counts += self._occurrences(_present(rows), membership)
+        self._holding += self._occurrences(_present(rows), membership)
 
     def _log_likelihood(self, rows: Any) -> Array:
-        absent, presence = self._feature_log_prob(self._counts, self.class_count_)
+        absent, presence = self._feature_log_prob(self._holding, self.class_count_)
         return np.asarray(_present(rows) @ presence.T + absent.sum(axis=1))
 
 

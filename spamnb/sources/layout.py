@@ -163,7 +163,7 @@ def _text_column(headings: Row, data: Sequence[Row], options: TableOptions, labe
         sizes.update({column: len(value) for column, value in enumerate(row) if any(map(str.isalpha, value))})
     ranked = [column for column, _ in sizes.most_common() if column != label]
     headed = [column for column in ranked if _TEXT_HEADING.fullmatch(_plain(cell(headings, column)))]
-    if not ranked:
+    if not ranked or (data and not headed and not sizes[ranked[0]]):
         raise SourceError("no column holds text: name one with --text-column")
     if not headed and len(ranked) > 1 and sizes[ranked[0]] < 2 * sizes[ranked[1]]:
         raise SourceError(

@@ -52,7 +52,9 @@ def has_table_header(head: bytes) -> bool:
 def listed(listing: str, label: Label | None) -> tuple[list[Source], list[Skip]]:
     """The paths that a file or standard input lists, and those of them that a folder's reader would skip."""
     with open_standard_input() if listing == STDIN else containers.open_file(listing) as stream:
-        names = list(dict.fromkeys(_names(stream.read())))
+        written = _names(stream.read())
+    # In a list that was typed, spaces around a name are seldom part of it.
+    names = list(dict.fromkeys(name if os.path.exists(name) else name.strip() for name in written))
     if names and not any(map(os.path.exists, names)):
         raise SourceError(f"none of the files that --files-from lists exists, such as {names[0][:200]!r}")
     # `find` names a folder and then what it holds.

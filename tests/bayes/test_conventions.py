@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
-from support import HAM, SPAM, run
+from support import HAM, ROOT, SPAM, run
 
 import spamnb
 
@@ -112,6 +112,13 @@ def test_a_fit_that_fails_changes_nothing(options, weights, cause):
     with pytest.raises(ValueError, match=cause):
         model.set_params(**options).fit([[1, 2]], [0], weights)
     assert (model.set_params(alpha=1, prior="empirical").predict_proba(X) == before).all()
+
+
+def test_estimators_that_the_first_release_pickled_still_predict():
+    pickled = pickle.loads((ROOT / "tests/data/estimators-0.1.0.pickle").read_bytes())
+    for name, model in zip(NAMES, pickled, strict=True):
+        fresh = getattr(spamnb, name)().fit([[1, 0], [0, 2], [1, 1]], [0, 1, 1])
+        assert_allclose(model.predict_joint_log_proba([[1, 1]]), fresh.predict_joint_log_proba([[1, 1]]))
 
 
 def test_fractions_are_no_categories():

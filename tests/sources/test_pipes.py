@@ -77,6 +77,10 @@ def test_a_listed_file_that_has_gone_is_named_and_the_rest_are_learned():
     assert sizes("m") == (0, 5)
 
 
+def test_spaces_after_a_listed_name_are_no_part_of_it(model):
+    assert scores("--files-from", "-", stdin=NAMES.replace(b"\n", b" \n")) == scores(*SPAM[:5])
+
+
 def test_an_empty_list_is_no_error_but_a_message_is_no_list():
     spamnb("learn", "--spam", "--model", "m", "--files-from", "-")
     assert "none of the files" in spamnb("learn", "--spam", "--model", "m", "--files-from", SPAM[0], code=1).err

@@ -80,6 +80,7 @@ def test_options(tmp_path, content, options):
         ("text,a,b\nhello there,0,1\nwin cash,1,1\n", "--label-column"),
         ("ham,hello there,good morning\nspam,win cash now,free money\n", "--text-column"),
         ("text\nhello\nwin cash\n", "--label-column"),
+        ("id,label\n7,ham\n8,spam\n", "--text-column"),
         (table().encode("utf-16-le"), "--encoding"),
     ],
 )
