@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+from spamnb.config import is_url
 from spamnb.engine.engine import Engine
 from spamnb.engine.settings import choose
 from spamnb.errors import LimitError, SourceError
@@ -57,7 +58,7 @@ class Classifier:
     def load(cls, path: PathLike) -> Self:
         """Read a model file. What is learned afterwards stays in memory until `save`."""
         classifier = cls()
-        classifier._engine = Engine.open(Path(path)).scratch(detached=True)
+        classifier._engine = _open(path).scratch(detached=True)
         return classifier
 
     @classmethod
@@ -65,15 +66,16 @@ class Classifier:
     def edit(cls, path: PathLike) -> Iterator[Self]:
         """Load or start a model under the writers' lock, and save it at the end if it has changed."""
         classifier = cls()
-        with Engine.open(Path(path)).all_or_nothing() as classifier._engine:
+        with _open(path).all_or_nothing() as classifier._engine:
             yield classifier
             classifier._engine.maintain()
 
-    def save(self, path: PathLike) -> list[Path]:
-        """Write the model. A file that it replaces is kept as a backup; returns the backups' paths."""
+    def save(self, path: PathLike) -> list[Any]:
+        """Write the model. Returns the backups made of the one it replaces: paths, or for Redis names."""
         from spamnb.engine.maintenance import save
 
-        return list(map(Path, save(self._ready(), Engine.open(Path(path))).backups))
+        backups = save(self._ready(), _open(path)).backups
+        return list(backups if is_url(path) else map(Path, backups))
 
     def train(self, ham: Iterable[Message], spam: Iterable[Message], *, input: str = "auto") -> Self:
         """Learn many messages, on top of any learned before."""
@@ -127,6 +129,10 @@ class Classifier:
         self._engine.cutoffs = Cutoffs(self.ham_cutoff, self.spam_cutoff, rate).checked()
         self._engine.warn = warnings.warn
         return self._engine
+
+
+def _open(path: PathLike) -> Engine:
+    return Engine.open(str(path) if is_url(path) else Path(path))
 
 
 def _items(messages: Iterable[Message], label: Label | None, input: str, mistake: str) -> Iterator[Item]:

@@ -1,6 +1,6 @@
 """The filter as a scikit-learn estimator: raw texts or mails in, any two labels out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from pathlib import Path
 from typing import Any, Self
 
@@ -82,6 +82,12 @@ class TextClassifier(BaseClassifier):
         is_second = self.decision_function(X) > 0
         return np.asarray(self.classes_[is_second.astype(int)])
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of texts whose label is predicted."""
+        predicted, labels = self.predict(X), _labels(y)
+        _require_one_each(predicted, labels)
+        return float(np.average(predicted == labels, weights=sample_weight))
+
     def explain(self, text: Message, *, top: int = 10) -> Explanation:
         """The verdict on one text, with the `top` strongest features each way. 'spam' stands for `spam_label_`."""
         self._require_fit()
@@ -119,8 +125,7 @@ class TextClassifier(BaseClassifier):
 
     def _learn(self, classifier: Classifier, X: Any, y: Any, classes: Array, spam_label: Any) -> None:
         texts, labels = _texts(X), _labels(y)
-        if len(labels) != len(texts):
-            raise ValueError(f"there are {len(texts):,} texts, but {len(labels):,} labels")
+        _require_one_each(texts, labels)
         if unknown := set(labels.tolist()) - set(classes.tolist()):
             raise ValueError(f"y holds {list(unknown)}, which the classes {classes.tolist()} do not")
         is_spam = labels == spam_label
@@ -140,6 +145,11 @@ def _spam_among(classes: list[Any], chosen: Any) -> int | None:
             return names.index(usual[1])
     first, second = (suggested_label(str(name)) for name in names)
     return None if first == second else int(first == "ham" or second == "spam")
+
+
+def _require_one_each(texts: Sized, labels: Sized) -> None:
+    if len(labels) != len(texts):
+        raise ValueError(f"there are {len(texts):,} texts, but {len(labels):,} labels")
 
 
 def _texts(X: Any) -> list[Any]:

@@ -130,12 +130,12 @@ for kind in (MultinomialNB, BernoulliNB, CategoricalNB, GaussianNB, TextClassifi
     try:
         kind().predict(X)
     except ValueError:
-        print(*pickle.loads(pickle.dumps(kind().fit(X, ["ham", "spam"]))).predict(X))
+        print(pickle.loads(pickle.dumps(kind().fit(X * 2, ["ham", "spam"] * 2))).score(X * 2, ["ham"] * 3 + ["spam"]))
 """
 
 
 def test_all_works_without_scikit_learn_and_pandas():
-    assert run(sys.executable, "-c", WITHOUT_EXTRAS).out == "ham spam\n" * 5
+    assert run(sys.executable, "-c", WITHOUT_EXTRAS).out == "0.75\n" * 5
 
 
 @pytest.mark.parametrize("algorithm", ["multinomial", "bernoulli"])

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from spamnb.cli import common, listing, options
+from spamnb.cli import common, listing, options, scheduler
 from spamnb.cli.base import EXIT_CODES, Command, error_exit, warn
 from spamnb.display import printable, spreadsheet_cell
 from spamnb.errors import SourceError
@@ -39,6 +39,7 @@ class _ClassifyCommand(Command):
 @click.option("--exit-code", is_flag=True, help="Exit 0 if any is spam, 2 if any is unsure, else 1; 3 on an error.")
 @options.table
 @options.jobs
+@scheduler.option
 def classify_command(
     paths: Sequence[str],
     files_from: str | None,

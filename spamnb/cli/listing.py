@@ -7,9 +7,8 @@ from typing import Any
 import click
 
 from spamnb.cli import common, options
-from spamnb.cli.base import warn
 from spamnb.items import Item, Label, Skip
-from spamnb.sources.request import STDIN, Source, TableOptions
+from spamnb.sources.request import STDIN, Source
 
 files_from = click.option(
     "--files-from",
@@ -24,7 +23,7 @@ def read(
 ) -> Iterator[Item | Skip] | None:
     """None if all that was given is an empty list, as a search with no result gives."""
     if listing is None:
-        return _read(common.sources_or_stdin(paths, label), table, labelled)
+        return common.read(common.sources_or_stdin(paths, label), table, labelled=labelled)
     from spamnb.sources.pipes import listed
 
     if listing == STDIN and STDIN in paths:
@@ -32,10 +31,4 @@ def read(
     sources, skips = listed(listing, label)
     if not (paths or sources or skips):
         return None
-    return chain(skips, _read([*(Source(path, label) for path in paths), *sources], table, labelled))
-
-
-def _read(sources: list[Source], table: dict[str, Any], labelled: bool) -> Iterator[Item | Skip]:
-    from spamnb.sources import reader
-
-    return reader.read(sources, TableOptions(**table), labelled=labelled, warn=warn)
+    return chain(skips, common.read([*(Source(path, label) for path in paths), *sources], table, labelled=labelled))
