@@ -13,6 +13,8 @@ import trustme
 from imapclient import IMAPClient
 
 PASSWORD = 'pass "wörd"'
+ASCII_PASSWORD = "secret"
+CAPABILITIES = {"MOVE": None, "UIDPLUS": "IMAP4rev1 UIDPLUS AUTH=PLAIN", "neither": "IMAP4rev1 AUTH=PLAIN"}
 JUNK = "Courrier indésirable"
 
 _SETTINGS = """
@@ -72,7 +74,7 @@ def _free_ports():
 
 
 class Dovecot:
-    """Any user from user0 to user199 can sign in with PASSWORD."""
+    """Any user from user0 to user999 can sign in with PASSWORD, and ascii0 to ascii9 with ASCII_PASSWORD."""
 
     def __init__(self, program, folder, capabilities=None):
         self.folder, (self.port, self.tls_port) = folder, _free_ports()
@@ -83,7 +85,12 @@ class Dovecot:
         owner = pwd.getpwnam("dovecot") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
         (folder / "mail").mkdir()
         os.chown(folder / "mail", owner.pw_uid, owner.pw_gid)
-        (folder / "passwords").write_text("".join(f"user{n}:{{PLAIN}}{PASSWORD}\n" for n in range(200)))
+        self._passwords = {f"user{n}": PASSWORD for n in range(1_000)} | {
+            f"ascii{n}": ASCII_PASSWORD for n in range(10)
+        }
+        (folder / "passwords").write_text(
+            "".join(f"{user}:{{PLAIN}}{word}\n" for user, word in self._passwords.items())
+        )
         settings = _SETTINGS.format(
             folder=folder,
             user=owner.pw_name,
@@ -111,30 +118,34 @@ class Dovecot:
 
     def client(self, user):
         client = IMAPClient("127.0.0.1", self.port, ssl=False, timeout=60)
-        client.plain_login(user, PASSWORD)
+        client.plain_login(user, self._passwords[user])
         return client
 
 
 @contextmanager
-def relay(port, before_command):
-    """Yields a port that leads to `port`. `before_command(line)` may act, and returns True to cut the connection."""
+def relay(port, before_command, edit_reply=lambda line: line):
+    """Yields a port that leads to `port`.
+
+    `before_command(line)` may act. It returns True to cut the connection, or bytes to answer in the server's place.
+    """
 
     def replies(server, client):
         with suppress(OSError):
-            while data := server.recv(65_536):
-                client.sendall(data)
+            for line in server.makefile("rb"):
+                client.sendall(edit_reply(line))
 
     def accept():
         with suppress(OSError):
             while True:
                 client, _ = listener.accept()
                 with client, socket.create_connection(("127.0.0.1", port)) as server, suppress(OSError):
+                    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
                     threading.Thread(target=replies, args=(server, client), daemon=True).start()
                     try:
                         for line in client.makefile("rb"):
-                            if before_command(line):
+                            if (answer := before_command(line)) is True:
                                 break
-                            server.sendall(line)
+                            (client if answer else server).sendall(answer or line)
                     finally:
                         server.shutdown(socket.SHUT_RDWR)
                         client.shutdown(socket.SHUT_RDWR)

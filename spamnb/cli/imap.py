@@ -2,29 +2,21 @@
 
 import functools
 import os
-import signal
-import sys
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamnb.cli import common, options
+from spamnb.cli import common, mailbox_options, options
 from spamnb.cli.base import Command, Group, warn
-from spamnb.display import counted
-from spamnb.errors import MissingModelError, SpamnbError
-from spamnb.items import Skip
+from spamnb.errors import SpamnbError, how_to_install
 
 if TYPE_CHECKING:
     from spamnb.engine.engine import Engine
     from spamnb.mailboxes.account import Account
     from spamnb.mailboxes.mailbox import Folder, Mailbox
-    from spamnb.mailboxes.sweep import Event
-
-_SUBJECT_CHARACTERS = 60
+    from spamnb.mailboxes.roles import Choices
 
 _connection = options.bundle(
     "connection",
@@ -42,7 +34,6 @@ _connection = options.bundle(
     ),
     no_tls=click.option("--no-tls", is_flag=True, help="No encryption; for a loopback host only."),
     ca_file=click.option("--ca-file", metavar="FILE", help="Trust this authority, in place of the system's."),
-    junk=click.option("--junk", metavar="FOLDER", help="The Junk folder.  [default: the one the server marks so]"),
 )
 
 
@@ -67,30 +58,22 @@ def imap_command() -> None:
     """,
 )
 @_connection
-@click.option("--ham-folder", metavar="FOLDER", multiple=True, help="May be repeated.  [default: INBOX]")
-@click.option("--limit", type=click.IntRange(1), default=5_000, metavar="N", show_default=True, help="For each folder.")
+@mailbox_options.train_folders
+@mailbox_options.limit
 @options.model
-def train_command(connection: dict[str, Any], ham_folder: Sequence[str], limit: int, model: str | None) -> None:
-    """Learn spam from Junk, and ham from the read inbox.
+def train_command(connection: dict[str, Any], folders: dict[str, Any], limit: int, model: str | None) -> None:
+    """Learn spam from Junk, and ham from the read inbox and archives.
 
-    Takes the newest messages, and adds to the model, or starts one. Run again, it fetches only what
-    is new.
+    Takes the newest messages, and adds to the model, or starts one. Sent mail gives your
+    correspondents. Run again, it fetches only what is new.
     """
-    account, engine = _account(connection | {"ham_folders": ham_folder}, model)
-    from spamnb.engine import maintenance
-    from spamnb.mailboxes import state
+    account, choices, engine = _account(connection | folders, model)
+    from spamnb.cli.mailbox_runs import train
     from spamnb.mailboxes.connection import connected
-    from spamnb.mailboxes.lessons import Lessons
-    from spamnb.mailboxes.train import train
+    from spamnb.mailboxes.state import opened
 
-    with connected(account, _prompt(account)) as mailbox, state.opened(engine, account, dry_run=False) as memory:
-        lessons = Lessons(engine, memory, "training")
-        train(mailbox, account, memory, lessons, limit, common.with_progress)
-    for skip in lessons.skipped:
-        warn(f"{skip.source}: {skip.reason}")
-    common.say(f"Learned {lessons.learned['ham']:,} new ham and {lessons.learned['spam']:,} new spam")
-    if lessons.learned.total():
-        common.tell_saved(maintenance.status(engine))
+    with connected(account, _prompt(account)) as mailbox, opened(engine, account.state_name(), dry_run=False) as state:
+        train(mailbox, choices, state, engine, limit)
 
 
 @imap_command.command(
@@ -102,25 +85,14 @@ def train_command(connection: dict[str, Any], ham_folder: Sequence[str], limit: 
     """,
 )
 @_connection
-@click.option("--unsure-folder", metavar="FOLDER", help="Move unsure mail here.  [default: leave it]")
-@click.option("--dry-run", is_flag=True, help="Show the plan and change nothing.")
-@click.option("--watch", is_flag=True, help="Keep sweeping, and reconnect when the connection drops.")
-@click.option(
-    "--interval",
-    type=options.Number(0.1, 1_500),
-    default=60,
-    metavar="SECONDS",
-    show_default=True,
-    help="The longest wait between sweeps.",
-)
+@mailbox_options.sweep_folders
+@mailbox_options.sweep
 @options.model
 @options.cutoffs
 def sweep_command(
     connection: dict[str, Any],
-    unsure_folder: str | None,
-    dry_run: bool,
-    watch: bool,
-    interval: float,
+    folders: dict[str, Any],
+    flags: mailbox_options.SweepFlags,
     model: str | None,
     cutoffs: common.CutoffFlags,
 ) -> None:
@@ -128,64 +100,33 @@ def sweep_command(
 
     First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
     """
-    if dry_run and watch:
-        raise click.UsageError("--dry-run remembers nothing, so it cannot --watch.")
-    account, engine = _account(connection | {"unsure_folder": unsure_folder}, model)
-    from spamnb.config import Config
-    from spamnb.mailboxes import connection as connections
-    from spamnb.mailboxes import state
-    from spamnb.mailboxes.lessons import Lessons
-    from spamnb.mailboxes.sweep import Sweep
+    account, choices, engine = _account(connection | folders, model, cutoffs)
+    from spamnb.cli.mailbox_runs import Sweeper, until_stopped
+    from spamnb.mailboxes.connection import connected, watch
+    from spamnb.mailboxes.state import opened
 
-    engine.cutoffs = Config().cutoffs(*cutoffs)
-    if not engine.store.exists():
-        raise MissingModelError(f"there is no model at {engine.store.name}: run 'spamnb imap train' first")
+    sweeper = Sweeper(engine, choices, flags, "spamnb imap train")
 
-    def sweep_once(mailbox: "Mailbox") -> "Folder":
-        with state.opened(engine, account, dry_run=dry_run) as memory:
-            sweep = Sweep(mailbox, account, memory, Lessons(engine.scratch() if dry_run else engine, memory, "person"))
-            tally = _tell(sweep.plan(), dry_run) + _tell(memory.planned() if dry_run else sweep.move(), dry_run)
-        if tally or not watch:
-            print(
-                f"{'Dry run: would learn' if dry_run else 'Learned'} {counted(tally['Correction'], 'correction')}; "
-                f"judged {tally['Decision']:,}; {'would move' if dry_run else 'moved'} {tally['Move']:,}",
-                flush=True,
-            )
-        return sweep.inbox
+    def sweep(mailbox: "Mailbox") -> "Folder":
+        with opened(engine, account.state_name(), dry_run=flags.dry_run) as state:
+            return sweeper.sweep(mailbox, state)
 
-    if watch:
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        with suppress(KeyboardInterrupt):
-            connections.watch(account, _prompt(account), sweep_once, interval, warn)
+    if flags.watch:
+        with until_stopped():
+            watch(account, _prompt(account), sweep, flags.interval, warn)
     else:
-        with connections.connected(account, _prompt(account)) as mailbox:
-            sweep_once(mailbox)
+        with connected(account, _prompt(account)) as mailbox:
+            sweep(mailbox)
 
 
-def _tell(events: "Iterable[Event]", dry_run: bool) -> Counter[str]:
-    from spamnb.mailboxes.sweep import Correction, Decision
-
-    tally: Counter[str] = Counter()
-    for event in events:
-        tally[type(event).__name__] += 1
-        if isinstance(event, Skip):
-            warn(f"{event.source}: {event.reason}")
-        elif isinstance(event, Correction | Decision):
-            if isinstance(event, Correction):
-                what = f"{'would learn' if dry_run else 'learn'} as {event.label}"
-            else:
-                action = f"{'would move' if dry_run else 'move'} to {event.target}" if event.target else "stays"
-                what = f"{event.verdict.label:<6}  {event.verdict.probability:.4f}  {action}"
-            common.say(f"{what}  {event.source}  {event.subject[:_SUBJECT_CHARACTERS]}")
-    return tally
-
-
-def _account(flags: dict[str, Any], model: str | None) -> "tuple[Account, Engine]":
+def _account(
+    flags: dict[str, Any], model: str | None, cutoffs: common.CutoffFlags | None = None
+) -> "tuple[Account, Choices, Engine]":
     if not find_spec("imapclient"):
-        raise SpamnbError("IMAP needs imapclient: in spamnb's source folder, run pip install '.[imap]'")
+        raise SpamnbError(f"IMAP needs imapclient: run {how_to_install('imap')}")
     from spamnb.config import Config
-    from spamnb.engine.engine import Engine
     from spamnb.mailboxes.account import Account
+    from spamnb.mailboxes.roles import Choices
 
     config = Config()
     saved = config.account(flags.pop("account"), flags["host"], flags["user"])
@@ -197,7 +138,8 @@ def _account(flags: dict[str, Any], model: str | None) -> "tuple[Account, Engine
     values = {name: value for name, value in saved.items() if name not in overruled} | given
     if not values.keys() >= {"host", "user"}:
         raise click.UsageError(f"give --host and --user, or an account in {config.path}.")
-    return Account(**values).checked(), Engine.open(config.model_path(model, saved))
+    choices = Choices(**{name: values.pop(name) for name in Choices._fields if name in values})
+    return Account(**values).checked(), choices, common.open_engine(str(config.model_path(model, saved)), cutoffs)
 
 
 def _prompt(account: "Account") -> Callable[[], str]:

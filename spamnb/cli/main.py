@@ -11,9 +11,9 @@ from spamnb.cli.base import Group
 _TASKS = {
     "Sort mail": {"classify": "classify", "explain": "explain", "filter": "filter"},
     "Teach it": {"train": "train", "learn": "learn", "unlearn": "learn"},
-    "Look after a mailbox": {"imap": "imap"},
+    "Look after a mailbox": {"imap": "imap", "maildir": "maildir"},
     "Run a server": {"serve": "serve", "doctor": "doctor"},
-    "See how it does": {"info": "info", "eval": "evaluate"},
+    "See how it does": {"history": "history", "stats": "history", "info": "info", "eval": "evaluate"},
     "Keep the model": {"check": "check", "export": "export", "import": "export", "merge": "merge", "prune": "prune"},
 }
 _MODULES = {name: module for commands in _TASKS.values() for name, module in commands.items()}

@@ -6,8 +6,9 @@ What is hashed here is part of the model's format.
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
+from spamnb.engine.overrides import ANY_CORRESPONDENT
 from spamnb.items import Envelope
-from spamnb.mail.addresses import addresses, fields_of, message_ids, values
+from spamnb.mail.addresses import addresses, fields_of, is_single_sender, message_ids, values
 from spamnb.mail.canonical import digest
 from spamnb.mail.headers import Header
 from spamnb.store.interface import Snapshot
@@ -15,8 +16,6 @@ from spamnb.store.interface import Snapshot
 if TYPE_CHECKING:
     from spamnb.engine.engine import Engine
 
-# Stored with the first correspondent, so that a model with none is known by one look-up.
-ANY = b"correspondents.1"
 # Bounds the look-ups that a sender can cause. The message that is answered comes last.
 _MOST_REFERENCES = 50
 _NO_ENVELOPE = Envelope()
@@ -36,7 +35,7 @@ def digests_of(sent: bytes, envelope: Envelope = _NO_ENVELOPE) -> set[bytes]:
     recipients = set(_bare(envelope.recipients) or addresses(fields, b"to", b"cc", b"bcc")) - own
     sent_as = message_ids(fields, b"message-id")[:1]
     return {
-        ANY,
+        ANY_CORRESPONDENT,
         *(_digest(b"own", address) for address in own),
         *(_digest(b"to", address) for address in recipients),
         *(_digest(b"message " + message_id, address) for message_id in sent_as for address in recipients),
@@ -47,9 +46,7 @@ def relation(
     snapshot: Snapshot, sender: str, fields: Sequence[Header], envelope: Envelope
 ) -> Literal["reply", "correspondent"] | None:
     """What a message from this address is to the user."""
-    answered = message_ids(fields, b"references")[-_MOST_REFERENCES:] + message_ids(fields, b"in-reply-to")[:1]
-    kinds = [b"own", b"to", *(b"message " + message_id for message_id in answered)]
-    is_own, is_known, *is_reply = snapshot.has_correspondents([_digest(kind, sender) for kind in kinds])
+    is_own, is_known, *is_reply = snapshot.has_correspondents(_questions(sender, fields))
     if is_own or not is_known:
         return None
     if any(is_reply):
@@ -59,9 +56,21 @@ def relation(
     return None if sender in delivered_to or addresses(fields, b"to", b"cc") == [sender] else "correspondent"
 
 
+def digests_asked(raw: bytes) -> list[bytes]:
+    """All that judging this message may ask of `Snapshot.has_correspondents`, for a store that fetches ahead."""
+    fields = fields_of(raw)
+    senders = addresses(fields, b"from")
+    return [ANY_CORRESPONDENT, *(_questions(senders[0], fields) if is_single_sender(senders, fields) else ())]
+
+
 def is_marked(engine: "Engine", marker: bytes) -> bool:
     """Whether this digest was stored among the correspondents."""
     return engine.store.exists() and engine.store.snapshot().has_correspondents([marker])[0]
+
+
+def _questions(sender: str, fields: Sequence[Header]) -> list[bytes]:
+    answered = message_ids(fields, b"references")[-_MOST_REFERENCES:] + message_ids(fields, b"in-reply-to")[:1]
+    return [_digest(kind, sender) for kind in (b"own", b"to", *(b"message " + message_id for message_id in answered))]
 
 
 def _digest(kind: bytes, address: str) -> bytes:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 VERSION = 1
 # A person's mail stays far below this in 90 days; it is about 30 MB.
 MOST_ROWS = 100_000
+# How long a command waits for another writer. A server, with other mail waiting, gives up sooner.
+PATIENT_SECONDS = 2
 _TEXT_CHARACTERS = 200
 _DAY_SECONDS = 86_400
 _SCHEMA = f"""
@@ -173,12 +175,14 @@ class History:
             database.execute("COMMIT")
 
     def _create(self) -> None:
-        """Private, whoever may read the model. Made by root, it is the model's owner's."""
+        """Private, whoever may read the model. Made by root, it belongs to the owner of the model, or of its folder."""
+        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with suppress(FileExistsError):
             self.path.touch(0o600, exist_ok=False)
             with suppress(OSError):
-                model = self._engine.store.companion("").stat()
-                os.chown(self.path, model.st_uid, model.st_gid, follow_symlinks=False)
+                model = self._engine.store.companion("")
+                owner = (model if model.exists() else self.path.parent).stat()
+                os.chown(self.path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
     @contextmanager
     def _opened(self, wait_seconds: float) -> Iterator[sqlite3.Connection]:

@@ -33,6 +33,11 @@ def addresses(fields: Sequence[Header], *names: bytes) -> list[str]:
         return []
 
 
+def is_single_sender(senders: Sequence[str], fields: Sequence[Header]) -> bool:
+    """Of several senders, a mail app may show another than the one that we would trust."""
+    return len(senders) == len(values(fields, b"from")) == 1
+
+
 def message_ids(fields: Sequence[Header], *names: bytes) -> list[bytes]:
     # In a long References, the parent comes last.
     return [found for value in values(fields, *names) for found in _ids_in(value[-limits.HEADER_VALUE_BYTES :])]

@@ -1,1 +1,1 @@
-"""Filters an IMAP account, and learns from what its owner moves."""
+"""Filters a mailbox, over IMAP or in a Maildir, and learns from what its owner does."""

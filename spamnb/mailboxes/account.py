@@ -4,21 +4,19 @@ import ipaddress
 import os
 import ssl
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
 from spamnb.errors import SpamnbError
+from spamnb.mailboxes.refusals import Busy, Unreachable, patiently, will_pass
 
 _TIMEOUT_SECONDS = 120
 _TLS_PORT, _PLAIN_PORT = 993, 143
-
-
-class Unreachable(SpamnbError):
-    """The connection failed, and may well work later."""
 
 
 class Account(NamedTuple):
@@ -30,9 +28,9 @@ class Account(NamedTuple):
     ca_file: str | None = None
     password_command: str | None = None
     token_command: str | None = None
-    junk: str | None = None
-    ham_folders: Sequence[str] = ()
-    unsure_folder: str | None = None
+
+    def state_name(self) -> str:
+        return f"imap-{quote(f'{self.user}@{self.host}'.lower(), safe='@+')}"
 
     def checked(self) -> "Account":
         if self.no_tls and not _is_loopback(self.host):
@@ -47,15 +45,27 @@ class Account(NamedTuple):
 def connect(account: Account, ask_password: Callable[[], str]) -> IMAPClient:
     command = account.token_command or account.password_command
     secret = _output_of(command) if command else os.environ.get("SPAMNB_IMAP_PASSWORD") or ask_password()
+    return patiently(lambda: _signed_in(account, secret))
+
+
+def _signed_in(account: Account, secret: str, *, tries_plain: bool = True) -> IMAPClient:
     client = _open(account)
+    sign_in = _way_to_sign_in(client, account, secret, tries_plain)
+    # iCloud offers AUTHENTICATE PLAIN, refuses it, and takes LOGIN.
+    has_other_way = sign_in == client.plain_login and _can_log_in(client, account, secret)
     try:
-        _sign_in(client, account, secret)
+        sign_in(account.user, secret)
     except (LoginError, OSError) as error:
         with suppress(OSError):
             client.shutdown()
         said = str(error).replace(secret, "***")
-        if isinstance(error, OSError) or "socket error" in said or "UNAVAILABLE" in said:
+        if will_pass(error):
+            raise Busy(f"{account.host} takes no sign-in for now: {said}") from None
+        if isinstance(error, OSError) or "socket error" in str(error):
             raise Unreachable(f"could not sign in to {account.host}: {said}") from None
+        if has_other_way:
+            # On a new connection, since a server may hang up after one refusal.
+            return _signed_in(account, secret, tries_plain=False)
         secret_kind = "token" if account.token_command else "password"
         raise SpamnbError(
             f"{account.host} refused the login for {account.user}: check the {secret_kind} ({said})"
@@ -81,6 +91,7 @@ def _open(account: Account) -> IMAPClient:
             if not client.has_capability("STARTTLS"):
                 raise SpamnbError(f"{account.host}:{port} does not offer STARTTLS, so the password was not sent")
             client.starttls(context)
+        client.capabilities()
     except ssl.SSLCertVerificationError as error:
         raise SpamnbError(
             f"the certificate of {account.host} cannot be trusted ({error.verify_message}), so the password was not "
@@ -88,19 +99,24 @@ def _open(account: Account) -> IMAPClient:
         ) from None
     except (OSError, IMAPClientError) as error:
         hint = "; if the port is for STARTTLS, pass --starttls" if is_tls and isinstance(error, ssl.SSLError) else ""
-        raise Unreachable(f"cannot connect to {account.host}:{port}: {error}{hint}") from None
+        kind = Busy if will_pass(error) else Unreachable
+        raise kind(f"cannot connect to {account.host}:{port}: {error}{hint}") from None
     return client
 
 
-def _sign_in(client: IMAPClient, account: Account, secret: str) -> None:
+def _way_to_sign_in(client: IMAPClient, account: Account, secret: str, tries_plain: bool) -> Any:
     if account.token_command:
-        sign_in = client.oauth2_login if client.has_capability("AUTH=XOAUTH2") else client.oauthbearer_login
-    else:
-        # LOGIN carries only ASCII, and imaplib does not quote its user name.
-        sign_in = client.plain_login if client.has_capability("AUTH=PLAIN") else client.login
-        if sign_in == client.login and not (account.user + secret).isascii():
-            raise SpamnbError(f"{account.host} takes only ASCII in a user name or password")
-    sign_in(account.user, secret)
+        return client.oauth2_login if client.has_capability("AUTH=XOAUTH2") else client.oauthbearer_login
+    if tries_plain and client.has_capability("AUTH=PLAIN"):
+        return client.plain_login
+    if not (account.user + secret).isascii():
+        raise SpamnbError(f"{account.host} takes only ASCII in a user name or password")
+    return client.login
+
+
+def _can_log_in(client: IMAPClient, account: Account, secret: str) -> bool:
+    # LOGIN carries only ASCII, and imaplib does not quote its user name.
+    return (account.user + secret).isascii() and " " not in account.user and not client.has_capability("LOGINDISABLED")
 
 
 def _output_of(command: str) -> str:

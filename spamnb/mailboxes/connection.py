@@ -7,17 +7,19 @@ from typing import NoReturn
 
 from imapclient.exceptions import IMAPClientError
 
-from spamnb.mailboxes.account import Account, Unreachable, connect
-from spamnb.mailboxes.mailbox import Folder, Mailbox
+from spamnb.mailboxes.account import Account, connect
+from spamnb.mailboxes.imap import ImapMailbox
+from spamnb.mailboxes.mailbox import Folder
+from spamnb.mailboxes.refusals import Unreachable
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 300
 
 
 @contextmanager
-def connected(account: Account, ask_password: Callable[[], str]) -> Iterator[Mailbox]:
+def connected(account: Account, ask_password: Callable[[], str]) -> Iterator[ImapMailbox]:
     client = connect(account, ask_password)
     try:
-        yield Mailbox(client)
+        yield ImapMailbox(client)
     except (IMAPClientError, OSError) as error:
         # A socket's errors name no file, and a broken pipe may be our own output's; imaplib wraps its own.
         if isinstance(error, BrokenPipeError) or getattr(error, "filename", None):
@@ -36,7 +38,7 @@ def connected(account: Account, ask_password: Callable[[], str]) -> Iterator[Mai
 def watch(
     account: Account,
     ask_password: Callable[[], str],
-    sweep: Callable[[Mailbox], Folder],
+    sweep: Callable[[ImapMailbox], Folder],
     interval: float,
     warn: Callable[[str], None],
 ) -> NoReturn:

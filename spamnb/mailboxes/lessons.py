@@ -1,50 +1,87 @@
-"""Saves lessons from an account in instalments: memory stays bounded, and a lost connection costs little."""
+"""Saves a mailbox's lessons in instalments: memory stays bounded, and a lost connection costs little."""
 
 from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from spamnb import limits
 from spamnb.engine.engine import Engine
-from spamnb.items import Item, Label, Origin, Skip
-from spamnb.mailboxes.mailbox import Folder, Mail
+from spamnb.engine.history import About, History
+from spamnb.items import ORIGINS, Item, Label, Origin, Skip
+from spamnb.mail.canonical import digest
+from spamnb.mailboxes import copies
+from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.state import State
 
 _INSTALMENT_BYTES = 32 * limits.MB
 
 
-def source_of(folder: Folder, mail: Mail) -> str:
-    return f"{folder.name}/{mail.uid}"
+class Learned(NamedTuple):
+    label: Label
+    origin: Origin
+
+
+class Lesson(NamedTuple):
+    mail: Mail
+    label: Label
+    origin: Origin
+    reason: str = ""
 
 
 class Lessons:
-    def __init__(self, engine: Engine, state: State, origin: Origin) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, state: State, history: History, via: str) -> None:
         self.learned: Counter[Label] = Counter()
         self.skipped: list[Skip] = []
-        self._state, self._origin = state, origin
-        self._waiting: dict[bytes, Item] = {}
+        self._engine, self._state, self._history, self._via = engine, state, history, via
+        self._waiting: dict[bytes, Lesson] = {}
         self._bytes = 0
 
-    def label(self, digest: bytes) -> Label | None:
-        """What a message is learned as, or is about to be."""
-        if digest in self._waiting:
-            return self._waiting[digest].label
-        (entry,) = self.engine.entries([digest]) if digest else [None]
-        return entry.label if entry else None
+    def learned_as(self, known_as: bytes) -> Learned | None:
+        """What any copy of a message is learned as, or is about to be."""
+        if lesson := self._waiting.get(known_as):
+            return Learned(lesson.label, lesson.origin)
+        entries = filter(None, self._engine.entries(copies.digests(self._state, known_as)))
+        return min((Learned(*entry) for entry in entries), key=_weakness, default=None)
 
-    def add(self, folder: Folder, mail: Mail, label: Label) -> None:
-        if not mail.raw:
-            self.skipped.append(Skip(source_of(folder, mail), limits.MESSAGE_TOO_LARGE, True))
-            return
-        self._waiting[mail.digest] = Item(source_of(folder, mail), mail.raw, label)
-        self._bytes += len(mail.raw)
+    def add(self, lesson: Lesson) -> None:
+        self._waiting[lesson.mail.digest] = lesson
+        self._bytes += len(lesson.mail.raw)
         if self._bytes > _INSTALMENT_BYTES:
             self.save()
 
     def save(self) -> None:
         """The model first, then the state: after a crash between them, the lessons are only repeated."""
-        if self._waiting:
-            report = self.engine.learn_many(self._waiting.values(), origin=self._origin, jobs=None)
+        for origin in ORIGINS:
+            lessons = [lesson for lesson in self._waiting.values() if lesson.origin == origin]
+            if not lessons:
+                continue
+            items = [item for lesson in lessons for item in self._items(lesson)]
+            report = self._engine.learn_many(items, origin=origin, jobs=None)
             self.learned += report.learned + report.moved
             self.skipped += report.skipped
-            self._waiting, self._bytes = {}, 0
+            refused = {skip.source for skip in report.skipped}
+            for mail, label, _, reason in lessons:
+                if origin != "training" and mail.source not in refused:
+                    about = About.of(mail.raw, mail.digest)
+                    self._history.lesson(about, label, via=self._via, source=mail.source, origin=origin, reason=reason)
+        self._waiting, self._bytes = {}, 0
         self._state.commit()
+
+    def _items(self, lesson: Lesson) -> Iterator[Item]:
+        """The copy that the model holds is the one that gets the label, so that the message counts once."""
+        mail, label = lesson.mail, lesson.label
+        known = copies.digests(self._state, mail.digest)
+        held = {key: entry for key, entry in zip(known, self._engine.entries(known), strict=True) if entry}
+        is_counted = False
+        for form in copies.forms(self._state, mail):
+            if not held:
+                break
+            if held.pop(digest(form), None):
+                yield Item(mail.source, form, None if is_counted else label)
+                is_counted = True
+        if not (is_counted or any(entry.label == label for entry in held.values())):
+            yield Item(mail.source, mail.raw, label)
+
+
+def _weakness(learned: Learned) -> tuple[bool, bool, bool]:
+    return learned.origin != "person", learned.origin == "automatic", learned.label == "spam"

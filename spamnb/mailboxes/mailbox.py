@@ -1,21 +1,12 @@
-"""All that spamnb does to an account. Folders are opened read-only, except to move a message."""
+"""What a sweep needs of a mailbox. It speaks in IMAP's terms: each message of a folder has a rising number, its UID."""
 
-import time
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from imapclient import IMAPClient
-from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
-
-from spamnb import limits, parallel
-from spamnb.errors import SpamnbError
-from spamnb.mail.canonical import canonical, digest
+from spamnb.sources.names import Role, role_of
 
 INBOX = "INBOX"
-# Servers limit the length of a command.
-_UIDS_A_COMMAND = 500
-_OWNERS_MARKS = {b"\\seen", b"$junk", b"junk"}
 
 
 class Folder(NamedTuple):
@@ -25,122 +16,80 @@ class Folder(NamedTuple):
     next_uid: int
 
 
-class Mail(NamedTuple):
+class Contents(NamedTuple):
+    """A folder's UIDs, without those that are marked deleted."""
+
+    present: set[int]
+    unread: set[int]
+    not_junk: set[int]
+    """With the keyword $NotJunk and without $Junk: together they mean neither (RFC 9051, 2.3.2)."""
+
+
+class Fetched(NamedTuple):
     uid: int
     raw: bytes
-    """Empty if the message is over the size limit."""
-    digest: bytes
     arrived: str
-    was_looked_at: bool
 
 
-class Mailbox:
-    def __init__(self, client: IMAPClient) -> None:
-        self._client = client
-        self._client.normalise_times = False
+class Unfetched(NamedTuple):
+    uid: int
+    reason: str
+    is_final: bool = False
+    """Whether there is no use in trying again."""
 
-    def junk_folder(self, named: str | None) -> str:
-        found: str | None = self.existing(named) if named else self._client.find_special_folder(b"\\Junk")
-        if found is None or found == INBOX:
-            raise SpamnbError(f"cannot tell which folder is Junk: name it with --junk, one of {self._listing()}")
-        return found
 
-    def existing(self, name: str) -> str:
-        """The folder's name as the server spells it."""
-        if name.upper() == INBOX:
-            return INBOX
-        names = self._names()
-        matches = [name] if name in names else [other for other in names if other.casefold() == name.casefold()]
-        if len(matches) != 1:
-            raise SpamnbError(f"the account has no folder {name!r}: create it, or choose one of {self._listing()}")
-        return matches[0]
+class Mailbox(ABC):
+    """All but `folders`, `signature` and `status` are about the folder that was opened last."""
 
-    def open(self, name: str, *, to_move: bool = False) -> Folder:
-        status = self._client.select_folder(name, readonly=not to_move)
-        next_uid = status.get(b"UIDNEXT") or max(self.search("ALL"), default=0) + 1
-        return Folder(name, status[b"UIDVALIDITY"], next_uid)
+    kind: str
+    """For the history."""
 
+    @abstractmethod
+    def folders(self) -> dict[str, Role | None]:
+        """Every folder with its role. Where several are junk, the likeliest to be in use comes first."""
+
+    @abstractmethod
+    def signature(self, name: str, *, with_keywords: bool) -> bytes:
+        """Changes when a message comes, goes or is read. Empty if that cannot be told without opening the folder."""
+
+    @abstractmethod
+    def open(self, name: str, *, to_move: bool = False) -> Folder: ...
+
+    @abstractmethod
     def status(self, name: str) -> Folder:
-        """Of a folder other than the open one."""
-        status = self._client.folder_status(name, ["UIDVALIDITY", "UIDNEXT"])
-        return Folder(name, status[b"UIDVALIDITY"], status[b"UIDNEXT"])
+        """Of a folder that a message is about to be moved to."""
 
-    def reopen_to_move(self, folder: Folder) -> None:
-        if self.open(folder.name, to_move=True).validity != folder.validity:
-            raise IMAPClientAbortError(f"the server renumbered {folder.name} in mid-run")
+    @abstractmethod
+    def contents(self) -> Contents: ...
 
-    def search(self, *criteria: str | int) -> set[int]:
-        return set(self._client.search(list(criteria)))
+    @abstractmethod
+    def fetch(self, uids: Iterable[int], *, header_only: bool = False) -> Iterator[Fetched | Unfetched]:
+        """Newest first, leaving them unread. A message that has vanished is passed over."""
 
-    def fetch(self, uids: Iterable[int]) -> Iterator[Mail]:
-        """Newest first, a few megabytes at a time. A message that has vanished is passed over."""
-        waiting = iter(sorted(uids, reverse=True))
-        while some := list(islice(waiting, _UIDS_A_COMMAND)):
-            facts = self._fetch(some, ["RFC822.SIZE", "INTERNALDATE", "FLAGS"], b"RFC822.SIZE")
-            sizes = {uid: facts[uid][b"RFC822.SIZE"] for uid in some if uid in facts}
-            for batch in parallel.batched(sizes, sizes.__getitem__):
-                wanted = [uid for uid in batch if sizes[uid] <= limits.MESSAGE_BYTES]
-                # PEEK leaves a message unread.
-                bodies = self._fetch(wanted, ["BODY.PEEK[]"], b"BODY[]")
-                for uid in batch:
-                    if uid in bodies or sizes[uid] > limits.MESSAGE_BYTES:
-                        raw = bodies[uid][b"BODY[]"][: limits.MESSAGE_BYTES] if uid in bodies else b""
-                        marks = {flag.lower() for flag in facts[uid].get(b"FLAGS", ())}
-                        key = digest(canonical(raw)) if raw else b""
-                        yield Mail(uid, raw, key, str(facts[uid].get(b"INTERNALDATE")), bool(marks & _OWNERS_MARKS))
-
+    @abstractmethod
     def move(self, uid: int, target: str) -> bool:
-        """Move a message out of the open folder. False if it has vanished."""
-        if not self.search("UID", uid):
-            return False
-        try:
-            if self._client.has_capability("MOVE"):
-                self._client.move([uid], target)
-            else:
-                self._client.copy([uid], target)
-                self.remove_original(uid)
-        except IMAPClientAbortError:
-            raise
-        except IMAPClientError as error:
-            self._client.noop()
-            if self.search("UID", uid):
-                raise SpamnbError(f"the server would not move a message to {target}: {error}") from None
-            return False
-        return True
+        """False if the message has vanished."""
 
-    def remove_original(self, uid: int) -> None:
-        """Finish a move whose copy is made."""
-        self._client.delete_messages([uid], silent=True)
-        # A plain EXPUNGE would also take whatever the owner has marked deleted.
-        if self._client.has_capability("UIDPLUS"):
-            self._client.uid_expunge([uid])
+    @abstractmethod
+    def finish_move(self, uid: int, target: str) -> bool:
+        """Like `move`, for a move that was cut off, and whose target has since gained the same text."""
 
-    def wait_for_news(self, inbox: Folder, seconds: float) -> None:
-        if self.open(INBOX) != inbox:
-            return
-        if not self._client.has_capability("IDLE"):
-            time.sleep(seconds)
-            return
-        self._client.idle()
-        self._client.idle_check(seconds)
-        try:
-            self._client.idle_done()
-        except OSError as error:  # Unlike the other commands, this one lets the socket's own errors out.
-            raise IMAPClientAbortError(error) from None
+    def source(self, folder: str, uid: int) -> str:
+        """How to name a message to people."""
+        return f"{folder}/{uid}"
 
-    def _fetch(self, uids: list[int], items: list[str], needed: bytes) -> dict[int, dict[bytes, Any]]:
-        try:
-            found = self._client.fetch(uids, items)
-        except IMAPClientAbortError:
-            raise
-        except IMAPClientError:
-            # Some servers fail the whole command when one of its messages has been expunged.
-            self._client.noop()
-            found = self._client.fetch(sorted(self.search("ALL").intersection(uids)), items)
-        return {uid: facts for uid, facts in found.items() if facts.get(needed)}
+    def spelling(self, name: str) -> str:
+        """A folder's name as `folders` would give it, but for letter case."""
+        return name
 
-    def _names(self) -> list[str]:
-        return [name for _, _, name in self._client.list_folders()]
 
-    def _listing(self) -> str:
-        return ", ".join(map(repr, sorted(self._names())))
+def role_by_name(levels: Sequence[str]) -> Role | None:
+    """Only an archive passes its role down: 'Junk/False alarms' and 'Shared/Bo/Sent' have none."""
+    if levels and levels[0].upper() in (INBOX, "[GMAIL]", "[GOOGLE MAIL]"):
+        levels = levels[1:]
+    role = role_of(levels)
+    return role if len(levels) == 1 or role == role_of(levels[:1]) == "archive" else None
+
+
+def likeliest_junk_first(name: str) -> tuple[bool, bool, str]:
+    return not name.lower().endswith("junk"), not name.lower().endswith("spam"), name

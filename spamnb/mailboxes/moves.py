@@ -1,45 +1,64 @@
 """Carries out the planned moves, from wherever an earlier run was cut off."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from spamnb.mailboxes.mailbox import Folder, Mailbox
-from spamnb.mailboxes.state import Move, State
+from spamnb.errors import LimitError
+from spamnb.items import Skip
+from spamnb.mailboxes.mailbox import INBOX
+from spamnb.mailboxes.state import Move
+from spamnb.mailboxes.visit import Visit
 
-Holdings = Mapping[Folder, dict[int, bytes]]
 
-
-def carry_out(mailbox: Mailbox, state: State, inbox: Folder, away: Holdings) -> Iterator[Move]:
-    """Yields each move as it is made. `away` has the digests that the target folders held at the start."""
+def carry_out(visit: Visit) -> Iterator[Move]:
+    """Yields each move as it is made. The targets must have been surveyed in this run."""
+    mailbox, state = visit.mailbox, visit.state
     planned = state.planned()
     if not planned:
         return
-    mailbox.reopen_to_move(inbox)
-    present, unread = mailbox.search("ALL"), mailbox.search("UNSEEN", "UNDELETED")
+    inbox = mailbox.open(INBOX, to_move=True)
+    contents = mailbox.contents()
     # A move that was begun comes first: a later copy of the same text must not be taken for its own.
     for move in sorted(planned, key=lambda move: not move.target.validity):
-        if move.validity != inbox.validity or move.uid not in present:
+        is_copied = state.has_gained(move)
+        if move.validity != inbox.validity:
+            # Renumbered in mid-run, its new UID is found by the next survey.
+            continue
+        if move.uid not in contents.present:
+            if is_copied:
+                # Its original may be marked deleted, and not yet expunged.
+                mailbox.finish_move(move.uid, move.target.name)
+                _record(visit, move)
             state.finish(move)
-        elif _is_copied(move, away):
-            mailbox.remove_original(move.uid)
-            state.finish(move)
-            yield move
-        elif move.uid not in unread:
-            # The owner has read or deleted it in the meantime, so it is theirs to sort.
-            state.finish(move, was_made=False)
+            continue
+        if is_copied:
+            was_made = mailbox.finish_move(move.uid, move.target.name)
+        elif move.uid not in contents.unread or move.uid in contents.not_junk:
+            # The owner has read or marked it in the meantime, so it is theirs to sort.
+            was_made = False
         else:
             state.plan(move._replace(target=mailbox.status(move.target.name)))
             state.commit()
-            was_made = mailbox.move(move.uid, move.target.name)
-            state.finish(move, was_made=was_made)
-            yield from [move] * was_made
+            was_made = _moved(visit, move)
+        if was_made:
+            _record(visit, move)
+        state.finish(move, was_made=was_made)
+        yield from [move] * was_made
     state.commit()
 
 
-def _is_copied(move: Move, away: Holdings) -> bool:
-    """Whether the target has gained this message since the move began."""
-    return any(
-        uid >= move.target.next_uid and digest == move.digest
-        for folder, digests in away.items()
-        if (folder.name, folder.validity) == (move.target.name, move.target.validity)
-        for uid, digest in digests.items()
-    )
+def once(visit: Visit, validity: int, uid: int, digest: bytes) -> str:
+    """Names a delivery in the history, so that a run that repeats a cut one adds no second row."""
+    return f"{visit.state.name} {validity} {uid} {digest.hex()}"
+
+
+def _moved(visit: Visit, move: Move) -> bool:
+    try:
+        return visit.mailbox.move(move.uid, move.target.name)
+    except LimitError as error:
+        visit.lessons.skipped.append(Skip(visit.mailbox.source(INBOX, move.uid), f"left where it is: {error}", True))
+        return False
+
+
+def _record(visit: Visit, move: Move) -> None:
+    source, key = visit.mailbox.source(INBOX, move.uid), once(visit, *move[:3])
+    visit.history.move(move.digest, move.target.name, via=visit.mailbox.kind, source=source, once=key)

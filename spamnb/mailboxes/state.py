@@ -1,35 +1,46 @@
-"""What spamnb remembers of one account, in SQLite. It holds digests and numbers, and no mail."""
+"""What spamnb remembers of one mailbox, in SQLite. It holds digests, numbers and names of files, and no mail."""
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from enum import StrEnum
 from typing import NamedTuple
-from urllib.parse import quote
 
 from spamnb import files
 from spamnb.engine.engine import Engine
 from spamnb.errors import ModelError, refuse_if_newer
-from spamnb.mailboxes.account import Account
-from spamnb.mailboxes.mailbox import Folder, Mail
+from spamnb.mailboxes.mailbox import Folder
 
-VERSION = 1
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE folders (name TEXT PRIMARY KEY, validity INTEGER NOT NULL, first_new INTEGER NOT NULL);
-CREATE TABLE examined (folder TEXT, uid INTEGER, digest BLOB NOT NULL, PRIMARY KEY (folder, uid));
-CREATE TABLE messages (digest BLOB PRIMARY KEY, fate TEXT NOT NULL, arrived TEXT NOT NULL);
-CREATE TABLE moves (validity INTEGER, uid INTEGER, digest BLOB, target TEXT, target_validity INTEGER,
-                    target_next_uid INTEGER, PRIMARY KEY (validity, uid));
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+# Each script makes the next version of the one before.
+_MIGRATIONS = (
+    """
+    CREATE TABLE folders (name TEXT PRIMARY KEY, validity INTEGER NOT NULL, first_new INTEGER NOT NULL);
+    CREATE TABLE examined (folder TEXT, uid INTEGER, digest BLOB NOT NULL, PRIMARY KEY (folder, uid));
+    CREATE TABLE messages (digest BLOB PRIMARY KEY, fate TEXT NOT NULL, arrived TEXT NOT NULL);
+    CREATE TABLE moves (validity INTEGER, uid INTEGER, digest BLOB, target TEXT, target_validity INTEGER,
+                        target_next_uid INTEGER, PRIMARY KEY (validity, uid));
+    """,
+    """
+    ALTER TABLE folders ADD COLUMN signature BLOB;
+    ALTER TABLE examined ADD COLUMN awaits TEXT;
+    ALTER TABLE examined ADD COLUMN since REAL;
+    CREATE INDEX examined_by_digest ON examined (digest);
+    CREATE INDEX examined_awaiting ON examined (folder, since) WHERE awaits IS NOT NULL;
+    CREATE TABLE copies (digest BLOB PRIMARY KEY, known_as BLOB, fingerprint BLOB, unmarked BLOB, marks TEXT);
+    CREATE INDEX copies_by_message ON copies (known_as);
+    CREATE INDEX copies_by_fingerprint ON copies (fingerprint);
+    CREATE TABLE not_junk (digest BLOB PRIMARY KEY);
+    CREATE TABLE files (uid INTEGER PRIMARY KEY AUTOINCREMENT, folder TEXT NOT NULL, name BLOB NOT NULL);
+    CREATE INDEX files_by_folder ON files (folder, name);
+    """,
+)
+VERSION = len(_MIGRATIONS)
 
 
 class Status(StrEnum):
     LEFT = "left"
-    """Seen in the inbox, and left there."""
+    """Seen in the inbox or an archive, and left there."""
     MOVED = "moved"
     """Moved to Junk by spamnb."""
     SET_ASIDE = "set aside"
@@ -44,7 +55,7 @@ AWAY = (Status.MOVED, Status.SET_ASIDE, Status.JUNKED)
 
 
 class Move(NamedTuple):
-    """Recorded before the server is asked, so that the next run can finish it."""
+    """Recorded before the mailbox is asked, so that the next run can finish it."""
 
     validity: int
     uid: int
@@ -54,60 +65,111 @@ class Move(NamedTuple):
 
 
 class State:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        self.commit = database.commit
+    """A message's `digest` here is that of its first copy to be seen; `copies.py` knows the others by it."""
+
+    def __init__(self, database: sqlite3.Connection, name: str) -> None:
+        self.name = name
+        self.execute, self.commit = database.execute, database.commit
+        self._execute_many = database.executemany
+
+    # Folders
 
     def enter(self, folder: Folder) -> int:
         """Forget the folder's UIDs if they were renumbered. Returns the first UID that came after we met it."""
-        known = self._database.execute(
-            "SELECT validity, first_new FROM folders WHERE name = ?", [folder.name]
-        ).fetchone()
+        known = self.execute("SELECT validity, first_new FROM folders WHERE name = ?", [folder.name]).fetchone()
         if known and known[0] == folder.validity:
+            self.settle(folder.name, b"")
             return int(known[1])
         first_new = 1 if known else folder.next_uid
-        self._database.execute("DELETE FROM examined WHERE folder = ?", [folder.name])
-        self._database.execute("REPLACE INTO folders VALUES (?, ?, ?)", [folder.name, folder.validity, first_new])
+        self.execute("DELETE FROM examined WHERE folder = ?", [folder.name])
+        self.execute("REPLACE INTO folders VALUES (?, ?, ?, NULL)", [folder.name, folder.validity, first_new])
         return first_new
+
+    def settle(self, name: str, signature: bytes) -> None:
+        """Say that there is nothing to do in the folder for as long as it has this signature."""
+        query = "UPDATE folders SET signature = ?1 WHERE name = ?2 AND signature IS NOT ?1"
+        self.execute(query, [signature or None, name])
+
+    def is_settled(self, name: str, signature: bytes) -> bool:
+        return self._has("folders WHERE name = ? AND signature = ?", name, signature)
 
     def examined(self, folder: Folder, present: set[int]) -> dict[int, bytes]:
         """The digests of those of the folder's messages that were fetched before."""
-        known = dict(self._database.execute("SELECT uid, digest FROM examined WHERE folder = ?", [folder.name]))
+        known = dict(self.execute("SELECT uid, digest FROM examined WHERE folder = ?", [folder.name]))
         gone = [(folder.name, uid) for uid in known.keys() - present]
-        self._database.executemany("DELETE FROM examined WHERE folder = ? AND uid = ?", gone)
+        self._execute_many("DELETE FROM examined WHERE folder = ? AND uid = ?", gone)
         return {uid: key for uid, key in known.items() if uid in present}
 
-    def note(self, folder: Folder, mail: Mail, status: Status | None) -> None:
-        self._database.execute("REPLACE INTO examined VALUES (?, ?, ?)", [folder.name, mail.uid, mail.digest])
-        if status and mail.digest:
-            self._database.execute("REPLACE INTO messages VALUES (?, ?, ?)", [mail.digest, status.value, mail.arrived])
+    def note(self, folder: str, uid: int, digest: bytes) -> None:
+        self.execute("REPLACE INTO examined (folder, uid, digest) VALUES (?, ?, ?)", [folder, uid, digest])
+
+    def is_in_or_bound_for(self, folders: Iterable[str], digest: bytes) -> bool:
+        # The plus makes SQLite use the index of digests.
+        is_there = any(self._has("examined WHERE digest = ? AND +folder = ?", digest, name) for name in folders)
+        return is_there or self._has("moves WHERE digest = ?", digest)
+
+    # Messages
 
     def status(self, digest: bytes) -> Status | None:
-        row = self._database.execute("SELECT fate FROM messages WHERE digest = ?", [digest]).fetchone()
+        row = self.execute("SELECT fate FROM messages WHERE digest = ?", [digest]).fetchone()
         return Status(row[0]) if row else None
 
-    def is_same_delivery(self, mail: Mail) -> bool:
-        """A copy keeps the time of its arrival; the same text sent again does not."""
-        query = "SELECT 1 FROM messages WHERE digest = ? AND arrived = ?"
-        return self._database.execute(query, [mail.digest, mail.arrived]).fetchone() is not None
+    def set_status(self, digest: bytes, status: Status, arrived: str) -> None:
+        self.execute("REPLACE INTO messages VALUES (?, ?, ?)", [digest, status.value, arrived])
+
+    def has_arrival(self, digest: bytes, arrived: str) -> bool:
+        return self._has("messages WHERE digest = ? AND arrived = ?", digest, arrived)
+
+    def was_called_not_junk(self, digest: bytes) -> bool:
+        return self._has("not_junk WHERE digest = ?", digest)
+
+    def note_not_junk(self, digest: bytes) -> None:
+        self.execute("REPLACE INTO not_junk VALUES (?)", [digest])
+
+    # Moves
 
     def plan(self, move: Move) -> None:
-        self._database.execute("REPLACE INTO moves VALUES (?, ?, ?, ?, ?, ?)", [*move[:3], *move.target])
+        self.execute("REPLACE INTO moves VALUES (?, ?, ?, ?, ?, ?)", [*move[:3], *move.target])
 
     def planned(self) -> list[Move]:
-        rows = self._database.execute("SELECT * FROM moves ORDER BY uid")
+        rows = self.execute("SELECT * FROM moves ORDER BY uid")
         return [Move(validity, uid, key, Folder(*target)) for validity, uid, key, *target in rows]
 
     def finish(self, move: Move, *, was_made: bool = True) -> None:
-        self._database.execute("DELETE FROM moves WHERE validity = ? AND uid = ?", move[:2])
+        self.execute("DELETE FROM moves WHERE validity = ? AND uid = ?", move[:2])
         if not was_made:
-            self._database.execute("UPDATE messages SET fate = ? WHERE digest = ?", [Status.LEFT.value, move.digest])
+            self.execute("UPDATE messages SET fate = ? WHERE digest = ?", [Status.LEFT.value, move.digest])
+
+    def has_gained(self, move: Move) -> bool:
+        """Whether the target was seen to gain this message after the move began."""
+        return self._has(
+            "examined JOIN folders ON name = folder WHERE digest = ? AND name = ? AND validity = ? AND uid >= ?",
+            move.digest,
+            *move.target,
+        )
+
+    # The UIDs of a Maildir's files
+
+    def file_uids(self, folder: str) -> dict[bytes, int]:
+        return dict(self.execute("SELECT name, uid FROM files WHERE folder = ?", [folder]))
+
+    def next_file_uid(self) -> int:
+        return int(self.execute("SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence").fetchone()[0])
+
+    def number_files(self, folder: str, new: Sequence[bytes], gone: Iterable[int]) -> dict[bytes, int]:
+        uids = {name: uid for uid, name in enumerate(new, self.next_file_uid())}
+        self._execute_many("DELETE FROM files WHERE uid = ?", ((uid,) for uid in gone))
+        self._execute_many("INSERT INTO files VALUES (?, ?, ?)", ((uid, folder, name) for name, uid in uids.items()))
+        return uids
+
+    def _has(self, rows: str, *values: object) -> bool:
+        return self.execute(f"SELECT 1 FROM {rows}", values).fetchone() is not None
 
 
 @contextmanager
-def opened(engine: Engine, account: Account, *, dry_run: bool) -> Iterator[State]:
-    """The account's state, for one run at a time. Only what is committed lasts; in a dry run, nothing."""
-    path = engine.store.companion(f".imap-{quote(f'{account.user}@{account.host}'.lower(), safe='@+')}.sqlite")
+def opened(engine: Engine, name: str, *, dry_run: bool) -> Iterator[State]:
+    """The mailbox's state, for one run at a time. Only what is committed lasts; in a dry run, nothing."""
+    path = engine.store.companion(f".{name}.sqlite")
     with nullcontext() if dry_run else files.locked(path):
         if not dry_run and not path.exists():
             with files.replacing(path, like=engine.store.companion("")):
@@ -119,8 +181,8 @@ def opened(engine: Engine, account: Account, *, dry_run: bool) -> Iterator[State
                         saved.backup(database)
                 (version,) = database.execute("PRAGMA user_version").fetchone()
                 refuse_if_newer(path, "format", version, VERSION)
-                if not version:
-                    database.executescript(_SCHEMA)
-                yield State(database)
+                if scripts := "".join(_MIGRATIONS[version:]):
+                    database.executescript(f"BEGIN; {scripts} PRAGMA user_version = {VERSION}; COMMIT;")
+                yield State(database, name)
         except sqlite3.DatabaseError as error:
-            raise ModelError(f"cannot use the account's state in {path}: {error}") from None
+            raise ModelError(f"cannot use the mailbox's state in {path}: {error}") from None

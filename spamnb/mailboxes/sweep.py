@@ -1,29 +1,24 @@
 """One sweep: learn the owner's corrections, judge the new mail, and move the spam."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from spamnb import limits
-from spamnb.errors import SpamnbError, describe
-from spamnb.items import Label, Skip
-from spamnb.mail import headers
-from spamnb.mail.canonical import canonical
-from spamnb.mail.charsets import decode_header
+from spamnb.engine.history import About
+from spamnb.errors import ModelError, UnreachableError, describe
+from spamnb.items import Skip
 from spamnb.mailboxes import moves
-from spamnb.mailboxes.account import Account
-from spamnb.mailboxes.lessons import Lessons, source_of
-from spamnb.mailboxes.mailbox import INBOX, Folder, Mail, Mailbox
-from spamnb.mailboxes.state import AWAY, Move, State, Status
+from spamnb.mailboxes.copies import Mail
+from spamnb.mailboxes.corrections import Corrections
+from spamnb.mailboxes.lessons import Lesson
+from spamnb.mailboxes.mailbox import INBOX, Folder
+from spamnb.mailboxes.quiet import QuietLearning
+from spamnb.mailboxes.state import Move, Status
+from spamnb.mailboxes.visit import Survey, Visit
 from spamnb.verdict import Verdict
 
 # New mail is read for corrections before any is judged. Past this, it is fetched again to be judged.
 _KEPT_BYTES = 32 * limits.MB
-
-
-class Correction(NamedTuple):
-    source: str
-    subject: str
-    label: Label
 
 
 class Decision(NamedTuple):
@@ -33,111 +28,135 @@ class Decision(NamedTuple):
     target: str | None
 
 
-Event = Correction | Decision | Move | Skip
+Event = Lesson | Decision | Move | Skip
 
 
 class Sweep:
-    def __init__(self, mailbox: Mailbox, account: Account, state: State, lessons: Lessons) -> None:
-        self._mailbox, self._state, self._lessons = mailbox, state, lessons
-        self._names = {"spam": mailbox.junk_folder(account.junk)}
-        if account.unsure_folder:
-            self._names["unsure"] = mailbox.existing(account.unsure_folder)
-            if self._names["unsure"] in (INBOX, self._names["spam"]):
-                raise SpamnbError("the unsure folder must be neither the inbox nor Junk")
-        self._away: dict[Folder, dict[int, bytes]] = {}
+    def __init__(self, visit: Visit, quiet_days: float | None) -> None:
+        self._visit, self._state, self._roles = visit, visit.state, visit.roles
+        self._quiet = QuietLearning(visit, quiet_days)
+        self._corrections = Corrections(visit, self._quiet)
         self._to_judge: dict[int, Mail | None] = {}
+        self._looked_at: list[tuple[Survey, bytes]] = []
         self.inbox = Folder(INBOX, 0, 0)
 
     def plan(self) -> Iterator[Event]:
-        """Changes nothing on the server."""
-        for verdict, name in self._names.items():
-            yield from self._survey_target(verdict, name)
-        yield from self._survey_inbox()
-        self._lessons.save()
-        yield from self._lessons.skipped
+        """Changes nothing in the mailbox."""
+        yield from self._look_at_targets()
+        yield from self._look_at(INBOX, self._in_inbox)
+        for name in self._roles.ham:
+            if name != INBOX and name not in self._roles.sent:
+                yield from self._look_at(name, self._in_archive, with_keywords=False)
+        # After the inbox, so that whatever a new message answers is known.
+        self._visit.read_sent()
+        self._visit.lessons.save()
         yield from self._judge()
-        self._state.commit()
+        yield from self._conclude()
 
     def move(self) -> Iterator[Event]:
-        return moves.carry_out(self._mailbox, self._state, self.inbox, self._away)
+        has_moved = False
+        for move in moves.carry_out(self._visit):
+            has_moved = True
+            yield move
+        if has_moved:
+            # Their days in Junk begin now, and the next sweep finds nothing to read.
+            yield from self._look_at_targets()
+        yield from self._conclude()
 
-    def _survey_target(self, verdict: str, name: str) -> Iterator[Event]:
-        folder = self._mailbox.open(name)
-        first_new = self._state.enter(folder)
-        present = self._mailbox.search("UNDELETED")
-        held = self._away[folder] = self._state.examined(folder, present)
-        for mail in self._mailbox.fetch(uid for uid in present - held.keys() if uid >= first_new):
-            held[mail.uid] = mail.digest
-            status = self._state.status(mail.digest)
-            if verdict != "spam" or status in (Status.MOVED, Status.JUNKED):
-                self._state.note(folder, mail, None)
-                continue
-            self._state.note(folder, mail, Status.JUNKED)
-            # Mail that came straight to Junk, and that nobody has looked at, is another filter's verdict.
-            if status or mail.was_looked_at or self._lessons.label(mail.digest):
-                yield from self._correct(folder, mail, "spam")
+    def _look_at_targets(self) -> Iterator[Event]:
+        yield from self._look_at(self._roles.junk, self._corrections.in_junk)
+        if self._roles.unsure:
+            yield from self._look_at(self._roles.unsure, self._corrections.in_unsure)
 
-    def _survey_inbox(self) -> Iterator[Event]:
-        inbox = self.inbox = self._mailbox.open(INBOX)
-        first_new = self._state.enter(inbox)
-        present, unread = self._mailbox.search("UNDELETED"), self._mailbox.search("UNDELETED", "UNSEEN")
-        new = present - self._state.examined(inbox, present).keys()
-        still_away = {digest for held in self._away.values() for digest in held.values()}
-        renumbered = {move.digest: move for move in self._state.planned() if move.validity != inbox.validity}
-        kept = 0
-        for mail in self._mailbox.fetch(uid for uid in new if uid in unread or uid >= first_new):
-            status = self._state.status(mail.digest)
-            if move := renumbered.get(mail.digest):
+    def _look_at(
+        self, name: str, in_new_mail: Callable[[Survey], Iterable[Lesson]], *, with_keywords: bool = True
+    ) -> Iterator[Event]:
+        signature = self._visit.mailbox.signature(name, with_keywords=with_keywords)
+        if self._state.is_settled(name, signature) and not self._quiet.due(name):
+            return
+        survey = self._visit.survey(name)
+        self._quiet.set_clocks(survey)
+        for find in (self._corrections.in_place, self._quiet.lessons, in_new_mail):
+            for lesson in find(survey):
+                self._visit.lessons.add(lesson)
+                yield lesson
+        self._looked_at.append((survey, signature))
+
+    def _conclude(self) -> Iterator[Event]:
+        for survey, signature in self._looked_at:
+            self._quiet.set_clocks(survey)
+            if survey.folder.name not in self._visit.unfinished:
+                self._state.settle(survey.folder.name, signature)
+        self._looked_at.clear()
+        self._visit.lessons.save()
+        yield from self._visit.lessons.skipped
+        self._visit.lessons.skipped.clear()
+
+    def _in_inbox(self, survey: Survey) -> Iterator[Lesson]:
+        inbox = self.inbox = survey.folder
+        unread, kept = survey.contents.unread, 0
+        renumbered = [move for move in self._state.planned() if move.validity != inbox.validity]
+        for mail in self._visit.read(INBOX, (u for u in survey.unexamined() if u in unread or u >= survey.first_new)):
+            if move := next((move for move in renumbered if move.digest == mail.digest), None):
+                renumbered.remove(move)
                 self._state.finish(move)
                 self._state.plan(move._replace(validity=inbox.validity, uid=mail.uid))
-                self._state.note(inbox, mail, None)
-            elif status in AWAY and mail.digest not in still_away:
-                self._state.note(inbox, mail, Status.RESCUED)
-                yield from self._correct(inbox, mail, "ham")
-            elif status in AWAY and self._state.is_same_delivery(mail):
-                # The owner's mail app has copied it back, and has yet to delete it from Junk.
-                continue
-            elif mail.uid in unread and status not in (Status.LEFT, Status.RESCUED):
+                self._visit.note(mail, None)
+            elif (lessons := self._corrections.of_kept(mail, survey)) is not None:
+                yield from lessons
+            elif mail.uid in unread and self._state.status(mail.digest) not in (Status.LEFT, Status.RESCUED):
                 kept += len(mail.raw)
                 self._to_judge[mail.uid] = mail if kept <= _KEPT_BYTES else None
             else:
-                self._state.note(inbox, mail, None if status else Status.LEFT)
+                self._leave(mail)
+        for move in renumbered:
+            self._state.finish(move)
 
-    def _correct(self, folder: Folder, mail: Mail, label: Label) -> Iterator[Event]:
-        if self._lessons.label(mail.digest) != label:
-            self._lessons.add(folder, mail, label)
-            yield Correction(source_of(folder, mail), _subject(mail), label)
+    def _in_archive(self, survey: Survey) -> Iterator[Lesson]:
+        for mail in self._visit.read(survey.folder.name, (u for u in survey.unexamined() if u >= survey.first_new)):
+            if (lessons := self._corrections.of_kept(mail, survey)) is None:
+                self._leave(mail)
+            yield from lessons or ()
+
+    def _leave(self, mail: Mail) -> None:
+        self._visit.note(mail, None if self._state.status(mail.digest) else Status.LEFT)
+        self._quiet.expect(mail, "ham")
 
     def _judge(self) -> Iterator[Event]:
-        engine = self._lessons.engine
-        reason = engine.reason_to_abstain()
-        if reason and self._to_judge:
+        if self._to_judge and (reason := self._visit.engine.reason_to_abstain()):
+            self._visit.unfinished.add(INBOX)
             yield Skip(INBOX, f"new mail waits until the model can judge it: {reason}", True)
             return
         for mail in self._mail_to_judge():
-            source, status = source_of(self.inbox, mail), None if self._state.status(mail.digest) else Status.LEFT
             try:
-                if not mail.raw:
-                    raise SpamnbError(limits.MESSAGE_TOO_LARGE)
-                verdict = engine.classify(mail.raw)
+                verdict = self._verdict(mail)
+            except (ModelError, UnreachableError):
+                raise
             except Exception as error:
-                self._state.note(self.inbox, mail, status)
-                yield Skip(source, f"left unjudged: {describe(error)}", True)
+                self._leave(mail)
+                yield Skip(mail.source, f"left unjudged: {describe(error)}", True)
                 continue
-            # A person's label wins over the model's.
-            target = None if self._lessons.label(mail.digest) == "ham" else self._names.get(verdict.label)
+            about, key = (
+                About.of(mail.raw, mail.digest),
+                moves.once(self._visit, self.inbox.validity, mail.uid, mail.digest),
+            )
+            self._visit.history.verdict(about, verdict, via=self._visit.mailbox.kind, source=mail.source, once=key)
+            target = {"spam": self._roles.junk, "unsure": self._roles.unsure}.get(verdict.label)
             if target:
-                status = Status.MOVED if verdict.label == "spam" else Status.SET_ASIDE
                 self._state.plan(Move(self.inbox.validity, mail.uid, mail.digest, Folder(target, 0, 0)))
-            self._state.note(self.inbox, mail, status)
-            yield Decision(source, _subject(mail), verdict, target)
+                self._visit.note(mail, Status.MOVED if verdict.label == "spam" else Status.SET_ASIDE)
+            else:
+                self._leave(mail)
+            yield Decision(mail.source, about.subject, verdict, target)
+
+    def _verdict(self, mail: Mail) -> Verdict:
+        verdict, learned = self._visit.engine.classify(mail.raw), self._visit.lessons.learned_as(mail.digest)
+        if verdict.label != "ham" and learned and learned.label == "ham":
+            return verdict._replace(label="ham", reason="it was learned as ham")
+        return verdict
 
     def _mail_to_judge(self) -> Iterator[Mail]:
         yield from filter(None, self._to_judge.values())
-        yield from self._mailbox.fetch(uid for uid, mail in self._to_judge.items() if mail is None)
-
-
-def _subject(mail: Mail) -> str:
-    fields, _ = headers.split(canonical(mail.raw[: limits.HEADER_BYTES // 2]))
-    value = next((value for name, value in fields if name == b"subject"), b"")
-    return " ".join(decode_header(value[: limits.HEADER_VALUE_BYTES]).split())
+        not_kept = [uid for uid, mail in self._to_judge.items() if mail is None]
+        if not_kept and self._visit.mailbox.open(INBOX).validity == self.inbox.validity:
+            yield from self._visit.read(INBOX, not_kept)

@@ -1,52 +1,61 @@
-"""Learns from how an account's mail is sorted now."""
+"""Learns from how a mailbox is sorted now."""
 
 from collections.abc import Callable, Iterable, Iterator
 
-from spamnb.errors import SpamnbError
-from spamnb.items import Label
-from spamnb.mailboxes.account import Account
-from spamnb.mailboxes.lessons import Lessons
-from spamnb.mailboxes.mailbox import INBOX, Mail, Mailbox
-from spamnb.mailboxes.state import AWAY, State, Status
+from spamnb.items import Label, Origin
+from spamnb.mailboxes.copies import Mail
+from spamnb.mailboxes.lessons import Learned, Lesson
+from spamnb.mailboxes.mailbox import INBOX
+from spamnb.mailboxes.state import AWAY, Status
+from spamnb.mailboxes.visit import Visit
 
 Progress = Callable[[Iterable[Mail], str], Iterator[Mail]]
 
 
-def train(mailbox: Mailbox, account: Account, state: State, lessons: Lessons, limit: int, progress: Progress) -> None:
-    junk = mailbox.junk_folder(account.junk)
-    ham_folders = list(dict.fromkeys(map(mailbox.existing, account.ham_folders or [INBOX])))
-    if junk in ham_folders:
-        raise SpamnbError(f"{junk} cannot be both the Junk folder and a ham folder")
-    # Ham comes last, so that it wins for a message that is in both.
-    folders: list[tuple[str, Label]] = [(junk, "spam"), *((name, "ham") for name in ham_folders)]
+def train(visit: Visit, limit: int, progress: Progress) -> int:
+    """Returns how many sent messages were read."""
     try:
-        for name, label in folders:
-            folder = mailbox.open(name)
-            state.enter(folder)
-            present = mailbox.search("UNDELETED")
-            examined = state.examined(folder, present)
-            # Nobody has looked at unread inbox mail, so it may be spam.
-            newest = sorted(mailbox.search("UNDELETED", "SEEN") if name == INBOX else present)[-limit:]
-            new = [uid for uid in newest if uid not in examined or _is_unlearned(examined[uid], label, state, lessons)]
-            for mail in progress(mailbox.fetch(new), f"Fetching {name}"):
-                is_lesson, status = _meaning(state.status(mail.digest), label, lessons.label(mail.digest))
-                state.note(folder, mail, status)
-                if is_lesson:
-                    lessons.add(folder, mail, label)
+        # Ham comes last, so that it wins for a message that is in both.
+        for name in visit.roles.spam:
+            _learn_folder(visit, name, "spam", limit, progress)
+        for name in visit.roles.ham:
+            _learn_folder(visit, name, "ham", limit, progress)
+        return visit.read_sent(limit)
     finally:
-        lessons.save()
+        visit.lessons.save()
 
 
-def _is_unlearned(digest: bytes, label: Label, state: State, lessons: Lessons) -> bool:
+def _learn_folder(visit: Visit, name: str, label: Label, limit: int, progress: Progress) -> None:
+    survey = visit.survey(name)
+    present, unread, not_junk = survey.contents
+    # Nobody has looked at unread inbox mail, so it may be spam.
+    sorted_by_owner = present - not_junk if label == "spam" else present - unread if name == INBOX else present
+    newest = sorted(sorted_by_owner)[-limit:]
+    new = [uid for uid in newest if uid not in survey.examined or _is_unlearned(visit, survey.examined[uid], label)]
+    for mail in progress(visit.read(name, new), f"Fetching {name}"):
+        origin, status = _meaning(visit.state.status(mail.digest), label, visit.lessons.learned_as(mail.digest))
+        visit.note(mail, status)
+        if origin:
+            visit.lessons.add(Lesson(mail, label, origin, f"you moved it to {name}"))
+
+
+def _is_unlearned(visit: Visit, digest: bytes, label: Label) -> bool:
     """Whether a message that was fetched before must be fetched again: a sweep saw it, or the model is new."""
-    return bool(digest) and not lessons.label(digest) and _meaning(state.status(digest), label, None)[0]
+    if not digest or visit.lessons.learned_as(digest):
+        return False
+    return _meaning(visit.state.status(digest), label, None)[0] is not None
 
 
-def _meaning(status: Status | None, label: Label, learned_as: Label | None) -> tuple[bool, Status | None]:
-    """Whether a message's folder teaches anything, and the message's new status."""
+def _meaning(status: Status | None, label: Label, learned: Learned | None) -> tuple[Origin | None, Status | None]:
+    """On whose word a message's folder teaches, if it does; and the message's new status."""
     if label == "spam":
-        return (False, None) if status is Status.MOVED else (True, Status.JUNKED)
+        if status is Status.MOVED:
+            return None, None
+        if status in (Status.LEFT, Status.RESCUED):
+            return "person", Status.JUNKED
+        return None if learned == ("ham", "person") else "training", Status.JUNKED
     if status in AWAY:
-        return True, Status.RESCUED
+        return "training" if learned is None and status is Status.JUNKED else "person", Status.RESCUED
     # To have read a message says less than to have called it spam.
-    return learned_as != "spam", status or Status.LEFT
+    is_called_spam = learned is not None and learned.label == "spam" and learned.origin != "automatic"
+    return None if is_called_spam else "training", status or Status.LEFT

@@ -36,7 +36,7 @@ _FOLDER_NAMES: dict[Role, str] = {
 _ROLES = {name: role for role, names in _FOLDER_NAMES.items() for name in names.split("|")}
 # As one word of a longer name, 'bulk' says nothing.
 _JUNK = frozenset(_FOLDER_NAMES["junk"].split("|")) - {"bulk"}
-_NOT_HAM: dict[Role, str] = {
+NOT_HAM: dict[Role, str] = {
     "junk": "Junk, and so not for ham",
     "trash": "Trash, and so not for ham",
     "drafts": "drafts, which teach nothing",
@@ -79,19 +79,15 @@ def _roles_in(name: str) -> list[Role]:
 def why_not_ham(names: Sequence[str]) -> tuple[Role, str] | None:
     """For a folder or mailbox that nobody means when they call its parent ham: its role, and words for the user."""
     role = role_of(names)
-    if role is None or role not in _NOT_HAM:
+    if role is None or role not in NOT_HAM:
         return None
     name = next(name for name in names if role in _roles_in(name))
-    return role, f"{folder_name(name)} is taken for {_NOT_HAM[role]}"
+    return role, f"{folder_name(name)} is taken for {NOT_HAM[role]}"
 
 
 def is_trashed(name: str) -> bool:
     """Whether a Maildir's file is marked deleted."""
     return "T" in name.partition(":2,")[2]
-
-
-def may_hold_spam(name: str) -> bool:
-    return role_of([name]) in ("junk", "trash")
 
 
 def label_of(names: Iterable[str]) -> Label | None:

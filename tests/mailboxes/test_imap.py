@@ -1,78 +1,23 @@
 import os
 import random
 import re
+import shutil
+import sqlite3
 import subprocess
-import tempfile
 import threading
-from datetime import datetime
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 
 import pytest
-from dovecot import JUNK, PASSWORD, Dovecot, relay
-from support import HAM, PHISH, SPAM, SPAMNB, mail, program, sizes, spamnb, wait_until, write
-
-SERVERS = {"MOVE": None, "UIDPLUS": "IMAP4rev1 UIDPLUS AUTH=PLAIN", "neither": "IMAP4rev1 AUTH=PLAIN"}
-SEEN, FLAGGED, DELETED = b"\\Seen", b"\\Flagged", b"\\Deleted"
-USERS = (f"user{n}" for n in count())
-
-
-@pytest.fixture(scope="module")
-def server(request):
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        with Dovecot(program("dovecot"), Path(folder), SERVERS[getattr(request, "param", "MOVE")]) as dovecot:
-            yield dovecot
-
-
-class Owner:
-    """An account, as its owner's mail app sees it."""
-
-    def __init__(self, server):
-        self.server, self.user = server, next(USERS)
-        self.client = server.client(self.user)
-
-    def add(self, folder, raw, *flags, when=None):
-        self.client.append(folder, raw, flags, when)
-
-    def held(self, folder):
-        """(message, flags) for each message, in order."""
-        self.client.select_folder(folder, readonly=True)
-        fetched = self.client.fetch(self.client.search("ALL"), ["BODY.PEEK[]", "FLAGS"]).values()
-        return sorted((m[b"BODY[]"].replace(b"\r\n", b"\n"), sorted(set(m[b"FLAGS"]) - {b"\\Recent"})) for m in fetched)
-
-    def texts(self, folder):
-        return [raw for raw, flags in self.held(folder) if DELETED not in flags]
-
-    def drag(self, raw, source, target):
-        self.client.select_folder(source)
-        fetched = self.client.fetch(self.client.search("UNDELETED"), ["BODY.PEEK[]"])
-        uids = [uid for uid, m in fetched.items() if m[b"BODY[]"].replace(b"\r\n", b"\n") == raw]
-        self.client.copy(uids, target)
-        self.client.delete_messages(uids)
-        self.client.expunge()
-
-    def renumber(self, folder):
-        doveadm = [program("doveadm"), "-c", self.server.folder / "dovecot.conf", "mailbox", "update", "-u", self.user]
-        subprocess.run([*doveadm, "--uid-validity", "12345", folder], check=True)
-        self.client = self.server.client(self.user)
-
-    def flags(self, port=None):
-        return ["--host", "127.0.0.1", "--user", self.user, "--port", str(port or self.server.port), "--no-tls"]
-
-    def spamnb(self, command, *flags, port=None, **options):
-        return spamnb("imap", command, *self.flags(port), *flags, **options)
+from dovecot import CAPABILITIES, JUNK, PASSWORD, relay
+from owners import DELETED, FLAGGED, SEEN, ImapOwner, events, fresh, with_last_field
+from support import HAM, PHISH, ROOT, SPAM, SPAMNB, mail, sizes, spamnb, wait_until, write
 
 
 @pytest.fixture
-def owner(server, monkeypatch):
-    monkeypatch.setenv("SPAMNB_IMAP_PASSWORD", PASSWORD)
-    return Owner(server)
-
-
-def fresh(path, number=0):
-    """A message that the model knows the likes of, but has not learned."""
-    return path.read_bytes().replace(b"\nMessage-ID: <", b"\nMessage-ID: <%d." % number)
+def owner(account):
+    return account
 
 
 @pytest.mark.parametrize("security", ["none", "TLS", "STARTTLS"])
@@ -162,25 +107,34 @@ def test_an_oauth2_token_signs_in(owner, model, tmp_path):
     )
 
 
-def test_the_unsure_folder(owner, model):
-    unsure = b"Subject: zzqx\n\nqqzzv\n"
-    owner.client.create_folder("Unsure")
-    owner.add("INBOX", unsure)
-    owner.spamnb("sweep", "--unsure-folder", "Unsure")
-    assert (owner.texts("INBOX"), owner.texts("Unsure"), sizes(model)) == ([], [unsure], (60, 60))
-    owner.drag(unsure, "Unsure", "INBOX")
-    owner.spamnb("sweep", "--unsure-folder", "Unsure")
-    assert (owner.texts("INBOX"), sizes(model)) == ([unsure], (61, 60))
+def test_a_state_of_version_1_goes_on_and_nothing_is_learned_twice(owner, model):
+    def marked(raw, mark):
+        return with_last_field(raw, b"X-TUID: " + mark * 12)
 
-
-def test_only_the_owners_doings_are_lessons(owner, model):
-    owner.add("INBOX", PHISH.read_bytes(), when=datetime(2024, 1, 1))
-    owner.spamnb("sweep")
-    owner.add("INBOX", PHISH.read_bytes(), when=datetime(2024, 1, 2))
-    owner.add(JUNK, mail("filed by another filter"))
-    assert "Learned 0 corrections; judged 1; moved 1" in owner.spamnb("sweep").out
-    owner.add(JUNK, mail("read and junked between sweeps"), SEEN)
-    assert "Learned 1 correction" in owner.spamnb("sweep").out
+    moved, junked, left = fresh(PHISH, 1), marked(fresh(PHISH, 2), b"a"), marked(fresh(HAM[0]), b"b")
+    owner.add("INBOX", moved)
+    owner.add("INBOX", left)
+    owner.add(JUNK, junked)
+    spamnb("learn", "--spam", stdin=junked)
+    spamnb("learn", "--ham", stdin=left)
+    owner.sweep()
+    # The golden file's tables, with this account's rows.
+    (path,) = model.parent.glob("*.imap-*.sqlite")
+    path.rename("new.sqlite")
+    with closing(sqlite3.connect(shutil.copy(ROOT / "tests/data/imap-state-1.sqlite", path))) as old:
+        old.executescript("""
+            ATTACH 'new.sqlite' AS new;
+            DELETE FROM folders; DELETE FROM examined; DELETE FROM messages; DELETE FROM moves;
+            INSERT INTO main.folders SELECT name, validity, first_new FROM new.folders;
+            INSERT INTO main.examined SELECT folder, uid, digest FROM new.examined;
+            INSERT INTO main.messages SELECT * FROM new.messages;""")
+    assert "Learned 0 corrections; judged 0; moved 0" in owner.sweep()
+    for raw, source, target in ((moved, JUNK, "INBOX"), (junked, JUNK, "INBOX"), (left, "INBOX", JUNK)):
+        owner.delete(raw, source)
+        owner.add(target, marked(re.sub(rb"X-TUID: .*\n", b"", raw), b"c"))
+    assert "Learned 3 corrections; judged 0; moved 0" in owner.sweep()
+    assert "0 new ham and 0 new spam" in owner.spamnb("train").out
+    assert sizes(model) == (62, 61)
 
 
 def test_a_changed_uidvalidity(owner, model):
@@ -196,7 +150,7 @@ def test_a_changed_uidvalidity(owner, model):
     assert (owner.texts(JUNK), sizes(model)) == (sorted([moved, new]), (61, 60))
 
 
-@pytest.mark.parametrize("server", SERVERS, indirect=True)
+@pytest.mark.parametrize("server", CAPABILITIES, indirect=True)
 @pytest.mark.parametrize("moment", [rb"BODY\.PEEK", rb"UID (MOVE|COPY)"])
 def test_a_message_that_vanishes_in_mid_run(owner, server, model, moment):
     first, second = fresh(PHISH, 1), fresh(PHISH, 2)
@@ -213,27 +167,30 @@ def test_a_message_that_vanishes_in_mid_run(owner, server, model, moment):
     assert (owner.texts("INBOX"), owner.texts(JUNK), owner.texts("Elsewhere")) == ([], [second], [first])
 
 
-@pytest.mark.parametrize("server", SERVERS, indirect=True)
-@pytest.mark.parametrize("how", ["cut", "killed"])
+@pytest.mark.parametrize(
+    ("server", "how"),
+    [("MOVE", "killed"), ("UIDPLUS", "killed"), ("UIDPLUS", "cut"), ("neither", "cut")],
+    indirect=["server"],
+)
 def test_an_interrupted_sweep_loses_nothing_and_the_next_finishes(server, model, monkeypatch, how):
-    """Stops the sweep at each of its commands in turn: before it is sent, or at a random moment after."""
+    """Stops the sweep at each command that fetches or moves mail: before it is sent, or a random moment after."""
     monkeypatch.setenv("SPAMNB_IMAP_PASSWORD", PASSWORD)
     chance = random.Random(0)
     spam, ham, owners_deleted = fresh(PHISH), fresh(HAM[0]), mail("marked deleted by its owner")
-    for step in count(3):
-        owner, commands = Owner(server), count()
+    for step in count():
+        owner, commands = ImapOwner(server), count()
         for raw, flag in ((spam, FLAGGED), (ham, FLAGGED), (spam, FLAGGED), (owners_deleted, DELETED)):
             owner.add("INBOX", raw, flag)
         running = []
 
         def meddle(line, step=step, commands=commands, running=running):
-            if next(commands) == step:
+            if re.search(rb"BODY|SELECT|MOVE|COPY|STORE|EXPUNGE", line) and next(commands) == step:
                 if how == "cut":
                     return True
                 threading.Timer(chance.random() / 500, running[0].kill).start()
 
         with relay(server.port, meddle) as port:
-            command = [SPAMNB, "imap", "sweep", *owner.flags(port)]
+            command = [SPAMNB, *owner.words("sweep", port)]
             running.append(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE))
             assert b"Traceback" not in running[0].communicate()[1]
         held = owner.held("INBOX") + owner.held(JUNK)
@@ -245,7 +202,8 @@ def test_an_interrupted_sweep_loses_nothing_and_the_next_finishes(server, model,
         owner.client.logout()
         if next(commands) <= step:
             break
-    assert step > 15 and sizes(model) == (60, 60)
+    assert step >= 5 and sizes(model) == (60, 60)
+    assert (len(events("verdict")), len(events("move"))) == (3 * (step + 1), 2 * (step + 1))
 
 
 @pytest.mark.parametrize("server", ["MOVE", "UIDPLUS"], indirect=True)
@@ -253,8 +211,8 @@ def test_watch_keeps_sweeping_and_reconnects(owner, server, model):
     commands, cuts = [], []
     has_idle = owner.client.has_capability("IDLE")
     with relay(server.port, lambda line: commands.append(line) or (cuts and cuts.pop())) as port:
-        flags = [*owner.flags(port), "--watch", "--interval", "1000" if has_idle else "0.2"]
-        with subprocess.Popen([SPAMNB, "imap", "sweep", *flags], stderr=subprocess.PIPE) as process:
+        flags = [*owner.words("sweep", port), "--watch", "--interval", "1000" if has_idle else "0.2"]
+        with subprocess.Popen([SPAMNB, *flags], stderr=subprocess.PIPE) as process:
             try:
                 wait_until(lambda: any(b"IDLE" in line for line in commands) or len(commands) > 20)
                 for number in (1, 2):

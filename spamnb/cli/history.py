@@ -1,0 +1,188 @@
+"""spamnb history and spamnb stats"""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from spamnb.cli import common, options
+from spamnb.cli.base import Command, warn
+from spamnb.display import bar
+from spamnb.items import Item, Label, Skip
+
+if TYPE_CHECKING:
+    from spamnb.engine.engine import Engine
+    from spamnb.engine.history import History, Row
+    from spamnb.engine.weeks import Week
+
+_SHOWN_AS_TEXT = 50
+_DAY_SECONDS = 86_400
+_SENDER_WIDTH, _SUBJECT_CHARACTERS, _CHART_WIDTH = 28, 60, 30
+_MARKS = {"caught": "█", "missed": "░", "rescued": "x"}
+
+_user = click.option("--user", metavar="NAME", help="Only this user's, of a server's history.")
+
+
+@click.command(
+    "history",
+    cls=Command,
+    epilog="""
+    spamnb history
+    spamnb history invoice example.org --days 7
+    spamnb history --format json
+    """,
+)
+@click.argument("words", nargs=-1, metavar="[WORD]...")
+@click.option("--days", type=options.Number(0, min_open=True), metavar="N", help="Only the last N days.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the last N.  [default: 50; as JSON, all]")
+@_user
+@click.option("--clear", is_flag=True, help="Delete the whole history.")
+@options.output_format("json")
+@options.model
+def history_command(
+    words: Sequence[str],
+    days: float | None,
+    limit: int | None,
+    user: str | None,
+    clear: bool,
+    output: str,
+    model: str | None,
+) -> None:
+    """List recent verdicts, moves and lessons.
+
+    Lists those that hold every WORD, in the sender, subject, reason or what was done. Sweeps record
+    them; 'filter', 'learn' and 'serve' do with --history.
+    """
+    import json
+
+    history = open_history(common.open_engine(model))
+    if clear:
+        if words or days or limit or user:
+            raise click.UsageError("--clear deletes the whole history, so it takes nothing that chooses a part.")
+        history.clear()
+        common.say(f"Cleared {history.path}")
+        return
+    oldest = time.time() - days * _DAY_SECONDS if days else 0
+    rows = [row for row in _rows(history, user) if row.time >= oldest and _holds(row, words)]
+    shown = rows[-(limit or (_SHOWN_AS_TEXT if output == "text" else len(rows))) :]
+    for row in shown:
+        common.say(json.dumps(_record(row)) if output == "json" else _line(row))
+    if len(shown) < len(rows) and not limit:
+        warn(f"these are the last {len(shown)} of {len(rows):,}; --limit shows more")
+
+
+@click.command(
+    "stats",
+    cls=Command,
+    epilog="""
+    spamnb stats
+    spamnb stats --format json
+    """,
+)
+@_user
+@options.output_format("json")
+@options.model
+def stats_command(user: str | None, output: str, model: str | None) -> None:
+    """Show the spam caught and missed, and the ham rescued, by week.
+
+    Missed and rescued are your corrections, so a mistake that you left alone is not counted.
+    """
+    import json
+
+    from spamnb.engine.weeks import by_week
+
+    weeks = by_week(_rows(open_history(common.open_engine(model)), user))
+    if output == "json":
+        for monday, *counts in weeks:
+            print(json.dumps({"week": monday.isoformat()} | dict(zip(weeks[0]._fields[1:], counts, strict=True))))
+    elif weeks:
+        _chart(weeks)
+
+
+def open_history(engine: "Engine") -> "History":
+    from spamnb.config import Config
+    from spamnb.engine.history import PATIENT_SECONDS, History
+
+    return History(engine, Config().history_days(), wait_seconds=PATIENT_SECONDS)
+
+
+@contextmanager
+def recording_lessons(engine: "Engine", items: Iterable[Item | Skip]) -> Iterator[Iterable[Item | Skip]]:
+    """Yields the items to learn, and then records those whose label has changed."""
+    from spamnb.engine.history import About
+
+    before: dict[About, tuple[str, Label | None]] = {}
+
+    def label(about: About) -> Label | None:
+        (entry,) = engine.entries([about.digest])
+        return entry.label if entry else None
+
+    def watched() -> Iterator[Item | Skip]:
+        for item in items:
+            if isinstance(item, Item):
+                about = About.of(item.raw)
+                before.setdefault(about, (item.source, label(about)))
+            yield item
+
+    history = open_history(engine)
+    yield watched()
+    for about, (source, old) in before.items():
+        if (new := label(about)) != old:
+            history.lesson(about, new, via="learn", source=source)
+
+
+def _rows(history: "History", user: str | None) -> "list[Row]":
+    rows = history.rows()
+    if not rows:
+        warn(f"nothing is recorded in {history.path}: sweeps record, and 'filter' and 'serve' do with --history")
+    return [row for row in rows if user in (None, row.user)]
+
+
+def _holds(row: "Row", words: Sequence[str]) -> bool:
+    text = "\n".join((row.event, _what(row), row.sender, row.subject, row.reason, row.source)).casefold()
+    return all(word.casefold() in text for word in words)
+
+
+def _what(row: "Row") -> str:
+    if row.event == "verdict":
+        return f"{row.label:<6} {row.probability:.4f}"
+    if row.event == "move":
+        return f"moved to {row.folder}"
+    return f"learned as {row.label}" if row.label else "unlearned"
+
+
+def _line(row: "Row") -> str:
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(row.time))
+    user, reason = f"{row.user}  " if row.user else "", f"  ({row.reason})" if row.reason else ""
+    return f"{when}  {user}{_what(row):<15}  {row.sender:<{_SENDER_WIDTH}}  {row.subject[:_SUBJECT_CHARACTERS]}{reason}"
+
+
+def _record(row: "Row") -> dict[str, Any]:
+    from datetime import datetime
+
+    details: dict[str, dict[str, Any]] = {
+        "verdict": {"verdict": row.label, "probability": row.probability},
+        "move": {"folder": row.folder},
+        "lesson": {"label": row.label, "origin": row.origin},
+    }
+    return {
+        "time": datetime.fromtimestamp(row.time).astimezone().isoformat(timespec="seconds"),
+        "event": row.event,
+        **details[row.event],
+        **{name: getattr(row, name) for name in ("sender", "subject", "reason", "via", "user", "source")},
+        "message": row.digest.hex(),
+    }
+
+
+def _chart(weeks: "list[Week]") -> None:
+    def line(first: object, cells: Sequence[str], drawn: str = "") -> None:
+        print(f"{first!s:<10}{''.join(f'{cell:>9}' for cell in cells)}  {drawn}".rstrip())
+
+    longest = max(week.caught + week.missed + week.rescued for week in weeks) or 1
+    line("week of", weeks[0]._fields[1:], "  ".join(f"{mark} {name}" for name, mark in _MARKS.items()))
+    for week in weeks:
+        bars = (bar(getattr(week, name) / longest, _CHART_WIDTH, mark).rstrip() for name, mark in _MARKS.items())
+        line(week.monday, [f"{count:,}" for count in week[1:]], "".join(bars))
+    line("in all", [f"{sum(counts):,}" for counts in zip(*(week[1:] for week in weeks), strict=True)])

@@ -1,0 +1,100 @@
+"""spamnb maildir train and spamnb maildir sweep"""
+
+from typing import Any
+
+import click
+
+from spamnb.cli import common, mailbox_options, options
+from spamnb.cli.base import Command, Group
+
+_path = click.argument("path", type=click.Path(readable=False))
+
+
+@click.group(
+    "maildir",
+    cls=Group,
+    epilog="""
+    spamnb maildir train ~/Maildir
+    spamnb maildir sweep ~/Maildir --watch
+    """,
+)
+def maildir_command() -> None:
+    """Filter a Maildir, and learn from its folders."""
+
+
+@maildir_command.command(
+    "train",
+    cls=Command,
+    epilog="""
+    spamnb maildir train ~/Maildir
+    spamnb maildir train ~/Mail --junk Unwanted --ham-folder INBOX --ham-folder Work
+    """,
+)
+@_path
+@mailbox_options.train_folders
+@mailbox_options.limit
+@options.model
+def train_command(path: str, folders: dict[str, Any], limit: int, model: str | None) -> None:
+    """Learn spam from Junk, and ham from the read inbox and archives.
+
+    PATH is a Maildir, or a folder that holds INBOX and the others side by side. Takes the newest
+    messages, and adds to the model, or starts one. Sent mail gives your correspondents. Run again,
+    it reads only what is new.
+    """
+    from spamnb.cli.mailbox_runs import train
+    from spamnb.mailboxes import maildir_layout
+    from spamnb.mailboxes.maildir import Maildir
+    from spamnb.mailboxes.roles import Choices
+    from spamnb.mailboxes.state import opened
+
+    layout, engine = maildir_layout.find(path), common.open_engine(model)
+    with opened(engine, layout.state_name(), dry_run=False) as state:
+        train(Maildir(layout, state), Choices(**folders), state, engine, limit)
+
+
+@maildir_command.command(
+    "sweep",
+    cls=Command,
+    epilog="""
+    spamnb maildir sweep ~/Maildir --dry-run
+    spamnb maildir sweep ~/Maildir --unsure-folder Unsure --watch
+    """,
+)
+@_path
+@mailbox_options.sweep_folders
+@mailbox_options.sweep
+@options.model
+@options.cutoffs
+def sweep_command(
+    path: str,
+    folders: dict[str, Any],
+    flags: mailbox_options.SweepFlags,
+    model: str | None,
+    cutoffs: common.CutoffFlags,
+) -> None:
+    """Move new spam from the inbox to Junk.
+
+    First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
+    """
+    from spamnb.cli.mailbox_runs import Sweeper, until_stopped
+    from spamnb.mailboxes import maildir_layout
+    from spamnb.mailboxes.maildir import Maildir, times_of_change, wait_for_news
+    from spamnb.mailboxes.roles import Choices
+    from spamnb.mailboxes.state import opened
+
+    layout, engine = maildir_layout.find(path), common.open_engine(model, cutoffs)
+    sweeper = Sweeper(engine, Choices(**folders), flags, "spamnb maildir train")
+
+    def sweep(layout: maildir_layout.Layout) -> None:
+        with opened(engine, layout.state_name(), dry_run=flags.dry_run) as state:
+            sweeper.sweep(Maildir(layout, state), state)
+
+    if not flags.watch:
+        sweep(layout)
+        return
+    with until_stopped():
+        while True:
+            times = times_of_change(layout)
+            sweep(layout)
+            wait_for_news(layout, times, flags.interval)
+            layout = maildir_layout.find(path)

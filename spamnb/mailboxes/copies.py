@@ -1,0 +1,97 @@
+"""Knows a message again when a program has changed its header, as mbsync does to each one that it copies.
+
+The model's digest covers nearly every header, so to the model each such copy is another message.
+"""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spamnb import limits
+from spamnb.mail import headers
+from spamnb.mail.canonical import canonical, digest
+from spamnb.mailboxes.mailbox import Fetched
+from spamnb.mailboxes.state import State
+
+# What synchronisers add to find their own upload again.
+_MARKS = headers.field_pattern(rb"x-tuid|x-offlineimap")
+_LONGEST_MARKS = 200
+# With the body, these make a message the one that it is: all that a reader sees, and its one way here.
+# A Message-ID alone would not do, since anyone can write it.
+_IDENTIFYING = headers.field_pattern(
+    rb"received|from|sender|reply-to|to|cc|subject|date|message-id|content-type|content-transfer-encoding"
+)
+_EXTENSION = headers.field_pattern(rb"x-[\w-]+")
+# Each try hashes the whole message.
+_MOST_FIELDS_TRIED = 50
+
+
+class Mail(NamedTuple):
+    folder: str
+    uid: int
+    source: str
+    raw: bytes
+    """Canonical, and without a synchroniser's marks."""
+    arrived: str
+    digest: bytes
+    """The same for every copy."""
+    is_altered: bool
+    """Whether it differs from the first copy that was seen."""
+
+
+def recognise(state: State, folder: str, source: str, fetched: Fetched) -> Mail:
+    message = canonical(fetched.raw)
+    end = headers.block_end(message)
+    # A header past the limit makes the message unfit to learn, and must not take long here.
+    end = end if end <= limits.HEADER_BYTES else 0
+    block, body = b"\n" + message[:end], message[end:]
+    own = digest(message)
+    marks = [(mark.start(), mark[0].decode("latin-1")) for mark in _MARKS.finditer(block)]
+    unmarked = canonical(_MARKS.sub(b"", block)[1:] + body) if marks else message
+    row = state.execute("SELECT known_as FROM copies WHERE digest = ?", [own]).fetchone()
+    if row:
+        known_as = row[0]
+    else:
+        fields = sorted(b" ".join(field.split()) for field in _IDENTIFYING.findall(block))
+        # Bare text has no header, and its first lines are its words.
+        fingerprint = digest(b"\n".join(fields) + b"\n\n" + body) if fields else digest(unmarked)
+        known_as = _first_copy(state, own, digest(unmarked), fingerprint)
+        kept = json.dumps(marks if sum(len(text) for _, text in marks) <= _LONGEST_MARKS else [])
+        state.execute("INSERT INTO copies VALUES (?, ?, ?, ?, ?)", [own, known_as, fingerprint, digest(unmarked), kept])
+    return Mail(folder, fetched.uid, source, unmarked, fetched.arrived, known_as, own != known_as)
+
+
+def digests(state: State, known_as: bytes) -> list[bytes]:
+    """All those under which the model may have learned a message."""
+    rows = state.execute("SELECT digest, unmarked FROM copies WHERE known_as = ?", [known_as])
+    return list(dict.fromkeys([known_as, *(one for row in rows for one in row)]))
+
+
+def forms(state: State, mail: Mail) -> Iterator[bytes]:
+    """What other copies of a message may have been, byte for byte: only those bytes can unlearn it."""
+    rows = state.execute("SELECT DISTINCT marks FROM copies WHERE known_as = ? AND marks != '[]'", [mail.digest])
+    markings: list[list[tuple[int, str]]] = [[], *(json.loads(marks) for (marks,) in rows)]
+    whole = b"\n" + mail.raw
+    fields = [field.span() for field in _EXTENSION.finditer(whole, 0, headers.block_end(mail.raw) + 1)]
+    # As it is; and then without each field in turn that another program may have added.
+    for start, end in [(0, 0), *fields[:_MOST_FIELDS_TRIED]]:
+        for marks in markings:
+            form = whole[:start] + whole[end:]
+            for place, text in marks:
+                form = form[:place] + text.encode("latin-1") + form[place:]
+            yield form[1:]
+
+
+def unrecognised(state: State, folder: str) -> list[int]:
+    """The UIDs that version 1 of the state knew by their digest alone."""
+    query = (
+        "SELECT uid FROM examined WHERE folder = ? AND digest != x'' AND digest NOT IN (SELECT known_as FROM copies)"
+    )
+    return [uid for (uid,) in state.execute(query, [folder])]
+
+
+def _first_copy(state: State, own: bytes, unmarked: bytes, fingerprint: bytes) -> bytes:
+    if state.status(own):
+        return own
+    row = state.execute("SELECT known_as FROM copies WHERE fingerprint = ?", [fingerprint]).fetchone()
+    return bytes(row[0]) if row else unmarked if state.status(unmarked) else own

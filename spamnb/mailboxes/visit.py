@@ -1,0 +1,96 @@
+"""What training and sweeping share: one mailbox, with its state, its model and its history, for one run."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from spamnb.engine import correspondents
+from spamnb.engine.engine import Engine
+from spamnb.engine.history import History
+from spamnb.items import Skip
+from spamnb.mail.canonical import digest
+from spamnb.mailboxes import copies
+from spamnb.mailboxes.copies import Mail
+from spamnb.mailboxes.lessons import Lessons
+from spamnb.mailboxes.mailbox import Contents, Fetched, Folder, Mailbox, Unfetched
+from spamnb.mailboxes.roles import Choices, Roles
+from spamnb.mailboxes.state import State, Status
+
+# How far back a folder is read, unless `train --limit` says otherwise.
+NEWEST = 5_000
+
+
+class Survey(NamedTuple):
+    folder: Folder
+    contents: Contents
+    first_new: int
+    """Lower UIDs were there before spamnb first came."""
+    examined: dict[int, bytes]
+
+    def unexamined(self) -> set[int]:
+        return self.contents.present - self.examined.keys()
+
+
+class Visit:
+    def __init__(self, mailbox: Mailbox, choices: Choices, state: State, engine: Engine, history: History) -> None:
+        self.mailbox, self.state, self.engine, self.history = mailbox, state, engine, history
+        self.roles = Roles(mailbox, choices)
+        self.lessons = Lessons(engine, state, history, mailbox.kind)
+        self.unfinished: set[str] = set()
+        """The folders with a message that must be looked at again."""
+
+    def survey(self, name: str, record: str = "") -> Survey:
+        """Opens the folder. The state knows it as `record`, or else by its name."""
+        folder = self.mailbox.open(name)._replace(name=record or name)
+        first_new, contents = self.state.enter(folder), self.mailbox.contents()
+        return Survey(folder, contents, first_new, self.state.examined(folder, contents.present))
+
+    def read(self, folder: str, uids: Iterable[int]) -> Iterator[Mail]:
+        """Of the open folder. A message that cannot be had joins the lessons' `skipped`."""
+        for result in self.mailbox.fetch(uids):
+            if isinstance(result, Fetched):
+                yield copies.recognise(self.state, folder, self.mailbox.source(folder, result.uid), result)
+            elif self._gives_up(folder, result):
+                self.state.note(folder, result.uid, b"")
+            else:
+                self.unfinished.add(folder)
+
+    def note(self, mail: Mail, status: Status | None) -> None:
+        self.state.note(mail.folder, mail.uid, mail.digest)
+        if status:
+            self.state.set_status(mail.digest, status, mail.arrived)
+
+    def read_sent(self, limit: int = NEWEST) -> int:
+        """Record the correspondents of what is new in the sent folders. Returns how many messages that was."""
+        return sum(self._read_sent(name, limit) for name in self.roles.sent)
+
+    def _read_sent(self, name: str, limit: int) -> int:
+        # A model that was started anew lacks this, and is given all of the folder again.
+        marker = digest(f"folder\n{self.state.name}\n{name}".encode())
+        is_known = correspondents.is_marked(self.engine, marker)
+        signature = self.mailbox.signature(name, with_keywords=False)
+        # The folder may be read as ham too, which has a record of its own.
+        record = f"{name}\nsent"
+        if is_known and self.state.is_settled(record, signature):
+            return 0
+        survey = self.survey(name, record)
+        newest = set(sorted(survey.contents.present)[-limit:])
+        found, done, read, is_finished = {marker}, [], 0, True
+        for sent in self.mailbox.fetch(newest & survey.unexamined() if is_known else newest, header_only=True):
+            if isinstance(sent, Fetched):
+                found |= correspondents.digests_of(sent.raw)
+                read += 1
+            elif not self._gives_up(name, sent):
+                is_finished = False
+                continue
+            done.append(sent.uid)
+        if read:
+            self.engine.add_correspondents(found)
+        for uid in done:
+            self.state.note(record, uid, b"")
+        if is_finished:
+            self.state.settle(record, signature)
+        return read
+
+    def _gives_up(self, folder: str, unfetched: Unfetched) -> bool:
+        self.lessons.skipped.append(Skip(self.mailbox.source(folder, unfetched.uid), unfetched.reason, True))
+        return unfetched.is_final
