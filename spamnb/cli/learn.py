@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from spamnb.cli import common, listing, options
 from spamnb.cli.base import Command
+from spamnb.cli.history import recording_lessons
 from spamnb.display import counted
 from spamnb.errors import MissingModelError, SourceError
 from spamnb.items import LABELS, Item, Label, Skip
@@ -34,6 +36,7 @@ _SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a 
 @click.option("--spam", is_flag=True, help="The messages are spam.")
 @click.option("--ham", is_flag=True, help="The messages are ham.")
 @click.option("--only-new", is_flag=True, help="Leave alone any message that is learned already, whatever its label.")
+@click.option("--history", is_flag=True, help="Record the lessons for 'spamnb history' and 'spamnb stats'.")
 @listing.files_from
 @options.model
 @options.table
@@ -42,6 +45,7 @@ def learn_command(
     spam: bool,
     ham: bool,
     only_new: bool,
+    history: bool,
     files_from: str | None,
     model: str | None,
     table: dict[str, Any],
@@ -58,7 +62,8 @@ def learn_command(
     engine = common.open_engine(model)
     if (items := _read(paths, files_from, table, label, labelled=True)) is None:
         return
-    report = engine.learn_many(items, only_new=only_new, jobs=None)
+    with recording_lessons(engine, items) if history else nullcontext(items) as recorded:
+        report = engine.learn_many(recorded, only_new=only_new, jobs=None)
     if label is None and not report.read and all(skip.reason == UNLABELLED for skip in report.skipped):
         raise click.UsageError(_SAY_WHICH)
     _conclude(report, _learned(report, label), engine.store.name)
