@@ -46,7 +46,10 @@ class _FilterCommand(Command):
     show_default=True,
     help="Exit 0, or exit 75 so that the mail server tries again later.",
 )
-def filter_command(model: str | None, cutoffs: common.CutoffFlags, input: str | None, on_error: str) -> None:
+@click.option("--history", is_flag=True, help="Record the verdict for 'spamnb history'.")
+def filter_command(
+    model: str | None, cutoffs: common.CutoffFlags, input: str | None, on_error: str, history: bool
+) -> None:
     """Copy a message through, adding an X-Spamnb header.
 
     Any incoming X-Spamnb header is removed, and every other byte is kept. Whatever fails, the whole
@@ -56,7 +59,13 @@ def filter_command(model: str | None, cutoffs: common.CutoffFlags, input: str | 
     def judge(raw: bytes) -> str:
         from spamnb.mail.bare_text import read_as
 
-        return common.open_engine(model, cutoffs).classify(read_as(raw, input or "auto")).header_value()
+        engine = common.open_engine(model, cutoffs)
+        verdict = engine.classify(read_as(raw, input or "auto"))
+        if history:
+            from spamnb.cli.history import open_history
+
+            open_history(engine).verdict(raw, verdict, via="filter")
+        return verdict.header_value()
 
     click.get_current_context().exit(_filter(judge, on_error == "defer"))
 

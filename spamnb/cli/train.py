@@ -34,6 +34,7 @@ def train_command(
     spam/, or a table with labels. A model that is replaced is kept as a backup; to add to a model,
     use 'learn'.
     """
+    from spamnb.cli.folders import FolderLog
     from spamnb.engine import maintenance
     from spamnb.engine.engine import Engine
     from spamnb.engine.settings import choose
@@ -44,9 +45,11 @@ def train_command(
     if not sources:
         raise click.UsageError("name the mail to train on, as in 'spamnb train ham/ spam/'.")
     target, trained = common.open_engine(model), Engine.in_memory(choose(**settings))
-    leaks = LeakFinder()
+    leaks, folders = LeakFinder(), FolderLog()
     items = leaks.watch(common.with_progress(common.read(sources, table, labelled=True)))
-    report = trained.learn_many(items, origin="training", jobs=jobs)
+    report = trained.learn_many(folders.watch(items), origin="training", jobs=jobs)
+    folders.record_sent(trained)
+    folders.tell()
     errors = common.tell_skipped(report)
     ham, spam = trained.sizes()
     if not (ham and spam) and (errors or not (ham or spam)):
