@@ -1,15 +1,14 @@
 """Who a message says that it is from and to, and which messages it answers."""
 
-import re
 from collections.abc import Sequence
 from email.utils import getaddresses
 
 from spamnb import limits
-from spamnb.mail import headers
+from spamnb.mail import headers, lazy
 from spamnb.mail.canonical import canonical
 from spamnb.mail.headers import Header
 
-_MESSAGE_ID = re.compile(rb"<([^<>\s]+)>")
+_MESSAGE_ID = lazy.pattern(rb"<([^<>\s]+)>")
 # RFC 5321 asks servers to take 100 recipients; this holds several hundred.
 _ADDRESS_LIST_BYTES = 4 * limits.HEADER_VALUE_BYTES
 

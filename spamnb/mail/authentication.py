@@ -7,20 +7,21 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from spamnb.mail import lazy
 from spamnb.mail.headers import Header
 from spamnb.mail.parameters import without_comments
 from spamnb.mail.sites import site
 
-_RESULT = re.compile(rb"(?:^|;)\s*+(spf|dkim|dmarc|arc)\s*=\s*(\w+)")
-_DOMAIN = re.compile(rb"\s(?:header\.(?:from|d|i)|smtp\.mailfrom)=\"?(?:[^\s@]*+@)?([\w.-]+)")
-_SERVER = re.compile(rb"\s*+\"?([\w.-]++)(?!=)")
-_FROM = re.compile(rb"\s*+from\s++(.*?)\sby\s", re.DOTALL)
-_BY = re.compile(rb"(?:^|\s)by\s++([\w.-]+)")
+_RESULT = lazy.pattern(rb"(?:^|;)\s*+(spf|dkim|dmarc|arc)\s*=\s*(\w+)")
+_DOMAIN = lazy.pattern(rb"\s(?:header\.(?:from|d|i)|smtp\.mailfrom)=\"?(?:[^\s@]*+@)?([\w.-]+)")
+_SERVER = lazy.pattern(rb"\s*+\"?([\w.-]++)(?!=)")
+_FROM = lazy.pattern(rb"\s*+from\s++(.*?)\sby\s", re.DOTALL)
+_BY = lazy.pattern(rb"(?:^|\s)by\s++([\w.-]+)")
 # The name that the receiver looked up, where it gives one; else the name that the client gave.
-_CLIENT = re.compile(rb"[^(]*+\((?:\S+@)?([a-z][\w.-]*)\s++\[|([\w.-]+)")
-_IP = re.compile(rb"[\[(](?:ipv6:)?(\d+\.\d+\.\d+\.\d+|[0-9a-f]*:[0-9a-f:.]+)[\])]")
+_CLIENT = lazy.pattern(rb"[^(]*+\((?:\S+@)?([a-z][\w.-]*)\s++\[|([\w.-]+)")
+_IP = lazy.pattern(rb"[\[(](?:ipv6:)?(\d+\.\d+\.\d+\.\d+|[0-9a-f]*:[0-9a-f:.]+)[\])]")
 # Loopback, and the private ranges of RFC 1918, 4193 and 4291.
-_PRIVATE = re.compile(rb"127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|::1$|f[cde]")
+_PRIVATE = lazy.pattern(rb"127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|::1$|f[cde]")
 # Microsoft's header names no server, and stands just above the line by which its network took the mail in.
 _MICROSOFT = frozenset(("outlook.com", "office365.com"))
 _VALUE_BYTES = 1_000

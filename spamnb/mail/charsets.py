@@ -1,28 +1,49 @@
 """Bytes to text, as a mail reader shows it."""
 
-import re
+import codecs
+import sys
 from functools import lru_cache
 
 import webencodings
+
+from spamnb.mail import lazy
 
 # Mail readers know these; the web's list of encodings leaves them out.
 _MAIL_ONLY = {"utf-7": "utf-7", "iso-2022-kr": "iso2022_kr", "hz-gb-2312": "hz"}
 # Senders declare these without looking at the text.
 _UNINFORMATIVE = {"", "us-ascii", "ascii"}
+_DETECTABLE = (
+    "utf-8 iso-2022-jp shift_jis euc-jp euc-kr gb18030 big5 koi8-u ibm866 iso-8859-2 iso-8859-5 iso-8859-7 windows-874 "
+    "windows-1250 windows-1251 windows-1252 windows-1253 windows-1254 windows-1255 windows-1256 windows-1257"
+).split()
 _REPLACEMENT = "\ufffd".encode()
-_PLAIN_START = re.compile(rb"[\0-\x1a\x1c-\x7f]*+")
+_PLAIN_START = lazy.pattern(rb"[\0-\x1a\x1c-\x7f]*+")
 # The detector takes longer than all the rest of scoring, and needs no more than this.
 _DETECTED_BYTES = 1_024
 
 
 def detect(data: bytes, *, complete: bool = True) -> str:
     """The likeliest encoding of unlabelled bytes, by the detector that Thunderbird uses."""
+    if sys.version_info >= (3, 15):
+        return _detect_without_rust(data, complete)
     from chardetng_py.detector import EncodingDetector
 
     detector = EncodingDetector()
     detector.feed(data, last=complete)
     # The binding renames this one for Python; webencodings wants the standard label.
     return str(detector.guess(tld=None, allow_utf8=True)).replace("cp874", "windows-874")
+
+
+def _detect_without_rust(data: bytes, complete: bool) -> str:
+    """chardetng has no wheel from Python 3.15 on. chardet is held to the encodings that chardetng can answer."""
+    if b"\x1b" not in data and "\ufffd" not in codecs.getincrementaldecoder("utf-8")("replace").decode(data, complete):
+        return "utf-8"
+    import chardet
+
+    labels = {webencodings.lookup(label).codec_info.name: label for label in _DETECTABLE}
+    found = chardet.detect(data, include_encodings=list(labels), no_match_encoding="cp1252")["encoding"]
+    name = codecs.lookup(found or "cp1252").name
+    return str(labels.get(name) or (name if webencodings.lookup(name) else "windows-1252"))
 
 
 def decode(data: bytes, charset: str | None = None) -> str:

@@ -3,17 +3,18 @@
 import re
 
 from spamnb import limits
+from spamnb.mail import lazy
 from spamnb.mail.charsets import decode
 from spamnb.mail.parts import Part
 
 # Strict, so that spam cannot hide behind a BEGIN line.
-_ARMOUR = re.compile(
+_ARMOUR = lazy.pattern(
     r"-----BEGIN PGP [A-Z ]{7,17}-----\r?\n(?:\w+: .{0,80}\n){0,3}\s*+(?>[A-Za-z0-9+/=]{40,}+\s++)*+"
     r"(?:[A-Za-z0-9+/=]++\s++){0,2}-----END PGP [A-Z ]{7,17}-----"
 )
-_HTML_DOCUMENT = re.compile(r"\s*+<(?:!doctype html|html)\b", re.IGNORECASE)
+_HTML_DOCUMENT = lazy.pattern(r"\s*+<(?:!doctype html|html)\b", re.IGNORECASE)
 # RFC 3676: with delsp, a space at the end of a line is no part of the text. A signature's "-- " stays.
-_BREAK_IN_A_WORD = re.compile(r" (?<=\S )(?<!\n-- )\r?\n>*+ ?")
+_BREAK_IN_A_WORD = lazy.pattern(r" (?<=\S )(?<!\n-- )\r?\n>*+ ?")
 # Unicode's white space and default-ignorable characters, as far as they serve for padding.
 _BLANK_RUN = (
     "[\\s\0\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u2800\u3164"

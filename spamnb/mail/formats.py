@@ -2,6 +2,7 @@
 
 import re
 
+from spamnb.mail import lazy
 from spamnb.mail.parts import Part
 
 # These three are read as parts are; the rest each have a reader in `attachments`.
@@ -11,7 +12,7 @@ _WRAPPERS = frozenset(
     ("application/pkcs7-mime", "application/x-pkcs7-mime", "application/ms-tnef", "application/vnd.ms-tnef")
 )
 # From each format's specification. A PDF's mark may stand anywhere in its first kilobyte.
-_SIGNATURES = re.compile(
+_SIGNATURES = lazy.pattern(
     rb"(?P<zip>PK\x03\x04)|(?P<ole>\xd0\xcf\x11\xe0)|(?P<tnef>\x78\x9f\x3e\x22)|(?P<rtf>\{\\rt)"
     rb"|(?P<smime>\x30.{1,5}\x06[\x09\x0b]\x2a\x86\x48\x86\xf7\x0d\x01)"
     rb"|(?P<calendar>(?:\xef\xbb\xbf)?\s*+(?i:BEGIN:VCALENDAR))|(?P<pdf>.{0,1024}?%PDF-)",

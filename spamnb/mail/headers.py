@@ -4,6 +4,7 @@ import re
 from itertools import islice
 
 from spamnb import limits
+from spamnb.mail import lazy
 
 Header = tuple[bytes, bytes]
 
@@ -13,19 +14,19 @@ _NAME = rb"[!-9;-~]++"
 # A line with no line break is never a fold: it may be bare text that was stamped.
 _FOLDS = rb"(?>[ \t][^\n]*+\n)*+"
 # Fields are matched from the line break before them: a literal start makes the search much faster.
-_FIELD = re.compile(rb"\n(" + _NAME + rb")[ \t]*:(.*+(?>\n[ \t].*+)*+)")
+_FIELD = lazy.pattern(rb"\n(" + _NAME + rb")[ \t]*:(.*+(?>\n[ \t].*+)*+)")
 FIELD_RUN = re.compile(rb"(?>" + _NAME + rb"[ \t]*:[^\n]*+\n" + _FOLDS + rb")*+")
 FIELD_NAME = _NAME + rb"[ \t]*:"
 DATED_ENVELOPE = rb"From \S++ [^\n]{0,40}\d\d:\d\d[^\n]{0,20}\d{4}[^\n]*+\n"
 ENVELOPE = re.compile(rb"From (?![ \t]*:)[^\n]*+\n(?=" + _NAME + rb":)|" + DATED_ENVELOPE)
-_EMPTY_LINE = re.compile(rb"\n\r?\n")
+_EMPTY_LINE = lazy.pattern(rb"\n\r?\n")
 MAIL_FIELDS = frozenset(
     b"from to cc date received return-path delivered-to message-id mime-version content-type "
     b"content-transfer-encoding".split()
 )
 _ESSENTIAL = frozenset(b"from subject content-type content-transfer-encoding".split())
 # What senders and mail servers write.
-_USUAL = re.compile(
+_USUAL = lazy.pattern(
     rb"(?:from|to|cc|bcc|subject|sender|reply-to|in-reply-to|references|message-id|mime-version|return-path|errors-to"
     rb"|precedence|user-agent|x-mailer|x-beenthere|authentication-results|(?:x-)?(?:original|envelope|delivered)-to)$"
     rb"|(?:x-)?received|content-|list-|arc-|dkim-|x-mailman|thread-|x-google-|x-gm-"

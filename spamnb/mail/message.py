@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from spamnb import limits
-from spamnb.mail import formats, headers, mime
+from spamnb.mail import formats, headers, lazy, mime
 from spamnb.mail.authentication import has_travelled
 from spamnb.mail.budget import Budget
 from spamnb.mail.charsets import decode_header
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 # Tags that other filters put in the subject give the label away, as their headers do.
 _TAG_WORDS = r"(?:(?:possible|probable|probably|suspected|suspect|likely)[ -])?(?:spam|junk)\??"
 _TAG_SCORE = r"(?:[ :=-]{0,2}(?:score[ :=]{1,2})?[(\[]?-?\d[\d.,/ ]{0,12}%?[)\]]?|:? ?[#*+]{1,20})?"
-_FILTER_TAG = re.compile(rf"[\[{{(*]{{1,9}} ?{_TAG_WORDS}{_TAG_SCORE} ?[\]}})*]++", re.IGNORECASE)
+_FILTER_TAG = lazy.pattern(rf"[\[{{(*]{{1,9}} ?{_TAG_WORDS}{_TAG_SCORE} ?[\]}})*]++", re.IGNORECASE)
 _FORWARDED = frozenset(("message/rfc822", "message/global", "message/news", "message/partial"))
-_RULE_LINE = re.compile(rb"\n {0,3}-?\d[\d.]{0,5} [A-Z_][A-Za-z\d_]{3}")
+_RULE_LINE = lazy.pattern(rb"\n {0,3}-?\d[\d.]{0,5} [A-Z_][A-Za-z\d_]{3}")
 # However short, a mail takes as long as this many header lines.
 _MAIL_COST = 100
 

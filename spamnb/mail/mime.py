@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import count, islice
 
 from spamnb import limits
+from spamnb.mail import lazy
 from spamnb.mail.headers import Header
 from spamnb.mail.parameters import parameter, without_comments
 from spamnb.mail.parts import Part
@@ -23,9 +24,9 @@ _CROWD = 50_000
 # Compiling a boundary's pattern takes as long as reading this many parts.
 _PATTERN_COST = 20
 _BODY_TYPES = frozenset(("text/plain", "text/html", "text/enriched"))
-_DELIMITER_END = re.compile(rb"(--)?[ \t]*+(?:\n|\Z)")
-_LIKELY_BOUNDARY = re.compile(rb"\n--([^\n]{1,200}+)\n(?>[!-9;-~]++:[^\n]*+\n){0,3}?content-type:", re.IGNORECASE)
-_LEAF_HEADER = re.compile(
+_DELIMITER_END = lazy.pattern(rb"(--)?[ \t]*+(?:\n|\Z)")
+_LIKELY_BOUNDARY = lazy.pattern(rb"\n--([^\n]{1,200}+)\n(?>[!-9;-~]++:[^\n]*+\n){0,3}?content-type:", re.IGNORECASE)
+_LEAF_HEADER = lazy.pattern(
     rb"\n(?>content-(?!type)[^\n]*+\n){0,3}+content-type:\s*+(?!multipart/|message/)|\n--[^\n]*+\n(?=\n)", re.IGNORECASE
 )
 

@@ -6,11 +6,13 @@ The standard library keeps comments, and takes quadratic time over a long value.
 import re
 from functools import cache
 
+from spamnb.mail import lazy
+
 # One that is never closed runs to the end: to fail there, and try again from the next mark, is quadratic.
 _QUOTED = rb'"(?>[^"\\]++|\\.)*+"?'
-_COMMENT = re.compile(rb"\((?>[^()\\]++|\\.|\([^()]*+\))*+\)?", re.DOTALL)
-_ESCAPE = re.compile(rb'\\(["\\])')
-_FOLD = re.compile(rb"\n(?=[ \t])")
+_COMMENT = lazy.pattern(rb"\((?>[^()\\]++|\\.|\([^()]*+\))*+\)?", re.DOTALL)
+_ESCAPE = lazy.pattern(rb'\\(["\\])')
+_FOLD = lazy.pattern(rb"\n(?=[ \t])")
 # A file name of 255 bytes, percent-encoded, needs a dozen.
 _SECTIONS = 50
 # Of a value that is padded, the end is kept too: it holds a file name's extension.
@@ -30,9 +32,9 @@ def keyword(value: bytes) -> str:
 
 def parameter(value: bytes, name: bytes) -> bytes:
     """A parameter's value, unquoted; empty if there is none."""
-    if b"=" not in value:
-        return b""
     value = _both_ends(value, _FIELD_BYTES)
+    if name not in value.lower():
+        return b""
     sections: dict[int, bytes] = {}
     place = 0
     for _ in range(_SECTIONS):

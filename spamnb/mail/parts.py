@@ -6,15 +6,16 @@ from functools import lru_cache
 from itertools import islice
 
 from spamnb import limits
+from spamnb.mail import lazy
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.parameters import keyword, parameter, without_comments
 
 # As in the standard library, a part's header ends at the first line that is neither a field nor a fold.
-_HEADER = re.compile(rb"(?>(?:[!-9;-~]*+:|[ \t]|From )[^\n]*+\n?)*+")
-_CONTENT_FIELD = re.compile(rb"\ncontent-(type|transfer-encoding|disposition)[ \t]*+:(.*+(?>\n[ \t].*+)*+)", re.I)
+_HEADER = lazy.pattern(rb"(?>(?:[!-9;-~]*+:|[ \t]|From )[^\n]*+\n?)*+")
+_CONTENT_FIELD = lazy.pattern(rb"\ncontent-(type|transfer-encoding|disposition)[ \t]*+:(.*+(?>\n[ \t].*+)*+)", re.I)
 _BASE64_LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_LETTERS))
-_BASE64_BLOCK = re.compile(rb"[^=]++")
+_BASE64_BLOCK = lazy.pattern(rb"[^=]++")
 # Some mailers pad every line. This many lines hold more than is ever read.
 _BASE64_BLOCKS = 200_000
 # Real parts have each content field once.

@@ -6,15 +6,16 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from spamnb import limits
+from spamnb.mail import lazy
 from spamnb.mail.message import Message
 from spamnb.mail.sites import is_top_level, site
 
 # Feature version 1 fixed the lengths in these.
-_IN_TEXT = re.compile(r"https?://[^/\s<>\"'()\[\]?#\\]{1,300}[^\s<>\"')\]]{0,200}")
-_ADDRESS = re.compile(r"((?:[a-z][a-z0-9+.-]{0,20}:)?)(?://([^/?#\\\s]*+))?(.{0,200})")
-_WEB_START = re.compile(r"(https?:|ftp:)[/\\]*+|[/\\]{2,}+")
-_BARE_HOST = re.compile(r"(?:[\w-]{1,63}\.){1,8}([\w-]{2,24})(?::\d{1,5})?(?:[/?#]|$)")
-_NUMBERS = re.compile(r"(?:(?:0x[0-9a-f]*|\d+)\.){0,3}(?:0x[0-9a-f]*|\d+)", re.ASCII)
+_IN_TEXT = lazy.pattern(r"https?://[^/\s<>\"'()\[\]?#\\]{1,300}[^\s<>\"')\]]{0,200}")
+_ADDRESS = lazy.pattern(r"((?:[a-z][a-z0-9+.-]{0,20}:)?)(?://([^/?#\\\s]*+))?(.{0,200})")
+_WEB_START = lazy.pattern(r"(https?:|ftp:)[/\\]*+|[/\\]{2,}+")
+_BARE_HOST = lazy.pattern(r"(?:[\w-]{1,63}\.){1,8}([\w-]{2,24})(?::\d{1,5})?(?:[/?#]|$)")
+_NUMBERS = lazy.pattern(r"(?:(?:0x[0-9a-f]*|\d+)\.){0,3}(?:0x[0-9a-f]*|\d+)", re.ASCII)
 _DROPPED = str.maketrans("", "", "\t\n\r")
 _CONTROLS = "".join(map(chr, range(33)))
 _INTERNATIONAL_CHARACTERS = 300
@@ -24,11 +25,11 @@ _GATEWAY_SITES = frozenset(
     "outlook.com office365.us proofpoint.com urldefense.com urldefense.us cudasvc.com trendmicro.com cisco.com "
     "sophos.com fireeye.com symantec.com google.com".split()
 )
-_GATEWAY = re.compile(
+_GATEWAY = lazy.pattern(
     r"(?:^|\.)(?:safelinks|urldefense|linkprotect|clicktime|secure-web|protection\.sophos|protect2|[\w-]*-?ctp)\."
     r"|^(?:www\.)?google\.com$"
 )
-_WRAPPED = re.compile(
+_WRAPPED = lazy.pattern(
     r"/v3/__(?P<plain>(?>[^_]++|_(?!_;))++)|/v2/url\?u=(?P<dashed>[^&]+)|(?:[?&](?:url|u|a|q)=|/)(?P<quoted>https?(?:%3a|:/)[^&]+)"
 )
 _WRAPPINGS = 3

@@ -1,5 +1,7 @@
 """Folds the many ways to write a word into one, and notes which of them were disguises."""
 
+from itertools import filterfalse
+
 from spamnb import limits
 
 # Look-alike words stand for Latin ones unless this share of the text is truly in another script.
@@ -25,9 +27,10 @@ def fold(text: str) -> tuple[str, set[str]]:
 
     # Python splits at a hair space, but a reader sees no gap.
     words = text.replace("\u200a", "\u200b").split()
-    readings = {place: read_word(word) for place, word in enumerate(words) if not word.isascii()}
-    is_latin = sum(reading.is_foreign for reading in readings.values()) < _FOREIGN_SHARE * len(words)
-    for place, reading in readings.items():
-        words[place] = reading.among_latin if is_latin else reading.text
-        disguises.update(reading.disguises)
-    return " ".join(words)[: 2 * limits.TEXT_CHARACTERS], disguises
+    others = list(filterfalse(str.isascii, words))
+    readings = {word: read_word(word) for word in set(others)}
+    foreign = {word for word, reading in readings.items() if reading.is_foreign}
+    is_latin = sum(map(foreign.__contains__, others)) < _FOREIGN_SHARE * len(words)
+    folded = {word: reading.among_latin if is_latin else reading.text for word, reading in readings.items()}
+    disguises.update(*[reading.disguises for reading in readings.values()])
+    return " ".join(map(folded.get, words, words))[: 2 * limits.TEXT_CHARACTERS], disguises

@@ -7,18 +7,20 @@ from typing import NamedTuple
 
 import regex
 
+from spamnb.mail import lazy
+
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
 # A character of an unspaced script with its marks, a word of any other script, or a symbol.
 _PIECE = regex.compile(rf"(?V1){_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+|[^\s\p{{Cc}}\p{{Cs}}]")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]+")
 _BROKEN_WORD = regex.compile(r"[A-Za-z][\p{Default_Ignorable_Code_Point}\p{Cf}]++[A-Za-z]")
 # An override ends at its closing mark, or with its line.
-_OVERRIDE = re.compile("\u202e([^\u202c\n]*+)\u202c?")
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
-_STYLED_LETTER = re.compile("[\u1d00-\u1d22\u24b6-\u24e9\U0001d400-\U0001d7ff\U0001f130-\U0001f189]")
-_LATIN_NAME = re.compile(r"LATIN (CAPITAL |SMALL )?LETTER (?:SMALL CAPITAL |DOTLESS |SCRIPT )?([A-Z])(?: WITH .*)?$")
+_OVERRIDE = lazy.pattern("\u202e([^\u202c\n]*+)\u202c?")
+_RIGHT_TO_LEFT = lazy.pattern("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_STYLED_LETTER = lazy.pattern("[\u1d00-\u1d22\u24b6-\u24e9\U0001d400-\U0001d7ff\U0001f130-\U0001f189]")
+_LATIN_NAME = lazy.pattern(r"LATIN (CAPITAL |SMALL )?LETTER (?:SMALL CAPITAL |DOTLESS |SCRIPT )?([A-Z])(?: WITH .*)?$")
 _AS_CYRILLIC = str.maketrans("aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМОРТХ")
-_CYRILLIC = re.compile("[\u0400-\u04ff]")
+_CYRILLIC = lazy.pattern("[\u0400-\u04ff]")
 # Unicode normalisation takes quadratic time over a run of combining marks.
 _SLICE_CHARACTERS = 200
 # Longer words seldom come twice.
@@ -59,6 +61,10 @@ def as_displayed(text: str) -> str:
 
 
 def _read(word: str) -> Reading:
+    is_simple = word.isalpha() and max(word) < "\u0180" and unicodedata.is_normalized("NFKC", word)
+    if is_simple and (latin := word.translate(_LATIN_LETTERS)).isascii():
+        # Most words that are not ASCII are Latin ones with an accent.
+        return Reading(latin, latin)
     seen = visible(word)
     disguises = set()
     if len(seen) < len(word) and _BROKEN_WORD.search(word):

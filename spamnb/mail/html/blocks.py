@@ -6,14 +6,15 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from spamnb.mail import lazy
 from spamnb.mail.budget import Budget
 from spamnb.mail.html import colours, css, properties
 
-_PICTURE = re.compile(r"""url\(\s*+(?:"[^"\\\n]*+"|'[^'\\\n]*+'|[^"'()\\\s]*+)\s*+\)""", re.IGNORECASE)
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_PADDING = re.compile(r"[;\s]{20,}+")
-_AWKWARD = re.compile(r"""["'\\{}\[\]]++""")
-_VARIABLE = re.compile(r"var\(\s*(--[\w-]+)\s*(?:,([^()]*+))?\)")
+_PICTURE = lazy.pattern(r"""url\(\s*+(?:"[^"\\\n]*+"|'[^'\\\n]*+'|[^"'()\\\s]*+)\s*+\)""", re.IGNORECASE)
+_COMMENT = lazy.pattern(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_PADDING = lazy.pattern(r"[;\s]{20,}+")
+_AWKWARD = lazy.pattern(r"""["'\\{}\[\]]++""")
+_VARIABLE = lazy.pattern(r"var\(\s*(--[\w-]+)\s*(?:,([^()]*+))?\)")
 # Longer blocks seldom come twice, and would fill the cache.
 _CACHED_CHARACTERS = 600
 # The last declarations win, and no real block has this many.

@@ -1,7 +1,8 @@
 """CSS colours as sRGB, and whether one can be told from another."""
 
-import re
 from functools import lru_cache
+
+from spamnb.mail import lazy
 
 # Red, green and blue from 0 to 255, and opacity from 0 to 1.
 Colour = tuple[float, float, float, float]
@@ -9,10 +10,10 @@ Colour = tuple[float, float, float, float]
 BLACK: Colour = (0, 0, 0, 1)
 WHITE: Colour = (255, 255, 255, 1)
 CLEAR: Colour = (0, 0, 0, 0)
-_HEX = re.compile(r"#(?:[0-9a-f]{3}|[0-9a-f]{6})")
+_HEX = lazy.pattern(r"#(?:[0-9a-f]{3}|[0-9a-f]{6})")
 # These and hex colours are nearly all that mail uses, and spare it the parser's import.
 _COMMON = {"black": BLACK, "white": WHITE, "transparent": CLEAR}
-_NOT_HEX = re.compile("[^0-9a-f]")
+_NOT_HEX = lazy.pattern("[^0-9a-f]")
 # From CSS Color 4: a white point, and the matrix from CIE XYZ under it to linear sRGB.
 _D50 = (0.9643, 1.0, 0.8251), ((3.1341, -1.6174, -0.4907), (-0.9788, 1.9163, 0.0334), (0.0720, -0.2290, 1.4054))
 _D65 = (0.9505, 1.0, 1.0891), ((3.2410, -1.5374, -0.4986), (-0.9692, 1.8760, 0.0416), (0.0556, -0.2040, 1.0570))

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from spamnb.mail import lazy
+
 # A name, its value, and whether it is !important.
 Declaration = tuple[str, str, bool]
 
@@ -15,20 +17,20 @@ _STRING = r"""(?>"[^"\\\n;{}()]*+"|'[^'\\\n;{}()]*+')"""
 _BRACKETS = (
     rf"""\((?>[^"'\\;{{}}()/]++|/(?!\*)|{_STRING}|\([^"'\\;{{}}()]*+\))*+\)|\[(?>[^"'\\;{{}}()\[\]/]++|{_STRING})*+\]"""
 )
-_PLAIN_BLOCK = re.compile(rf"""(?>[^"'\\/({{}}\[]++|/(?!\*)|{_STRING}|{_BRACKETS})*+""")
-_IMPORTANT = re.compile(r"!\s*important\s*$")
+_PLAIN_BLOCK = lazy.pattern(rf"""(?>[^"'\\/({{}}\[]++|/(?!\*)|{_STRING}|{_BRACKETS})*+""")
+_IMPORTANT = lazy.pattern(r"!\s*important\s*$")
 # What may hold a brace that does not count, and the braces that do.
-_SHEET_PIECE = re.compile(
+_SHEET_PIECE = lazy.pattern(
     r"""/\*.*?(?:\*/|\Z)|"(?>[^"\\\n]++|\\.)*+"?|'(?>[^'\\\n]++|\\.)*+'?|\\.|url\((?>[^"')\\]++|\\.)*+\)?|[{}()\[\]]""",
     re.DOTALL,
 )
-_COMMENTS_AND_MARKS = re.compile(
+_COMMENTS_AND_MARKS = lazy.pattern(
     r"(?>\s++|<!--|-->|/\*.*?\*/|@(?:import|charset|namespace|layer)(?>[^;(]++|\([^)]*+\))*+;)*+", re.DOTALL
 )
 _CLOSERS = {"{": "}", "(": ")", "[": "]"}
-_MEDIA_FEATURE = re.compile(r"\(\s*(min-|max-)?(?:device-)?(width|height)\s*:\s*([\d.]{1,9})(px|r?em|)\s*\)")
-_MEDIA_RANGE = re.compile(r"\(\s*(width|height)\s*([<>])=?\s*([\d.]{1,9})(px|r?em|)\s*\)")
-_TRUE_OF_A_SCREEN = re.compile(r"all|screen|\(\s*(?:color|width|height|prefers-color-scheme\s*:\s*light)\s*\)|")
+_MEDIA_FEATURE = lazy.pattern(r"\(\s*(min-|max-)?(?:device-)?(width|height)\s*:\s*([\d.]{1,9})(px|r?em|)\s*\)")
+_MEDIA_RANGE = lazy.pattern(r"\(\s*(width|height)\s*([<>])=?\s*([\d.]{1,9})(px|r?em|)\s*\)")
+_TRUE_OF_A_SCREEN = lazy.pattern(r"all|screen|\(\s*(?:color|width|height|prefers-color-scheme\s*:\s*light)\s*\)|")
 # The reader is taken to sit at a desktop, in a window of this many pixels.
 _WINDOW = {"width": 1_024, "height": 768}
 _DEEPEST = 10

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
+from spamnb.mail import lazy
 from spamnb.mail.html import colours
 
 Setting = tuple[str, Any]
@@ -17,13 +18,13 @@ _UNITS |= {"vw": 10.24, "vh": 7.68, "vmin": 7.68, "vmax": 10.24}
 # As factors of the font size around them.
 _RELATIVE = {"em": 1, "%": 0.01, "ex": 0.5, "ch": 0.5}
 _NUMBER = r"[+-]?(?:\d{1,20}(?:\.\d{1,20})?|\.\d{1,20})(?:e[+-]?\d{1,2})?"
-_LENGTH = re.compile(rf"(?:calc\(\s*)?({_NUMBER})([a-z%]{{0,4}})\s*\)?")
-_FONT_SIZE = re.compile(rf"(?:^|\s)(0|{_NUMBER}[a-z%]+|[a-z-]*(?:small|medium|large)r?)(?:\s*/\s*\S+)?\s+\S")
-_SIZE_WORD = re.compile(r"(?:x{1,3}-)?(?:small|large)|medium|smaller|larger|(?:calc|clamp|min|max)\(.*")
-_WORDS = re.compile(r"[^\s(]+(?:\([^)]*\))?")
-_DISPLAY = re.compile(r"none|contents|(?:-\w+-)?(?:(?:inline|block|flex|grid|table|list|flow|ruby|box)[a-z -]*)")
-_NO_AREA = re.compile(r"rect\((?:\s*[01](?:px)?[\s,]*){4}\)|inset\(\s*(?:[5-9]\d|100)%\s*\)|circle\(\s*0[a-z%]*\s*\)")
-_FUNCTION = re.compile(rf"(scale|translate|opacity)[xy]?\(\s*({_NUMBER}[a-z%]{{0,4}})")
+_LENGTH = lazy.pattern(rf"(?:calc\(\s*)?({_NUMBER})([a-z%]{{0,4}})\s*\)?")
+_FONT_SIZE = lazy.pattern(rf"(?:^|\s)(0|{_NUMBER}[a-z%]+|[a-z-]*(?:small|medium|large)r?)(?:\s*/\s*\S+)?\s+\S")
+_SIZE_WORD = lazy.pattern(r"(?:x{1,3}-)?(?:small|large)|medium|smaller|larger|(?:calc|clamp|min|max)\(.*")
+_WORDS = lazy.pattern(r"[^\s(]+(?:\([^)]*\))?")
+_DISPLAY = lazy.pattern(r"none|contents|(?:-\w+-)?(?:(?:inline|block|flex|grid|table|list|flow|ruby|box)[a-z -]*)")
+_NO_AREA = lazy.pattern(r"rect\((?:\s*[01](?:px)?[\s,]*){4}\)|inset\(\s*(?:[5-9]\d|100)%\s*\)|circle\(\s*0[a-z%]*\s*\)")
+_FUNCTION = lazy.pattern(rf"(scale|translate|opacity)[xy]?\(\s*({_NUMBER}[a-z%]{{0,4}})")
 # No value that hides text is this long, but a picture may be.
 _VALUE_CHARACTERS = 200
 

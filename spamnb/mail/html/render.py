@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from spamnb import limits
+from spamnb.mail import lazy
 from spamnb.mail.budget import Budget
 from spamnb.mail.content import Content, shortened
 from spamnb.mail.html import events
@@ -19,12 +20,12 @@ _WORD_BREAKS = frozenset(
 _NEVER_SHOWN = frozenset("script style title template noembed noframes iframe datalist desc metadata rp".split())
 _NOTED = frozenset(("a", "area", "img", "base", "form", "meta"))
 _UNSHOWN = ComputedStyle(removed=True, hidden=True)
-_STANDARDS_MODE = re.compile(r"\s*+<!doctype html(?:\s*>|[^>]*(?:xhtml|dtd\"))", re.IGNORECASE)
-_REFRESH = re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
+_STANDARDS_MODE = lazy.pattern(r"\s*+<!doctype html(?:\s*>|[^>]*(?:xhtml|dtd\"))", re.IGNORECASE)
+_REFRESH = lazy.pattern(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
 # Unicode's right-to-left override and its end, which `text.folding` reads.
 _OVERRIDE = "\u202e{}\u202c"
 # A smaller image has no room for its alternative text; and a large one, for about a line.
-_SPECK = re.compile(r"\s*\d(?:px)?\s*")
+_SPECK = lazy.pattern(r"\s*\d(?:px)?\s*")
 _ALT_CHARACTERS, _ALTS = 200, 50
 
 

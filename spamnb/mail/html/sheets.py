@@ -11,19 +11,20 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from spamnb.mail import lazy
 from spamnb.mail.budget import Budget
 from spamnb.mail.html import blocks, css
 from spamnb.mail.html.blocks import Block
 from spamnb.mail.html.events import Event
 
 _NAME = r"-?[A-Za-z_][\w-]*+"
-_SIMPLE = re.compile(rf"(\*|{_NAME})?+([.#]{_NAME}|:link)?")
+_SIMPLE = lazy.pattern(rf"(\*|{_NAME})?+([.#]{_NAME}|:link)?")
 _ATTRIBUTE = rf"""\[({_NAME})(?:[~|^$*]?=(?:{_NAME}|"[^"\\,\n]*+"|'[^'\\,\n]*+'))?\]"""
 _QUALIFIER = rf"(?:[.#]{_NAME}|{_ATTRIBUTE}|:(?:link|visited|hover|active|focus|root|first-child|last-child)(?![\w-]))"
 _COMPOUND = rf"(?>(?:\*|{_NAME}){_QUALIFIER}*|{_QUALIFIER}+)"
 # Selectors that are sure to be valid, and that match nothing unless all that they name is there.
-_ORDINARY = re.compile(rf"{_COMPOUND}(?>(?:\s*+[>+~]\s*+|\s++){_COMPOUND})*+")
-_NAMED = re.compile(rf"{_ATTRIBUTE}|([.#:]?{_NAME})|(\*)|([\s>+~]++)")
+_ORDINARY = lazy.pattern(rf"{_COMPOUND}(?>(?:\s*+[>+~]\s*+|\s++){_COMPOUND})*+")
+_NAMED = lazy.pattern(rf"{_ATTRIBUTE}|([.#:]?{_NAME})|(\*)|([\s>+~]++)")
 _ALWAYS_THERE = frozenset((":link", ":root", ":first-child", ":last-child"))
 _CACHED_CHARACTERS = 300
 # An element has no more classes than this in real mail, however many it is given.

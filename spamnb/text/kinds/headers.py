@@ -9,7 +9,7 @@ import numpy as np
 
 from spamnb import limits
 from spamnb.arrays import where
-from spamnb.mail import authentication
+from spamnb.mail import authentication, lazy
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.headers import Header, is_usual
 from spamnb.text import tokens
@@ -31,7 +31,7 @@ _SHAPES = bytes.maketrans(
 
 # Verdicts, mailbox state and dates give the label away in training and mean nothing on delivery.
 # The transfer encoding is the sender's free choice.
-_NEVER_READ = re.compile(
+_NEVER_READ = lazy.pattern(
     rb"spam|junk|virus|scann|bogo|phish|bulk-?(?:score|signature)|(?<!up)date|time|expir|status$|score|verdict"
     rb"|^x-(?:amavis|barracuda|proofpoint|forefront|mimecast|razor|pyzor|dcc|crm114|sophos|ironport|cmae|vade|tm-as"
     rb"|ms-exchange-organization|microsoft-|hashcash|folder|text-classification|classification|filter|bayes|rspam)"
@@ -41,11 +41,11 @@ _NEVER_READ = re.compile(
 )
 # One mailing list repeats the same dozen values on its ham and its spam, and would outvote the rest.
 # The others are opaque, or are read elsewhere.
-_NAME_ONLY = re.compile(
+_NAME_ONLY = lazy.pattern(
     rb"list-|(?:sender|errors-to|precedence|x-beenthere|subject)$|x-mailman|arc-|x-google-|x-gm-|x-ms-|x-ymail|autocrypt"
 )
-_SIGNING_DOMAIN = re.compile(rb"\bd=([\w.-]+)")
-_BOUNDARY = re.compile(rb"boundary=\"?([^\";\s]+)", re.IGNORECASE)
+_SIGNING_DOMAIN = lazy.pattern(rb"\bd=([\w.-]+)")
+_BOUNDARY = lazy.pattern(rb"boundary=\"?([^\";\s]+)", re.IGNORECASE)
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:

@@ -1,9 +1,9 @@
 """Features of the addresses that a message links to."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from spamnb.mail import lazy
 from spamnb.mail.sites import site
 from spamnb.text import tokens
 from spamnb.text.addresses import Links, host_name
@@ -11,9 +11,9 @@ from spamnb.text.batch import Batch
 from spamnb.text.keys import CONTENT
 from spamnb.text.namespace import Namespace, facts
 
-_NAMED_HOST = re.compile(r"\s*(?:https?://)?((?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,20})(?:[/:?]|\s*$)")
-_LETTER_RUN = re.compile(r"[^\W\d]+")
-_DIGIT_RUN = re.compile(r"\d+")
+_NAMED_HOST = lazy.pattern(r"\s*(?:https?://)?((?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,20})(?:[/:?]|\s*$)")
+_LETTER_RUN = lazy.pattern(r"[^\W\d]+")
+_DIGIT_RUN = lazy.pattern(r"\d+")
 # Enough for mail.example.co.uk; further labels are mostly made up for one message.
 _HOST_SUFFIXES = 4
 # A scheme and the longest host that DNS allows.

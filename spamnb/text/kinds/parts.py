@@ -1,8 +1,8 @@
 """Features of the MIME parts: their types, charsets and file names."""
 
-import re
 from collections.abc import Iterator
 
+from spamnb.mail import lazy
 from spamnb.mail.message import Message
 from spamnb.text.batch import Batch
 from spamnb.text.folding import normalise
@@ -10,7 +10,7 @@ from spamnb.text.keys import HEADERS
 from spamnb.text.namespace import Namespace, facts
 
 # Anything but white space and ASCII punctuation.
-_NAME_WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")
+_NAME_WORD = lazy.pattern(r"[^\s!-/:-@\[-`{-~]+")
 # Bounds on hostile names, above what people type. Feature version 1 fixed them.
 _EXTENSION_CHARACTERS, _STEM_CHARACTERS, _STEM_WORDS = 20, 100, 10
 

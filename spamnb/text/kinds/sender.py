@@ -1,9 +1,9 @@
 """Who sent it: the From address's site, and whether the rest of the message agrees."""
 
-import re
 from collections.abc import Iterator
 
 from spamnb import limits
+from spamnb.mail import lazy
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.message import Message
 from spamnb.mail.sites import site
@@ -14,11 +14,11 @@ from spamnb.text.keys import SENDER
 from spamnb.text.namespace import Namespace, facts
 
 _COMPARED = {b"reply-to": "Reply-To", b"return-path": "Return-Path", b"message-id": "Message-ID"}
-_HOST = re.compile(rb"@([\w-]++(?:\.[\w-]++)*+)")
-_NAMES = re.compile(rb'"(?>[^"\\]++|\\.)*+"|\([^()]*+\)')
-_SIGNER = re.compile(rb"(?:^|;)\s*+d\s*=\s*([\w.-]+)")
-_NAME_WORD = re.compile(r"[a-z]{3,}")
-_HOST_IN_NAME = re.compile(r"(?:@|www\.)([a-z0-9-]+(?:\.[a-z0-9-]+)+)|\b([a-z0-9-]+\.(?:com|net|org))\b")
+_HOST = lazy.pattern(rb"@([\w-]++(?:\.[\w-]++)*+)")
+_NAMES = lazy.pattern(rb'"(?>[^"\\]++|\\.)*+"|\([^()]*+\)')
+_SIGNER = lazy.pattern(rb"(?:^|;)\s*+d\s*=\s*([\w.-]+)")
+_NAME_WORD = lazy.pattern(r"[a-z]{3,}")
+_HOST_IN_NAME = lazy.pattern(r"(?:@|www\.)([a-z0-9-]+(?:\.[a-z0-9-]+)+)|\b([a-z0-9-]+\.(?:com|net|org))\b")
 # As in `headers`.
 _VALUE_BYTES = 1_000
 
