@@ -13,7 +13,7 @@ def option(command: Function) -> Function:
 
     @functools.wraps(command)
     def on_cluster(scheduler: str | None, **values: Any) -> Any:
-        if scheduler is None:
+        if not scheduler:
             return command(**values)
         if values["jobs"]:
             raise click.UsageError("--jobs is for this machine's cores, so it cannot go with --scheduler.")

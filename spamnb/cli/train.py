@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from spamnb.cli import common, options
+from spamnb.cli import common, options, scheduler
 from spamnb.cli.base import Command
 from spamnb.display import counted
 from spamnb.errors import SourceError
@@ -25,6 +25,7 @@ from spamnb.errors import SourceError
 @options.settings
 @options.table
 @options.jobs
+@scheduler.option
 def train_command(
     labelled: common.LabelledPaths, model: str | None, settings: dict[str, Any], table: dict[str, Any], jobs: int | None
 ) -> None:

@@ -1,12 +1,15 @@
 """Runs `parallel`'s batches on a Dask cluster. Each carries its mail, so a worker needs no file and no model."""
 
 import logging
+import multiprocessing
 import os
 import platform
 import re
+import threading
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from hashlib import sha256
@@ -38,19 +41,20 @@ def connected(address: str) -> Iterator[None]:
     except ImportError:
         raise SpamnbError(f"--scheduler needs Dask: {how_to_install('dask')}") from None
     # Dask logs tracebacks of the troubles that are reported here, and of those that it overcomes.
-    for name in ("distributed", "tornado", "asyncio"):
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    logging.disable()
     warnings.filterwarnings("ignore", module="distributed")
     if not re.search(r":\d+$", address):
         address = f"{address}:{_DEFAULT_PORT}"
     try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        connect = partial(distributed.Client, address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = _within(2 * _CONNECT_SECONDS, connect)
     except Exception as error:
-        reason = error.__cause__ or error
-        raise SpamnbError(f"cannot reach a Dask scheduler at {address}: {_first_line(reason)}") from None
+        reason = _first_line(error.__cause__ or error).rpartition(": ")[2] or "no answer"
+        raise SpamnbError(f"cannot reach a Dask scheduler at {address}: {reason}") from None
+    client.ncores = partial(_never_one_thread, client.ncores)
     try:
         with _explained(address):
-            for worker, theirs in client.run(fingerprint).items():
+            for worker, theirs in _within(_BATCH_SECONDS, partial(client.run, fingerprint)).items():
                 _require_alike(fingerprint(), theirs, worker)
         with parallel.elsewhere(partial(_run, client, address)):
             yield
@@ -85,6 +89,26 @@ def _run(client: Any, address: str, work: Callable[[T], Result], batches: Iterat
         yield from pool(tasks)
 
 
+def _within(seconds: float, call: Callable[[], Result]) -> Result:
+    """Dask's own timeout ends once a connection is accepted, by whatever program."""
+    outcome: Future[Result] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    return outcome.result(seconds)
+
+
+def _never_one_thread(count: Callable[[], dict[str, int]]) -> dict[str, int]:
+    """Told of one thread, joblib would do all the work here, and none on workers that join later."""
+    threads = count()
+    return dict.fromkeys(threads, 2) if sum(threads.values()) == 1 else threads
+
+
 def _checked(wanted: dict[str, str], work: Callable[[T], Result], batch: T) -> Result:
     """On a worker, which may have joined since the first check."""
     _require_alike(wanted, fingerprint(), f"on {platform.node()}")
@@ -106,8 +130,14 @@ def _explained(address: str) -> Iterator[None]:
         yield
     except SpamnbError:
         raise
+    except (TimeoutError, multiprocessing.TimeoutError):
+        raise SpamnbError(
+            f"no worker of the Dask scheduler at {address} answers: run 'dask worker {address}'"
+        ) from None
     except Exception as error:
-        raise SpamnbError(f"the Dask cluster at {address} failed: {_first_line(error)}") from None
+        # A worker's failure to import may arrive as the text of another kind of exception.
+        remedy = f": {_REMEDY}" * bool(re.search("ImportError|ModuleNotFound|deserializ", repr(error)))
+        raise SpamnbError(f"the Dask cluster at {address} failed ({_first_line(error)}){remedy}") from None
 
 
 def _first_line(error: BaseException) -> str:
