@@ -6,4 +6,11 @@ from spamnb.text.features import Features
 
 
 def wanted(raw: bytes, features: Features) -> Wanted:
-    return Wanted(lambda: features.matrix().keys, lambda: [digest(canonical(raw))], list)
+    return Wanted(lambda: features.matrix().keys, lambda: [digest(canonical(raw))], lambda: _correspondents(raw))
+
+
+def _correspondents(raw: bytes) -> list[bytes]:
+    # Most verdicts never need to import it.
+    from spamnb.engine.correspondents import digests_asked
+
+    return digests_asked(raw)
