@@ -67,9 +67,12 @@ class About(NamedTuple):
     @classmethod
     def of(cls, raw: bytes, known_as: bytes = b"") -> "About":
         fields = fields_of(raw)
-        subject = decode_header(b" ".join(values(fields, b"subject")[:1])[: limits.HEADER_VALUE_BYTES])
-        sender = ", ".join(addresses(fields, b"from"))
-        return cls(known_as or digest(canonical(raw[: limits.MESSAGE_BYTES])), sender, " ".join(subject.split()))
+
+        def shown(name: bytes) -> str:
+            return " ".join(decode_header(b"".join(values(fields, name)[:1])[: limits.HEADER_VALUE_BYTES]).split())
+
+        sender = ", ".join(addresses(fields, b"from")) or shown(b"from")
+        return cls(known_as or digest(canonical(raw[: limits.MESSAGE_BYTES])), sender, shown(b"subject"))
 
 
 class History:
