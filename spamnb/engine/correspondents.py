@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # Bounds the look-ups that a sender can cause. The message that is answered comes last.
 _MOST_REFERENCES = 50
+# RFC 5321 asks servers to take 100 recipients; this holds about a thousand.
+_RECIPIENTS_BYTES = 50_000
 _NO_ENVELOPE = Envelope()
 
 
@@ -32,7 +34,8 @@ def digests_of(sent: bytes, envelope: Envelope = _NO_ENVELOPE) -> set[bytes]:
     if any(value.lower().split()[:1] != [b"no"] for value in values(fields, b"auto-submitted")):
         return set()
     own = {*addresses(fields, b"from"), *_bare([envelope.sender, envelope.authenticated_as])}
-    recipients = set(_bare(envelope.recipients) or addresses(fields, b"to", b"cc", b"bcc")) - own
+    named = addresses(fields, b"to", b"cc", b"bcc", most_bytes=_RECIPIENTS_BYTES)
+    recipients = set(_bare(envelope.recipients) or named) - own
     sent_as = message_ids(fields, b"message-id")[:1]
     return {
         ANY_CORRESPONDENT,

@@ -9,8 +9,6 @@ from spamnb.mail.canonical import canonical
 from spamnb.mail.headers import Header
 
 _MESSAGE_ID = lazy.pattern(rb"<([^<>\s]+)>")
-# RFC 5321 asks servers to take 100 recipients; this holds several hundred.
-_ADDRESS_LIST_BYTES = 4 * limits.HEADER_VALUE_BYTES
 
 
 def fields_of(raw: bytes) -> list[Header]:
@@ -23,9 +21,9 @@ def values(fields: Sequence[Header], *names: bytes) -> list[bytes]:
     return [value for name, value in fields if name in names]
 
 
-def addresses(fields: Sequence[Header], *names: bytes) -> list[str]:
+def addresses(fields: Sequence[Header], *names: bytes, most_bytes: int = limits.HEADER_VALUE_BYTES) -> list[str]:
     """The addresses in the fields of these names, in lower case."""
-    text = b",".join(values(fields, *names))[:_ADDRESS_LIST_BYTES].decode(errors="replace")
+    text = b",".join(values(fields, *names))[:most_bytes].decode(errors="replace")
     try:
         return [address.lower().rstrip(".") for _, address in getaddresses([" ".join(text.split())]) if "@" in address]
     except RecursionError:  # Comments and groups nest.
@@ -34,7 +32,8 @@ def addresses(fields: Sequence[Header], *names: bytes) -> list[str]:
 
 def is_single_sender(senders: Sequence[str], fields: Sequence[Header]) -> bool:
     """Of several senders, a mail app may show another than the one that we would trust."""
-    return len(senders) == len(values(fields, b"from")) == 1
+    written = values(fields, b"from")
+    return len(senders) == len(written) == 1 and len(written[0]) <= limits.HEADER_VALUE_BYTES
 
 
 def message_ids(fields: Sequence[Header], *names: bytes) -> list[bytes]:

@@ -62,6 +62,7 @@ def judged(engine, fields):
         ('From: "bo@example.net" <eve@example.com>\n' + ANSWERS, UNTOUCHED),
         ("From: bo@example.net <eve@example.com>\n" + ANSWERS, UNTOUCHED),
         (BO + "From: eve@example.com\n" + ANSWERS, UNTOUCHED),
+        ("From: bo@example.net" + " " * 9_000 + ", eve@example.com\n", UNTOUCHED),
         ("From: " + "(" * 5_000 + "\n", UNTOUCHED),
         (checked("dmarc=FAIL (p=none)") + BO, UNTOUCHED),
         (checked("spf=softfail; dkim=pass header.d=eve.example") + BO, UNTOUCHED),

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from dovecot import JUNK
-from owners import FLAGGED, SEEN, MaildirOwner, events, fresh
+from owners import FLAGGED, MaildirOwner, events, fresh
 from support import HAM, PHISH, SPAMNB, mail, run, sizes, spamnb, wait_until, write
 
 
@@ -37,13 +37,6 @@ def test_a_keyword_keeps_its_meaning(owner, model):
     owner.add("INBOX", fresh(PHISH, 2))
     assert "no letter left" in owner.spamnb("sweep").err
     assert owner.texts("INBOX") == [fresh(PHISH, 1)]
-
-
-def test_renaming_a_file_does_not_make_it_new(owner, model):
-    path = owner.add("INBOX", fresh(HAM[0]))
-    owner.sweep()
-    path.rename(owner.path("INBOX") / "cur" / f"{path.name},U=12:2,F")
-    assert "judged 0" in owner.sweep()
 
 
 def test_what_is_no_message_stops_nothing(owner, model):
@@ -94,7 +87,8 @@ def test_a_sweep_with_nothing_new_opens_no_message(owner, model):
 
     assert len(opened()) >= 4
     assert opened() == []
-    owner.mark(fresh(HAM[0]), "INBOX", SEEN)
+    (path,) = owner.files("INBOX")
+    path.rename(owner.path("INBOX") / "cur" / f"{path.name},U=12:2,S")
     assert opened() == []
 
 
