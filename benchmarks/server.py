@@ -1,14 +1,14 @@
 """`spamnb serve`: one message through spamc, a second worker's gain, and many clients on all three protocols."""
 
 import os
-import statistics
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -26,6 +26,7 @@ _CLIENTS = 50
 _REQUESTS_A_LESSON = 100
 _TIMED_MESSAGES = 300
 _THROUGHPUT_MESSAGES = 1_500
+_BURST_MESSAGES = 300
 # Enough to keep two workers busy.
 _THROUGHPUT_CLIENTS = 8
 _SECONDS_BETWEEN_COMMANDS = 2
@@ -67,39 +68,40 @@ def one_at_a_time(work: Path, mail: Mail) -> None:
 
 
 def second_worker(work: Path, mail: Mail, rounds: int) -> None:
-    messages, ask = [raw for _, raw in mail], partial(clients.spamd, work)
-    rates: dict[int, list[float]] = {1: [], 2: []}
-    cores: dict[int, list[float]] = {1: [], 2: []}
-    for workers in [1, 2] * rounds:
-        with serving(work, "--workers", str(workers)) as server, ThreadPoolExecutor(_THROUGHPUT_CLIENTS) as pool:
-            assert all(pool.map(ask, messages[: len(messages) // 5]))
-            start, used = time.perf_counter(), _processor_seconds(server)
-            assert all(pool.map(ask, messages))
-            seconds = time.perf_counter() - start
-            rates[workers].append(len(messages) / seconds)
-            cores[workers].append((_processor_seconds(server) - used) / seconds)
-    gains = [_gain_without_a_server(work / "model", messages[: len(messages) // 2]) for _ in range(rounds)]
-    one, two = map(statistics.median, rates.values())
-    busy = " and ".join(f"{statistics.median(shares):.2f}" for shares in cores.values())
+    """The four take turns in short bursts, so that a slow spell of the machine hits them all."""
+    messages, seconds = [raw for _, raw in mail], Counter[str]()
+    with ExitStack() as stack:
+        processes = stack.enter_context(ProcessPoolExecutor(2))
+        judge = partial(_judge, work / "model")
+        list(processes.map(judge, [messages[:_BURST_MESSAGES]] * 2))
+        threads = stack.enter_context(ThreadPoolExecutor(_THROUGHPUT_CLIENTS))
+        for workers in "12":
+            (work / workers).mkdir()
+            (work / workers / "model").symlink_to(work / "model")
+            stack.enter_context(serving(work / workers, "--workers", workers))
+        ways = {
+            "one worker": lambda burst: threads.map(partial(clients.spamd, work / "1"), burst),
+            "two workers": lambda burst: threads.map(partial(clients.spamd, work / "2"), burst),
+            "one process": lambda burst: processes.map(judge, [burst]),
+            "two processes": lambda burst: processes.map(judge, [burst[::2], burst[1::2]]),
+        }
+        bursts = [messages[start : start + _BURST_MESSAGES] for start in range(0, len(messages), _BURST_MESSAGES)]
+        for turn, burst in enumerate([bursts[0], *bursts * rounds]):
+            for name, way in ways.items():
+                start = time.perf_counter()
+                assert all(way(burst))
+                # The first turn only warms them up.
+                seconds[name] += (time.perf_counter() - start) * (turn > 0)
+    one, two, alone, both = (rounds * len(messages) / seconds[name] for name in ways)
     print(f"one worker: {one:.0f} messages a second; two: {two:.0f}, or {two / one:.2f} x")
-    print(f"the server had {busy} of {psutil.cpu_count()} cores, which it shares with the clients")
-    print(f"with no server, two processes judge {statistics.median(gains):.2f} x as much as one: the machine's limit")
+    print(f"with no server or clients, two processes judge {both / alone:.2f} x as much as one")
 
 
-def _gain_without_a_server(model: Path, messages: list[bytes]) -> float:
-    with ProcessPoolExecutor(2) as pool:
-        alone = pool.submit(_rate, model, messages).result()
-        return sum(pool.map(_rate, [model] * 2, [messages] * 2)) / alone
+def _judge(model: Path, messages: list[bytes]) -> bool:
+    return all(map(_loaded(model).classify, messages))
 
 
-def _rate(model: Path, messages: list[bytes]) -> float:
-    classifier = Classifier.load(model)
-    for raw in messages[: len(messages) // 5]:
-        classifier.classify(raw)
-    start = time.perf_counter()
-    for raw in messages:
-        classifier.classify(raw)
-    return len(messages) / (time.perf_counter() - start)
+_loaded = cache(Classifier.load)
 
 
 def under_load(work: Path, mail: Mail) -> None:
@@ -128,10 +130,6 @@ def under_load(work: Path, mail: Mail) -> None:
     print(f"{len(lessons)} lessons, {len(megabytes)} of them by `spamnb learn`: {lost} lost")
     fifths = (megabytes[n * len(megabytes) // 5 : (n + 1) * len(megabytes) // 5] for n in range(5))
     print(f"the server's peak memory in each fifth of the run: {', '.join(f'{max(f):.0f}' for f in fifths if f)} MB")
-
-
-def _processor_seconds(server: psutil.Process) -> float:
-    return sum(sum(child.cpu_times()[:2]) for child in server.children())
 
 
 def _megabytes(server: psutil.Process) -> float:

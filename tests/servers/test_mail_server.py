@@ -153,6 +153,10 @@ def test_a_signed_in_user_s_mail_is_not_junked_and_the_reply_is_safe(server):
         assert client.sendmail(ADA, [CY, stranger], sent) == {}
         folder, stored = received(server, CY, sent)
     assert (folder, header(stored)) == ("INBOX", None)
+    reply = f"In-Reply-To: {header(sent, 'Message-ID')}\n".encode() + re.sub(
+        rb"(?im)^Authentication-.*\n", b"", SPAM_RAW
+    )
+    assert [deliver(server, user, fresh(reply), stranger)[0] for user in (ADA, CY)] == ["INBOX", "Junk"]
 
 
 def test_mail_arrives_while_spamnb_is_stopped(server):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from daemon import EVERY_LISTENER, LOOPBACK, SPAM_RAW, MailServer, header, packet, request
+from daemon import EVERY_LISTENER, HAM_RAW, LOOPBACK, SPAM_RAW, MailServer, header, packet, request
 from support import mail, records, sizes, spamnb, wait_until, write
 
 from spamnb import files
@@ -174,6 +174,14 @@ def test_it_tells_systemd(serve, monkeypatch, public_folder):
         assert systemd.recv(99) == b"READY=1" and is_serving(daemon)
         daemon.process.terminate()
         assert systemd.recv(99) == b"STOPPING=1" and daemon.process.wait(60) == 0
+
+
+def test_the_history_is_kept_on_request(serve):
+    serve("--listen", LOOPBACK).ask("CHECK", HAM_RAW)
+    daemon = serve(*EVERY_LISTENER, "--history", "--allow-tell")
+    daemon.milter(LARGE_SPAM)
+    daemon.http("/learn?label=spam", HAM_RAW)
+    assert [(row["event"], row["via"]) for row in records("history")] == [("verdict", "milter"), ("lesson", "http")]
 
 
 def test_the_settings_file_gives_options_and_a_flag_wins(serve, monkeypatch, public_folder):
