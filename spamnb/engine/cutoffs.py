@@ -24,13 +24,18 @@ def in_force(asked: Cutoffs, model: Metadata) -> Cutoffs:
 def caveat(asked: Cutoffs, model: Metadata) -> str:
     """Why the model cannot promise the rate that was asked; '' if it can, or none was."""
     rate, ham = asked.false_positive_rate, model.calibration.sampled_ham
-    if rate is None or ham >= _ham_needed(rate):
+    if rate is None:
+        return ""
+    is_held_back = model.calibration.damping < 1 and in_force(asked, model).spam == asked.spam
+    if ham >= _ham_needed(rate) and not is_held_back:
         return ""
     outcome = f"the spam cut-off stays at {asked.spam:g}"
     if not model.algorithm().needs_calibration:
         cause = f"the {model.settings.algorithm} model does not measure its own mistakes"
     elif not ham:
         cause = "the model has not measured its mistakes yet, and will once it next learns"
+    elif ham >= _ham_needed(rate):
+        cause = "the learned ham is of too few kinds to vouch for a lower cut-off"
     else:
         limit = "no model measures more than" if ham == FITTED_A_CLASS else "the model has"
         cause = f"that takes {_ham_needed(rate):,.0f} ham, and {limit} {ham:,}"

@@ -43,7 +43,7 @@ def test_a_model_of_release_0_1_0_can_promise_a_rate_once_it_learns(tmp_path):
     old = ["--model", shutil.copy(ROOT / "tests/data/format-1.joblib", tmp_path)]
     assert "once it next learns" in spamnb("classify", "--false-positive-rate=0.5", PHISH, *old).err
     spamnb("learn", "--ham", SAMPLE / "ham", *old)
-    assert not spamnb("classify", "--false-positive-rate=0.5", PHISH, *old).err
+    assert "next learns" not in spamnb("classify", "--false-positive-rate=0.5", PHISH, *old).err
 
 
 def test_a_textbook_model_says_that_it_cannot_find_a_rate():

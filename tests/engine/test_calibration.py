@@ -95,8 +95,8 @@ def test_a_rate_never_junks_what_the_ham_cannot_vouch_for():
     plenty, little = (fitted(np.linspace(-4, 0, size), normal(2, 300)) for size in (1_000, 200))
     assert in_force(plenty, 0.3) == (0.5, "") and in_force(plenty, 0.3, ham_cutoff=0.7) == (0.7, "")
     assert in_force(plenty, 0.001)[0] < 0.99
-    assert in_force(fitted(normal(-9, 1_000), normal(9, 500)), 0.01) == (0.99, "")
     for calibration, rate, cause in (
+        (fitted(normal(-9, 1_000), normal(9, 500)), 0.01, "too few kinds"),
         (little, 0.001, "takes 1,000 ham, and the model has 200"),
         (plenty, 1e-4, "no model measures more than 1,000"),
         (plenty, 5e-324, "no model measures"),
