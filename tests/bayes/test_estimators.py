@@ -94,3 +94,9 @@ def test_bad_input_is_named_and_changes_nothing(X, y, cause):
     with pytest.raises(ValueError, match=cause):
         model.partial_fit(X, y)
     assert (model.predict_proba(ROWS) == before).all()
+
+
+@pytest.mark.parametrize("kind", [MultinomialNB, BernoulliNB, CategoricalNB, GaussianNB])
+def test_partial_fit_refuses_other_classes(kind):
+    with pytest.raises(ValueError, match="classes differ"):
+        kind().partial_fit([[1], [2]], [0, 1], [0, 1]).partial_fit([[1]], [0], [0, 2])

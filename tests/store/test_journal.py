@@ -20,7 +20,7 @@ from spamnb.engine.maintenance import export_lines
 from spamnb.errors import DamagedModelError
 from spamnb.items import Item
 from spamnb.mail.canonical import canonical, digest
-from spamnb.store import blocks, format2, journal
+from spamnb.store import blocks, format2, journal, tables
 from spamnb.store.interface import verify
 from spamnb.store.locations import open_store
 
@@ -235,3 +235,20 @@ def test_a_hundred_writers_beside_readers(model):
         for job in [pool.submit(read) for _ in range(3)] + writers:
             job.result()
     assert sizes(model) == (60, 160) and "sound" in spamnb("check").out
+
+
+def test_folding_in_pieces_gives_the_same_model(model, monkeypatch):
+    engine = Engine.open(model)
+    engine.learn_many([Item("", path.read_bytes()) for path in HAM[:20] + SPAM[:20]], maintain=False)
+    engine.learn_many([Item("", PHISH.read_bytes(), "spam")], maintain=False)
+    expected = list(export_lines(engine))
+    monkeypatch.setattr(tables, "PIECE_FEATURES", blocks.BLOCK_ROWS)
+    engine.store.compact()
+    assert list(export_lines(Engine.open(model))) == expected and not engine.store.check().damage
+
+
+def test_damage_to_a_block_names_the_file_and_the_remedy(model):
+    data, (offset, size, _) = model.read_bytes(), open_store(model).snapshot().contents.sections["features"]
+    model.write_bytes(data[:offset] + bytes(size) + data[offset + size :])
+    error = spamnb("classify", PHISH, code=1).err
+    assert f"{model} is damaged (a block of its features" in error and "check --repair" in error

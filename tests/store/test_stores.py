@@ -137,3 +137,13 @@ def test_writers_that_overlap_count_each_message_once(connect):
     assert learned(connect()) == learned(fresh.store)
     connect().compact()
     assert learned(connect()) == learned(fresh.store)
+
+
+def test_correspondents_are_known_before_and_after_compaction(connect):
+    store = connect()
+    for digest in (ONE, THREE):
+        store.apply(Change(METADATA, correspondents=frozenset([digest])))
+    assert connect().snapshot().has_correspondents([THREE, TWO, ONE]) == [True, False, True]
+    store.compact()
+    assert Model.of(connect().snapshot()).has_correspondents([THREE, TWO, ONE]) == [True, False, True]
+    assert not connect().check().damage

@@ -1,0 +1,95 @@
+"""Merging, pruning, and what the engine reports of its work."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support import HAM, PHISH, ROOT, SAMPLE, SPAM, records, spamnb
+
+from spamnb import Classifier
+from spamnb.engine import maintenance
+from spamnb.engine.engine import Engine
+from spamnb.engine.settings import choose
+from spamnb.items import Item, Skip
+from spamnb.store.memory import MemoryStore
+from spamnb.store.model import Model
+from spamnb.verdict import Cutoffs
+
+
+def test_a_merge_keeps_both_models_correspondents():
+    for name in "ab":
+        Engine.open(name).learn(name.encode(), "ham")
+        Engine.open(name).add_correspondents([name.encode() * 16])
+    maintenance.merge(["a", "b"], Engine.open("c"))
+    assert Engine.open("c").store.snapshot().has_correspondents([b"a" * 16, b"b" * 16, b"c" * 16]) == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_a_pruned_model_keeps_its_settings_and_is_calibrated_as_one_trained_with_that_limit(model):
+    spamnb("train", SAMPLE, "--min-df", "8", "--model", "limited")
+    engine = Engine.open(model)
+    settings = engine.metadata().settings
+    maintenance.prune(engine, 8, None)
+    assert engine.metadata().settings == settings
+    assert engine.metadata().calibration == Engine.open("limited").metadata().calibration
+
+
+def test_prune_counts_the_mistakes(model):
+    engine, mistakes = Engine.open(model), 0
+    engine.learn_many(Item("", path.read_bytes(), "spam") for path in HAM[:4])
+    for path in HAM + SPAM:
+        without, label = engine.scratch(), engine.label_of(path.read_bytes())
+        without.learn_many([Item("", path.read_bytes())], maintain=False)
+        mistakes += (without.classify(path.read_bytes()).log_odds > 0) != (label == "spam")
+    cost, _ = maintenance.prune(engine, 2, None)
+    assert cost.sampled == 120 and mistakes >= 4 and cost.mistakes_before == pytest.approx(mistakes, abs=1)
+
+
+def test_repeats_and_empty_messages_are_reported():
+    items = [*[Item("same", b"lunch", "ham")] * 3, Item("blank", b"\n", "ham")]
+    report = Engine.in_memory(choose()).learn_many(items)
+    assert (report.repeated, report.skipped) == (2, [Skip("blank", "empty")])
+
+
+def test_damped_contributions_still_add_up(model):
+    whole = Engine.open(model).store.snapshot()
+    damped = whole.metadata._replace(calibration=whole.metadata.calibration._replace(damping=0.5))
+    explanation = Engine(MemoryStore(Model.of(whole, damped))).explain(PHISH.read_bytes(), top=10**6)
+    assert explanation.verdict.log_odds > 1 and explanation.rest == pytest.approx(0, abs=1e-9)
+
+
+def test_a_rate_that_cannot_be_promised_is_warned_of_once(model):
+    engine, warnings = Engine.open(model, Cutoffs(false_positive_rate=0.001)), []
+    engine.warn = warnings.append
+    for label in ("ham", "spam"):
+        engine.classify(b"lunch")
+        engine.learn(PHISH.read_bytes(), label)
+    assert len(warnings) == 1
+
+
+def test_the_base_itself_lies_over_nothing(model):
+    spamnb("learn", "--spam", PHISH, "--base", model)
+    assert "base" not in records("info", "--base", model)[0]
+
+
+def test_a_dry_run_sees_a_layers_lessons_and_works_before_its_first(model):
+    layer = Engine.open("mine", base=model)
+    assert layer.scratch().classify(SPAM[0].read_bytes()).label == "spam"
+    layer.learn(SPAM[0].read_bytes(), "ham")
+    assert layer.scratch().classify(SPAM[0].read_bytes()).label == "ham"
+
+
+def test_an_old_model_says_so_and_is_upgraded_by_its_first_lesson():
+    old = shutil.copy(ROOT / "tests/data/format-1.joblib", "old")
+    before = [
+        line for line in spamnb("export", "--model", old).out.splitlines() if line.startswith(("feature", "message"))
+    ]
+    with Classifier.edit(old) as classifier:
+        classifier.learn(b"lunch", "ham")
+    assert b"format_versionK\x02" in Path(old).read_bytes()[:100]
+    spamnb("unlearn", "--model", old, stdin=b"lunch")
+    assert set(before) <= set(spamnb("export", "--model", old).out.splitlines())
+    assert records("info", "--model", old)[0]["feature_version"] == 1
