@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import sys
 import time
 import warnings
 from collections import deque
@@ -20,11 +21,13 @@ _BATCH_MESSAGES = 2_048
 # A batch's arrays should fit the processor's cache.
 _BATCH_BYTES = 1_200_000
 # Starting the workers takes about as long as scoring this many batches saves.
-_BATCHES_WORTH_WORKERS = 12
+_BATCHES_WORTH_WORKERS = 3
 # One process reads for all the workers, and cannot keep more than this many busy.
 _MOST_USEFUL_WORKERS = 16
 # Keeps a worker busy while the parent waits for the disk or adds up results.
 _BATCHES_AHEAD = 5
+# Above the size of a batch's largest array.
+_REUSED_BYTES = 16_000_000
 
 Runner = Callable[[Callable[[Any], Any], Iterator[Any]], Iterator[Any]]
 _runner: ContextVar[Runner | None] = ContextVar("runner", default=None)
@@ -55,31 +58,38 @@ def elsewhere(runner: Runner) -> Iterator[None]:
 
 def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> Iterator[Result]:
     """Each batch's result, in order. `jobs` is the most cores to use; None is all."""
-    if jobs != 1:
+    if jobs == 1:
+        return map(work, batches)
+    if runner := _runner.get():
         # A reader that stops early, as `head` does, is no fault.
         warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
-        if runner := _runner.get():
-            return runner(work, batches)
-    first = [] if jobs == 1 else list(islice(batches, _BATCHES_WORTH_WORKERS))
-    is_little = len(first) < _BATCHES_WORTH_WORKERS
-    batches = chain(first, batches)
-    del first
-    if is_little:
-        return map(work, batches)
-    import joblib
+        return runner(work, batches)
+    first = list(islice(batches, _BATCHES_WORTH_WORKERS))
+    if len(first) < _BATCHES_WORTH_WORKERS:
+        return map(work, first)
+    return _in_workers(work, chain(first, batches), jobs)
 
-    workers = jobs or min(joblib.cpu_count(), _MOST_USEFUL_WORKERS)
-    keep_freed_memory()
-    pool = joblib.Parallel(
-        workers,
-        return_as="generator",
-        batch_size=1,
-        pre_dispatch=_BATCHES_AHEAD * workers,
-        initializer=_prepare_worker,
-        initargs=(os.getpid(),),
-    )
-    results: Iterator[Result] = pool(joblib.delayed(work)(batch) for batch in batches)
-    return results
+
+def _in_workers(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> Iterator[Result]:
+    """Reads ahead only so far, so that a slow reader of the results cannot fill the memory."""
+    from concurrent.futures import Future, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    is_linux = sys.platform == "linux"
+    cores = len(os.sched_getaffinity(0)) if is_linux else os.cpu_count() or 1
+    workers = jobs or min(cores, _MOST_USEFUL_WORKERS)
+    # A forked worker needs no imports of its own. Elsewhere, system libraries do not survive a fork.
+    pool = ProcessPoolExecutor(workers, get_context("fork" if is_linux else "spawn"), _prepare_worker, (os.getpid(),))
+    pending: deque[Future[Result]] = deque()
+    try:
+        for batch in batches:
+            pending.append(pool.submit(work, batch))
+            if len(pending) > _BATCHES_AHEAD * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def run_paired(
@@ -103,7 +113,8 @@ def _prepare_worker(parent: int) -> None:
     # Ctrl-C reaches every process; the parent reports it and stops the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(100_000)
-    keep_freed_memory()
+    # Once glibc has seen a block this large freed, it reuses smaller ones and stops faulting them in anew.
+    bytes(_REUSED_BYTES)
 
 
 def _end_with(parent: int) -> None:
@@ -111,8 +122,3 @@ def _end_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)
-
-
-def keep_freed_memory() -> None:
-    # Once glibc has seen a block this large freed, it reuses smaller ones and stops faulting them in anew.
-    bytes(30_000_000)

@@ -87,9 +87,7 @@ def test_workers_end_with_a_killed_parent():
         return True
 
     with subprocess.Popen([SPAMNB, "train", "--ham", "box", "--jobs", "2"]) as parent:
-        wait_until(
-            lambda: sum("popen_loky" in " ".join(c.cmdline()) for c in psutil.Process(parent.pid).children()) == 2
-        )
+        wait_until(lambda: sum("--jobs" in " ".join(c.cmdline()) for c in psutil.Process(parent.pid).children()) == 2)
         workers = psutil.Process(parent.pid).children()
         parent.kill()
     assert parent.returncode == -signal.SIGKILL
