@@ -30,6 +30,7 @@ TRICKS = {
     "a deep body": lambda head, page, ham: head + nested(60, HTML + page),
     "a very deep body": lambda head, page, ham: head + nested(3_000, HTML + page),
     "empty parts": lambda head, page, ham: mixed(head, *[""] * 3_000, HTML + page),
+    "many small parts": lambda head, page, ham: mixed(head, *["\n"] * 12_000, HTML + page, *["\n"] * 12_000),
     "very many parts": lambda head, page, ham: mixed(head, *[HTML + "<b></b>"] * 60_000, HTML + page),
     "false boundaries": lambda head, page, ham: mixed(head, "Content-Type: a/b\n" + "\n--cutx" * 99_000, HTML + page),
     "a folded header": lambda head, page, ham: "X-A: b" + "\n c" * 300_000 + f"\n{head}{HTML}{page}",
@@ -54,4 +55,12 @@ TRICKS = {
     "alternative text": lambda head, page, ham: f"{head}{HTML}<img alt='{ham}'>{page}",
 }
 # Each takes many seconds over real spam, so is run there only with ALL_TRICKS=1.
-SLOW = {"very many parts", "a long attribute", "white space", "a padded sheet", "costly selectors", "empty elements"}
+SLOW = {
+    "many small parts",
+    "very many parts",
+    "a long attribute",
+    "white space",
+    "a padded sheet",
+    "costly selectors",
+    "empty elements",
+}

@@ -9,8 +9,9 @@ import pytest
 from asn1crypto.cms import ContentInfo
 from made_files import WORD, attached, compound_file, docx, office, pdf, tnef, tnef_property, with_file, zipped
 from reading import message, named, names, words
-from support import HAM, PHISH, mail, multipart, run
+from support import HAM, PHISH, SPAM, mail, multipart, run
 
+from spamnb import Classifier
 from spamnb.errors import SpamnbError
 from spamnb.mail.attachments import helper
 
@@ -136,7 +137,13 @@ def test_a_missing_reader_is_never_silent(tmp_path, monkeypatch):
         message(with_file(FILES["pdf"], "a"))
 
 
-def test_a_harmless_attachment_does_not_outvote_the_body(classifier):
+def test_a_harmless_attachment_does_not_outvote_the_body():
+    # The model has seen both ham and spam in attachments, so their words have a say.
+    with_files = [with_file(message(path.read_bytes()).text, "a.txt") for path in HAM]
+    ham, spam = ([path.read_bytes() for path in paths] for paths in (HAM, SPAM))
+    classifier = Classifier().train(
+        [*ham, *with_files], [*spam, *(with_file(message(raw).text, "a.txt") for raw in spam)]
+    )
     head, _, text = PHISH.read_bytes().partition(b"\n\n")
     harmless = attached(" ".join(message(path.read_bytes()).text for path in HAM), "a.txt", "text/plain")
     body = multipart("mixed", b"\n" + text, harmless).partition(b"Content-Type:")[2]
