@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from hashlib import sha256
 from importlib import import_module, metadata, resources
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,6 +29,8 @@ _CONNECT_SECONDS = 4
 _FIRST_WORKER_SECONDS = 10
 # A batch takes about a second. Dask itself would wait for ever for workers that have all gone.
 _BATCH_SECONDS = 120
+# joblib keeps sending batches however slowly their results are taken. This bounds them to some 300 MB of mail.
+_BATCHES_A_ROUND = 256
 _DEFAULT_PORT = 8786
 _NO_PART_IN_FEATURES = {"click", "joblib", "platformdirs"}
 _REMEDY = "install the same spamnb[dask] and libraries on the scheduler and every worker"
@@ -86,7 +89,8 @@ def _run(client: Any, address: str, work: Callable[[T], Result], batches: Iterat
     with _explained(address):
         with joblib.parallel_config("dask", client=client, wait_for_workers_timeout=_FIRST_WORKER_SECONDS):
             pool = joblib.Parallel(-1, return_as="generator", batch_size=1, timeout=_BATCH_SECONDS)
-        yield from pool(tasks)
+        for first in tasks:
+            yield from pool(chain([first], islice(tasks, _BATCHES_A_ROUND - 1)))
 
 
 def _within(seconds: float, call: Callable[[], Result]) -> Result:
