@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from spamnb.text_classifier import TextClassifier
     from spamnb.verdict import Evidence, Explanation, Verdict
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BernoulliNB",
     "CategoricalNB",

@@ -1,9 +1,10 @@
 import doctest
 import re
+import sys
 
 import click
 import pytest
-from support import ROOT, SAMPLE, spamnb
+from support import ROOT, SAMPLE, run, spamnb
 
 from spamnb.cli.main import main
 
@@ -25,6 +26,11 @@ COMMANDS = dict(commands(main))
 def test_the_python_examples_run():
     results = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False, encoding="utf-8")
     assert results.attempted and not results.failed
+
+
+def test_the_reference_is_what_help_says():
+    made = run(sys.executable, ROOT / "docs/make_reference.py").out
+    assert made == (ROOT / "docs/reference.md").read_text(), "run 'make reference'"
 
 
 def test_the_readme_shows_real_output(model):

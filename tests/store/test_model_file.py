@@ -20,7 +20,7 @@ def test_it_opens_with_joblib_and_is_private(sample_model):
 
 
 @pytest.mark.parametrize("source", ["model", "export"])
-@pytest.mark.parametrize("name", ["format-1", "format-1-multinomial", "format-1-bernoulli"])
+@pytest.mark.parametrize("name", ["format-1", "format-1-multinomial", "format-1-bernoulli", "format-2"])
 def test_the_golden_model_keeps_its_scores_and_can_unlearn(name, source):
     if source == "model":
         shutil.copy(GOLDEN / f"{name}.joblib", "m")
@@ -35,8 +35,10 @@ def test_the_golden_model_keeps_its_scores_and_can_unlearn(name, source):
     spamnb("learn", "--ham", "--model", "m", stdin=b"lunch")
     spamnb("learn", "--spam", "--model", "m", stdin=b"lottery")
     spamnb("unlearn", SAMPLE, "--model", "m")
-    exported = spamnb("export", "--model", "m").out
-    assert exported.count("feature\t") <= 6 and "state\tfeature_version\t1\n" in exported
+    engine = Engine.open("m")
+    left = engine.metadata().extractor().extract([b"lunch", b"lottery"])[0].matrix().keys
+    assert engine.store.snapshot().counts().keys.tolist() == left.tolist()
+    assert engine.metadata().feature_version == int(name.split("-")[1])
 
 
 def test_a_save_reaches_the_disk_before_its_name_does(classifier, tmp_path, monkeypatch):
