@@ -47,7 +47,9 @@ def test_links_and_flags_exist(page):
     text = page.read_text()
     for name, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", text):
         headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (name or page.name)).read_text())
-        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+        ]
     flags = {flag for command in COMMANDS.values() for option in command.params for flag in option.opts}
     for line in re.findall(r"spamnb [^`\n]*", text):
         assert set(re.findall(r"--[a-z][\w-]*", line)) <= {*flags, "--help"}

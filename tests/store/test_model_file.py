@@ -10,6 +10,8 @@ import joblib
 import pytest
 from support import HAM, PHISH, ROOT, SAMPLE, SPAM, mail, scores, sizes, spamnb, unstamped
 
+from spamnb.engine.engine import Engine
+
 GOLDEN = ROOT / "tests" / "data"
 
 
