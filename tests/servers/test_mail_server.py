@@ -139,7 +139,7 @@ def test_to_delete_spam_teaches_nothing(server):
 
 
 def test_a_signed_in_user_s_mail_is_not_junked_and_the_reply_is_safe(server):
-    stranger, sent = email.utils.parseaddr(header(SPAM_RAW, "From"))[1], fresh(SPAM_RAW)
+    stranger, sent = "desk@parcel-depot.example", fresh(SPAM_RAW)
     sent = re.sub(rb"(?m)^From: .*", f"From: {ADA}\r".encode(), sent)
     unverified = ssl.create_default_context()
     unverified.check_hostname, unverified.verify_mode = False, ssl.CERT_NONE
@@ -153,9 +153,7 @@ def test_a_signed_in_user_s_mail_is_not_junked_and_the_reply_is_safe(server):
         assert client.sendmail(ADA, [CY, stranger], sent) == {}
         folder, stored = received(server, CY, sent)
     assert (folder, header(stored)) == ("INBOX", None)
-    reply = f"In-Reply-To: {header(sent, 'Message-ID')}\n".encode() + re.sub(
-        rb"(?im)^Authentication-.*\n", b"", SPAM_RAW
-    )
+    reply = f"In-Reply-To: {header(sent, 'Message-ID')}\n".encode() + SPAM_RAW.replace(b"notice@", b"desk@")
     assert [deliver(server, user, fresh(reply), stranger)[0] for user in (ADA, CY)] == ["INBOX", "Junk"]
 
 
