@@ -80,7 +80,7 @@ ANY_PATH = click.Path(readable=False, allow_dash=True)
 model_alone = click.option(
     "--model",
     type=click.Path(readable=False),
-    help="The model file.  [default: $SPAMNB_MODEL, the settings file's, or one in your data folder]",
+    help="The model file, or a Redis URL.  [default: $SPAMNB_MODEL, the settings file's, or one in your data folder]",
 )
 _base = click.option(
     "--base",

@@ -10,6 +10,7 @@ from spamnb.items import LABELS
 from spamnb.store.interface import Snapshot
 from spamnb.store.layer import Layered
 from spamnb.text.features import Features, punctuation_keys
+from spamnb.text.keys import LENGTH, groups_of
 from spamnb.text.matrix import Matrix
 from spamnb.verdict import UNLIKE_BOTH, Cutoffs, Evidence, Explanation, Verdict
 
@@ -34,19 +35,23 @@ class Scorer:
         matrix = features.matrix()
         counts = self._vocabulary.look_up(matrix.keys)
         (verdict,), scores = self._judge(matrix, counts, cutoffs)
-        evidence, baseline = [], 0.0
+        evidence, baseline, is_known = [], 0.0, counts.documents() > 0
         factor, slope = float(self._calibration.factor(scores)[0]), self._calibration.slope
         if self._has_both_classes:
             baseline = factor * (slope * self._baseline + self._calibration.intercept)
         if top and self._has_both_classes:
             (vector,) = matrix.vectors(binary=self._algorithm.takes_binary_vectors)
             parts = self._algorithm.contributions(vector, counts, self._totals) * slope * factor
+            # Length is one fact, known before any word is read. Its many rungs would crowd out the evidence.
+            is_length = groups_of(matrix.keys) == LENGTH
+            baseline += float(parts[is_length].sum())
+            parts[is_length], is_known[is_length] = 0, False
             order = np.argsort(-parts, kind="stable")
             shown = np.concatenate([order[parts[order] > 0][:top], order[parts[order] < 0][-top:]])
             names, frequencies = features.names(matrix.keys[shown]), counts.document_frequency[:, shown].tolist()
             evidence = [Evidence(*row) for row in zip(names, parts[shown].tolist(), *frequencies, strict=True)]
         rest = verdict.log_odds - baseline - sum(piece.contribution for piece in evidence)
-        weaker = int(np.count_nonzero(counts.documents())) - len(evidence)
+        weaker = int(np.count_nonzero(is_known)) - len(evidence)
         if not (top and isinstance(self.snapshot, Layered)):
             return Explanation(verdict, baseline, evidence, rest, weaker, excesses=features.excesses(0))
         if evidence:
