@@ -1,13 +1,11 @@
 """spamnb and bogofilter in turn on the same mail, as whole processes."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 
 import corpus
@@ -79,15 +77,6 @@ def in_bulk(small: Mail, large: Mail, rounds: int) -> None:
 
 
 def one_message(small: Mail, large: Mail, rounds: int) -> None:
-    lessons = count()
-
-    def learn() -> float:
-        lesson = large.folder / "lesson"
-        lesson.write_bytes(_MESSAGE.read_bytes() + b"lesson %d\n" % next(lessons))
-        # Otherwise the save's fsync also pays for what `cp` left unwritten.
-        os.sync()
-        return run(large.spamnb("learn", "--spam"), lesson).seconds
-
     times = medians(
         rounds * _QUICK_ROUNDS,
         {
@@ -97,18 +86,12 @@ def one_message(small: Mail, large: Mail, rounds: int) -> None:
             "small": timed(small.spamnb("filter", "--on-error", "defer"), _MESSAGE),
             "html": timed(small.spamnb("filter", "--on-error", "defer"), next(SAMPLE.glob("ham/*newsletter*"))),
             "large": timed(large.spamnb("filter", "--on-error", "defer"), _MESSAGE),
-            "classify": timed(large.spamnb("classify"), _MESSAGE),
-            "copy": timed(["cp", large.model, large.folder / "copy"]),
-            "learn": learn,
         },
     )
     compare("--help", times["help"], "import click", times["click"])
     compare("cold filter, small model", times["small"], "import click, numpy", times["numpy"])
     compare("the same, an HTML newsletter", times["html"], "import click, numpy", times["numpy"])
-    compare("cold filter, large model", times["large"], "the small model", times["small"])
-    compare(
-        "learn one message, large model", times["learn"], "cold classify plus cp", times["classify"] + times["copy"]
-    )
+    compare("cold filter, large model", times["large"], "import click, numpy", times["numpy"])
 
 
 def main() -> None:
