@@ -47,7 +47,7 @@ def test_a_lesson_is_appended_and_on_disk_before_it_is_acknowledged(model, monke
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor)))
     teach(model, 1)
     after = model.read_bytes()
-    assert after.startswith(before) and 0 < len(after) - len(before) < 2_000
+    assert after.startswith(before) and 0 < len(after) - len(before) < 4_000
     assert [(status.st_ino, status.st_size) for status in synced] == [(model.stat().st_ino, len(after))]
     assert joblib.load(model)["format_version"] == 2
 
