@@ -190,7 +190,7 @@ class History:
     @contextmanager
     def _opened(self, wait_seconds: float) -> Iterator[sqlite3.Connection]:
         # One connection for each use is what makes threads and forks safe.
-        with closing(sqlite3.connect(self.path, wait_seconds, isolation_level=None)) as database:
+        with closing(sqlite3.connect(self.path, timeout=wait_seconds, isolation_level=None)) as database:
             # Mail must not wait for the disk; and what has expired must not linger in free pages.
             database.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
             (version,) = database.execute("PRAGMA user_version").fetchone()

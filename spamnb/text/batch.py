@@ -22,7 +22,8 @@ class Tokens:
         self.words = self.written.translated(tokens.LOWER_CASE)
         self.hashes = self.words.hashes()
         if stop_words:
-            kept = ~np.isin(self.hashes, tokens.whole([word.encode() for word in stop_words]).hashes())
+            # numpy 2.0's other way, by a table, overflows on a 64-bit hash.
+            kept = ~np.isin(self.hashes, tokens.whole([word.encode() for word in stop_words]).hashes(), kind="sort")
             self.written, self.words = self.written.select(kept), self.words.select(kept)
             self.hashes = self.hashes[kept]
 
