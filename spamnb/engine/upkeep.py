@@ -29,7 +29,7 @@ def run(store: Store) -> None:
     """All that is due, now."""
     snapshot = store.snapshot()
     if _needs_fit(snapshot):
-        store.apply(Change(snapshot.metadata, calibration=calibration.fit(snapshot)))
+        _fit(store, snapshot)
     if store.needs_compaction():
         with store.maintenance_turn() as is_ours:
             if is_ours:
@@ -46,9 +46,7 @@ class Background:
         snapshot = store.snapshot()
         if not store.location or snapshot.totals.messages.sum() <= _FITTED_AT_ONCE_MESSAGES:
             run(store)
-        elif (_is_overdue(snapshot) or store.needs_compaction()) and not (
-            self._process and self._process.poll() is None
-        ):
+        elif _has_work(store, snapshot) and not (self._process and self._process.poll() is None):
             with store.maintenance_turn() as is_free:
                 pass
             if is_free:
@@ -69,6 +67,15 @@ class Background:
         threading.Thread(target=self._process.wait, daemon=True).start()
 
 
+def _fit(store: Store, snapshot: Snapshot) -> None:
+    store.apply(Change(snapshot.metadata, calibration=calibration.fit(snapshot)))
+
+
+def _has_work(store: Store, snapshot: Snapshot) -> bool:
+    """Whether a background process has anything to do."""
+    return _is_overdue(snapshot) or store.needs_compaction()
+
+
 def _needs_fit(snapshot: Snapshot) -> bool:
     # A thin layer has its base's calibration.
     is_thin_layer = (
@@ -87,10 +94,10 @@ def _work_off(store: Store) -> None:
     with store.maintenance_turn() as is_ours:
         while is_ours:
             if _is_overdue(snapshot := store.snapshot()):
-                store.apply(Change(snapshot.metadata, calibration=calibration.fit(snapshot)))
+                _fit(store, snapshot)
             if store.needs_compaction():
                 store.compact()
-            is_ours = _is_overdue(store.snapshot()) or store.needs_compaction()
+            is_ours = _has_work(store, store.snapshot())
 
 
 if __name__ == "__main__":
