@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 DEMO_MODEL = $(abspath $(VENV))/demo.joblib
+LOWEST = $(abspath $(VENV))/lowest
 
-.PHONY: demo reference test lint
+.PHONY: demo reference test test-lowest lint
 
 demo: $(BIN)/python
 	$(BIN)/pip install --quiet .
@@ -17,6 +18,12 @@ reference: $(BIN)/python
 test: $(BIN)/python
 	$(BIN)/pip install --quiet ".[test]"
 	$(BIN)/pytest
+
+# The tests again, on the oldest release of each dependency that pyproject.toml allows. Use Python 3.11.
+test-lowest: $(BIN)/python
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile --python $(BIN)/python --resolution lowest-direct --no-deps --extra all pyproject.toml > $(LOWEST).txt
+	PIP_CONSTRAINT=$(LOWEST).txt $(MAKE) test VENV=$(LOWEST)
 
 lint: $(BIN)/python
 	$(BIN)/pip install --quiet ".[lint,all]"
