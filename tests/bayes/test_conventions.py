@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn import config_context, datasets, naive_bayes
@@ -28,11 +29,21 @@ def test_every_check_of_scikit_learn_passes(name, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     program = (
         "import spamnb; from sklearn.utils.estimator_checks import check_estimator\n"
-        f"for result in check_estimator(spamnb.{name}()): print(result['status'])"
+        f"for result in check_estimator(spamnb.{name}(), on_fail=None):\n"
+        "    print(result['status'], result['check_name'], repr(result['exception']))"
     )
-    statuses = run(sys.executable, "-c", program).out.split()
-    assert set(statuses) == {"passed"}
-    assert len(statuses) > 50
+    results = run(sys.executable, "-c", program).out.splitlines()
+    faults = [result for result in results if not result.startswith("passed ")]
+    if name == "CategoricalNB" and sklearn.__version__.startswith(("1.6.", "1.7.0")):
+        # Until 1.7.1 this check subtracts a float from its own integers, before it calls any categorical estimator.
+        assert faults.pop().startswith("failed check_positive_only_tag_during_fit UFuncTypeError")
+    assert faults == []
+    assert len(results) > 50
+
+
+def test_negative_numbers_are_no_categories():
+    with pytest.raises(ValueError, match="Negative values in data"):
+        spamnb.CategoricalNB().fit([[-1], [1]], [0, 1])
 
 
 def test_a_grid_search_over_a_pipeline_agrees_with_scikit_learn():
