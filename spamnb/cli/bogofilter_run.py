@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from spamnb import __version__, limits
 from spamnb.cli.base import ERROR_EXIT, EXIT_CODES, warn
-from spamnb.cli.common import CutoffFlags
+from spamnb.cli.common import CutoffFlags, open_engine
 from spamnb.cli.passthrough import pass_through, standard_input
 from spamnb.config import Config
 from spamnb.display import printable
@@ -68,15 +68,10 @@ class Run:
 
     @cached_property
     def _engine(self) -> "Engine":
-        from spamnb.engine.engine import Engine
-
         flags = self._flags
-        config = Config(reads_file=not flags.no_config_file)
-        model = config.model_path(flags.folder and os.path.join(flags.folder, "spamnb.joblib"))
-        engine = Engine.open(model, base=config.base_path(None))
-        if not self._registers:
-            engine.cutoffs, engine.lists = config.cutoffs(*flags.cutoffs), config.lists()
-        return engine
+        model = os.path.join(flags.folder, "spamnb.joblib") if flags.folder else None
+        cutoffs = None if self._registers else flags.cutoffs
+        return open_engine(model, cutoffs, config=Config(reads_file=not flags.no_config_file))
 
     def _named_messages(self) -> Iterator[Item]:
         lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer if line.strip())

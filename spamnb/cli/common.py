@@ -5,7 +5,6 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -30,25 +29,21 @@ _PROGRESS_SECONDS = 0.25
 _MOST_LISTED = 50
 
 
-def open_engine(model: str | None, cutoffs: CutoffFlags | None = None) -> "Engine":
+def open_engine(
+    model: str | None, cutoffs: CutoffFlags | None = None, *, config: "Config | None" = None, users: str | None = None
+) -> "Engine":
     """The engine that the flags, the environment and the settings file name. Only verdicts need `cutoffs`."""
     from spamnb.config import Config
     from spamnb.engine.engine import Engine
 
-    config = Config()
-    engine = Engine.open(
-        config.model_path(model), config.cutoffs(*cutoffs) if cutoffs else None, base=base_path(config)
-    )
-    engine.warn = lambda text: warn(f"warning: {text}")
-    if cutoffs:
-        engine.lists = config.lists()
-    return engine
-
-
-def base_path(config: "Config") -> Path | str | None:
-    """From --base, or else the environment or the settings file."""
+    config = config or Config()
     context = click.get_current_context(silent=True)
-    return config.base_path(context.meta.get("base") if context else None)
+    base = config.base_path(context.meta.get("base") if context else None)
+    engine = Engine.open(config.model_path(model), base=base, users=users)
+    engine.warn = lambda text: warn(f"warning: {text}")
+    if cutoffs is not None:
+        engine.cutoffs, engine.lists = config.cutoffs(*cutoffs), config.lists()
+    return engine
 
 
 def tell_saved(saved: "Saved") -> None:

@@ -139,7 +139,8 @@ def _account(
     if not values.keys() >= {"host", "user"}:
         raise click.UsageError(f"give --host and --user, or an account in {config.path}.")
     choices = Choices(**{name: values.pop(name) for name in Choices._fields if name in values})
-    return Account(**values).checked(), choices, common.open_engine(str(config.model_path(model, saved)), cutoffs)
+    account = Account(**values).checked()
+    return account, choices, common.open_engine(str(config.model_path(model, saved)), cutoffs, config=config)
 
 
 def _prompt(account: "Account") -> Callable[[], str]:

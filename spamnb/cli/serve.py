@@ -47,7 +47,6 @@ def serve_command(model: str | None, cutoffs: common.CutoffFlags, **flags: Any) 
     import logging
 
     from spamnb.config import Config, data_folder
-    from spamnb.engine.engine import Engine
     from spamnb.engine.history import History
     from spamnb.servers.jobs import Books
     from spamnb.servers.listening import listening
@@ -61,11 +60,10 @@ def serve_command(model: str | None, cutoffs: common.CutoffFlags, **flags: Any) 
     addresses = [(protocol, chosen[key]) for protocol, key in named if chosen[key]]
     addresses = addresses or [("spamd", data_folder() / "spamd.sock")]
     sessions = {protocol: load_session(protocol) for protocol, _ in addresses}
-    base = common.base_path(config)
 
     def open_books() -> Books:
-        engine = Engine.open(config.model_path(model), config.cutoffs(*cutoffs), base=base, users=users)
-        engine.warn, engine.lists = logging.error, config.lists()
+        engine = common.open_engine(model, cutoffs, config=config, users=users)
+        engine.warn = logging.error
         return Books(engine, History(engine, config.history_days() if chosen["history"] else 0))
 
     logging.basicConfig(format="spamnb: %(message)s", level=logging.INFO)

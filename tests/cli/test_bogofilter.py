@@ -128,3 +128,10 @@ def test_failures_exit_3_and_lose_nothing(model, tmp_path):
     assert (
         run(STAND_IN, "-p", "-e", stdin=b"X-Bogosity: Ham\n" + PHISH.read_bytes(), code=3).stdout == PHISH.read_bytes()
     )
+
+
+def test_the_engines_warnings_are_told(model, monkeypatch):
+    monkeypatch.setenv("SPAMNB_FALSE_POSITIVE_RATE", "0.0001")
+    done = run(STAND_IN, "-p", "-e", stdin=HAM[0])
+    assert "cannot promise a false-positive rate" in done.err
+    assert unstamped(done.stdout, b"X-Bogosity") == HAM[0].read_bytes()
