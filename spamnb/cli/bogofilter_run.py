@@ -74,8 +74,7 @@ class Run:
         return open_engine(model, cutoffs, config=Config(reads_file=not flags.no_config_file))
 
     def _named_messages(self) -> Iterator[Item]:
-        lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer if line.strip())
-        for name in self._flags.names if self._flags.takes_names else lines:
+        for name in self._flags.names if self._flags.takes_names else _names_on_standard_input():
             if os.path.isdir(name):
                 for item in reader.read([Source(name, self._flags.learns)], TableOptions(input="mail"), labelled=False):
                     if isinstance(item, Item):
@@ -179,6 +178,11 @@ class Run:
 
             syslog.openlog("spamnb-bogofilter", syslog.LOG_PID, syslog.LOG_MAIL)
             syslog.syslog(text)
+
+
+def _names_on_standard_input() -> Iterator[str]:
+    with standard_input() as lines:
+        yield from (os.fsdecode(line.rstrip(b"\r\n")) for line in lines if line.strip())
 
 
 def _header_value(verdict: Verdict) -> str:

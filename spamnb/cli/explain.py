@@ -66,7 +66,7 @@ def explain_command(
     if skipped.errors:
         click.get_current_context().exit(1)
     if not explained:
-        raise SourceError(f"found no message in {path}")
+        raise SourceError(f"found no message in {path or 'standard input'}")
 
 
 def _write_text(source: str, explanation: Explanation) -> None:

@@ -1,6 +1,7 @@
 """spamnb export and spamnb import"""
 
 import io
+import os
 import sys
 from typing import IO
 
@@ -29,5 +30,7 @@ def import_command(export: IO[bytes], model: str | None) -> None:
     """
     from spamnb.engine.maintenance import import_lines
 
+    # A non-blocking pipe would seem to end early.
+    os.set_blocking(export.fileno(), True)
     lines = io.TextIOWrapper(export, "utf-8-sig", "replace")
     common.tell_saved(import_lines(lines, export.name, common.open_engine(model)))

@@ -23,6 +23,8 @@ _TABLE_HEADER = re.compile(
 
 
 def open_standard_input() -> IO[bytes]:
+    # A non-blocking pipe would give a part of the input as if it were all.
+    os.set_blocking(0, True)
     return open(0, "rb", closefd=False)
 
 

@@ -1,9 +1,12 @@
 import gzip
 import os
+import select
 import shutil
+import subprocess
+from contextlib import suppress
 
 import pytest
-from support import HAM, SAMPLE, SPAM, as_mbox, records, scores, sizes, spamnb, write
+from support import BIN, HAM, PHISH, SAMPLE, SPAM, as_mbox, records, scores, sizes, spamnb, wait_until, write
 
 MBOX = as_mbox(path.read_bytes() for path in SPAM[:5])
 TABLE = b"id,text,label\n7,Lunch at noon?,ham\n8,Win cash now,spam\n9,Claim your prize,spam\n"
@@ -101,3 +104,31 @@ def test_learn_takes_labels_from_a_table_or_folder(tmp_path):
 def test_learn_still_asks_what_unlabelled_mail_is(words):
     assert "--spam or --ham" in spamnb("learn", *words, "--model", "m", stdin=SPAM[0], code=2).err
     assert not os.path.exists("m")
+
+
+def fed_slowly(program, *words, stdin):
+    """The output of a command whose input is a non-blocking pipe, which runs dry after its first bytes."""
+    reading, writing = os.pipe()
+    os.set_blocking(reading, False)
+    os.write(writing, stdin[:10])
+    with subprocess.Popen([BIN / program, *words], stdin=reading, stdout=subprocess.PIPE) as process:
+        wait_until(lambda: not select.select([reading], [], [], 0)[0])
+        os.close(reading)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.5)
+        with open(writing, "wb") as pipe:
+            pipe.write(stdin[10:])
+        return process.stdout.read().decode()
+
+
+def test_a_non_blocking_pipe_is_read_to_its_end(model):
+    fed_slowly("spamnb", "learn", "--spam", stdin=PHISH.read_bytes())
+    assert "1 already learned" in spamnb("learn", "--spam", PHISH).out
+    assert len(fed_slowly("spamnb", "classify", "--files-from", "-", stdin=NAMES).splitlines()) == 5
+    assert fed_slowly("spamnb-bogofilter", "-T", "-b", stdin=NAMES).count(" S ") == 5
+    fed_slowly("spamnb", "import", "--model", "copy", stdin=spamnb("export").stdout)
+    assert sizes("copy") == (60, 61)
+
+
+def test_explain_names_an_input_that_holds_no_message(model):
+    assert "found no message in standard input" in spamnb("explain", "--many", code=1).err
