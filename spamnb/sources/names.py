@@ -12,7 +12,9 @@ STRAY = "not mail"
 _STRAY_FILE = re.compile(
     r"(?:[.,#].*|.*~|cmds|thumbs\.db|desktop\.ini|dovecot[.-].*|maildirfolder|maildirsize|subscriptions|courierimap.*"
     r"|table_of_contents|(?:readme|licen[cs]e|copying|mit-license)(?:\.\w+)?"
-    r"|.*\.(?:msf|sqlite|db|plist|json|index|ibex|cmeta|ev-summary|lock|emlxpart|joblib(?:\.bak[.\d]*|\.tmp)?"
+    r"|.*\.(?:msf|db|plist|json|index|ibex|cmeta|ev-summary|lock|emlxpart"
+    # A model and its companions, with their backups and unfinished writes.
+    r"|(?:joblib|sqlite)(?:\.bak|\.damaged|\.folding|\.tmp|\.\d+|-journal)*"
     r"|png|jpe?g|gif|pdf|docx?|xlsx?|ods|odt|pst|ost)|msgfilterrules\.dat|popstate\.dat|(?:filter|junk)log\.html)",
     re.IGNORECASE | re.DOTALL,
 )

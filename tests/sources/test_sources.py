@@ -149,3 +149,13 @@ def test_a_refusal_names_its_cause_and_stops_nothing_else(model, tmp_path, conte
     assert str(HAM[0]) in done.out
     assert cause in spamnb("train", "--ham", "bad", "--ham", SAMPLE / "ham", "--spam", SAMPLE / "spam").err
     assert sizes(model) == (60, 60)
+
+
+def test_no_file_that_spamnb_writes_is_taken_for_mail(model, tmp_path):
+    kept = ["", ".bak", ".bak.1", ".damaged", ".damaged.2", ".history.sqlite", ".imap-ada@example.org.sqlite"]
+    unfinished = [".lock", ".maintenance.lock", ".tmp", ".folding.tmp", ".bak.tmp", ".damaged.2.tmp"]
+    unfinished += [".history.sqlite-journal", ".maildir-0a1b.sqlite.tmp", ".maildir-0a1b.sqlite.lock"]
+    for suffix in kept + unfinished:
+        write(tmp_path / f"mail/model.joblib{suffix}", "Damaged or cut short, it may hold anything.")
+    write(tmp_path / "mail/parcel.damaged", MESSAGES[0])
+    assert [record["source"] for record in records("classify", "mail")] == ["mail/parcel.damaged"]
