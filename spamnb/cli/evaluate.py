@@ -1,6 +1,7 @@
 """spamnb eval"""
 
 import os
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,6 +13,7 @@ from spamnb.cli import common, options, scheduler
 from spamnb.cli.base import Command, warn
 from spamnb.display import counted
 from spamnb.errors import SourceError, SpamnbError, how_to_install
+from spamnb.items import Item, Skip
 from spamnb.sources.request import STDIN, Source, recall
 
 if TYPE_CHECKING:
@@ -85,6 +87,7 @@ def eval_command(
     from spamnb.engine.settings import choose
     from spamnb.evaluation import metrics, terminal, trials
     from spamnb.evaluation import predictions as prediction_table
+    from spamnb.text.leaks import LeakFinder
 
     if folds and (by_date or split):
         raise click.UsageError("--folds cannot be combined with --split or --by-date.")
@@ -101,10 +104,11 @@ def eval_command(
     request = _request(common.labelled_sources(labelled), common.open_engine(model), table, settings)
     chosen = choose(**request.settings)
 
-    def reread(doing: str) -> Any:
+    def reread(doing: str) -> Iterator[Item | Skip]:
         return common.with_progress(common.read(request.sources, request.table, labelled=True), doing)
 
-    cases, repeats = _index(reread("Reading"), jobs)
+    leaks = LeakFinder()
+    cases, repeats = _index(leaks.watch(reread("Reading")), jobs)
     by_source = {case.source: case for case in cases}
     trial: trials.Trial
     if online:
@@ -133,6 +137,9 @@ def eval_command(
             judged, _, _, more = trial.run(choose(**other), asked)
             figures["comparison"][algorithm] = metrics.measure(judged, wanted_rate, by_source) | more
     print(json.dumps(figures) if output == "json" else "\n".join(terminal.lines(figures)))
+    if chosen.features == "mail":
+        for leak in leaks.warnings():
+            warn(f"warning: these figures may be far too good. {leak}")
     if predictions:
         prediction_table.write(predictions, outcome.judged, by_source)
         warn(f"wrote {predictions}")
@@ -143,7 +150,7 @@ def eval_command(
         warn(f"wrote {report}")
 
 
-def _index(items: Any, jobs: int | None) -> "tuple[list[Case], int]":
+def _index(items: Iterable[Item | Skip], jobs: int | None) -> "tuple[list[Case], int]":
     """The distinct messages, and the number of repeats. Says what was left out."""
     from spamnb.evaluation import corpus_index
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 from email.utils import formatdate
 from html.parser import HTMLParser
@@ -113,3 +114,12 @@ def test_the_report_is_self_contained_and_names_a_mislabelled_message(tmp_path):
 def test_what_cannot_be_done_is_named(words, cause):
     done = spamnb("eval", *words, code=None)
     assert done.returncode and cause in done.err
+
+
+def test_a_header_that_leaks_the_label_is_named(tmp_path):
+    for label, paths in (("ham", HAM[:15]), ("spam", SPAM[:15])):
+        for path in paths:
+            write(tmp_path / label / path.name, f"X-Acme: {label}\n".encode() + path.read_bytes())
+    done = spamnb("eval", "--format", "json")
+    assert "The header X-Acme alone" in done.err and json.loads(done.out)["tested"] == 6
+    assert spamnb("eval", "--features", "words").err == spamnb("eval", cwd=SAMPLE).err == ""
