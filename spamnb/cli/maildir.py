@@ -1,11 +1,12 @@
 """spamnb maildir train and spamnb maildir sweep"""
 
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from spamnb.cli import common, mailbox_options, options
-from spamnb.cli.base import Command, Group
+from spamnb.cli.base import Command, Group, warn
 
 _path = click.argument("path", type=click.Path(readable=False))
 
@@ -79,6 +80,7 @@ def sweep_command(
     from spamnb.cli.mailbox_runs import Sweeper, until_stopped
     from spamnb.mailboxes import maildir_layout
     from spamnb.mailboxes.maildir import Maildir, times_of_change, wait_for_news
+    from spamnb.mailboxes.outages import through_outages
     from spamnb.mailboxes.roles import Choices
     from spamnb.mailboxes.state import opened
 
@@ -89,12 +91,17 @@ def sweep_command(
         with opened(engine, layout.state_name(), dry_run=flags.dry_run) as state:
             sweeper.sweep(Maildir(layout, state), state)
 
-    if not flags.watch:
-        sweep(layout)
-        return
-    with until_stopped():
+    def sweeps() -> Iterator[None]:
         while True:
-            times = times_of_change(layout)
-            sweep(layout)
-            wait_for_news(layout, times, flags.interval)
-            layout = maildir_layout.find(path)
+            # Folders may have come or gone.
+            current = maildir_layout.find(path)
+            times = times_of_change(current)
+            sweep(current)
+            wait_for_news(current, times, flags.interval)
+            yield
+
+    if flags.watch:
+        with until_stopped():
+            through_outages(sweeps, warn)
+    else:
+        sweep(layout)

@@ -12,8 +12,8 @@ from urllib.parse import quote
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
-from spamnb.errors import SpamnbError
-from spamnb.mailboxes.refusals import Busy, Unreachable, patiently, will_pass
+from spamnb.errors import SpamnbError, UnreachableError
+from spamnb.mailboxes.refusals import Busy, patiently, will_pass
 
 _TIMEOUT_SECONDS = 120
 _TLS_PORT, _PLAIN_PORT = 993, 143
@@ -62,7 +62,7 @@ def _signed_in(account: Account, secret: str, *, tries_plain: bool = True) -> IM
         if will_pass(error):
             raise Busy(f"{account.host} takes no sign-in for now: {said}") from None
         if isinstance(error, OSError) or "socket error" in str(error):
-            raise Unreachable(f"could not sign in to {account.host}: {said}") from None
+            raise UnreachableError(f"could not sign in to {account.host}: {said}") from None
         if has_other_way:
             # On a new connection, since a server may hang up after one refusal.
             return _signed_in(account, secret, tries_plain=False)
@@ -99,7 +99,7 @@ def _open(account: Account) -> IMAPClient:
         ) from None
     except (OSError, IMAPClientError) as error:
         hint = "; if the port is for STARTTLS, pass --starttls" if is_tls and isinstance(error, ssl.SSLError) else ""
-        kind = Busy if will_pass(error) else Unreachable
+        kind = Busy if will_pass(error) else UnreachableError
         raise kind(f"cannot connect to {account.host}:{port}: {error}{hint}") from None
     return client
 

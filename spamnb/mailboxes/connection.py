@@ -1,18 +1,16 @@
 """A connection that lasts for one run, or is made again for as long as we watch."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from imapclient.exceptions import IMAPClientError
 
+from spamnb.errors import UnreachableError
 from spamnb.mailboxes.account import Account, connect
 from spamnb.mailboxes.imap import ImapMailbox
 from spamnb.mailboxes.mailbox import Folder
-from spamnb.mailboxes.refusals import Unreachable
-
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 300
+from spamnb.mailboxes.outages import through_outages
 
 
 @contextmanager
@@ -24,7 +22,7 @@ def connected(account: Account, ask_password: Callable[[], str]) -> Iterator[Ima
         # A socket's errors name no file, and a broken pipe may be our own output's; imaplib wraps its own.
         if isinstance(error, BrokenPipeError) or getattr(error, "filename", None):
             raise
-        raise Unreachable(
+        raise UnreachableError(
             f"the connection to {account.host} failed ({error}); the next run will go on from here"
         ) from None
     else:
@@ -43,14 +41,11 @@ def watch(
     warn: Callable[[str], None],
 ) -> NoReturn:
     """`sweep` returns the inbox as it found it, so that mail which came meanwhile is not left waiting."""
-    pause = _FIRST_PAUSE_SECONDS
-    while True:
-        try:
-            with connected(account, ask_password) as mailbox:
-                while True:
-                    mailbox.wait_for_news(sweep(mailbox), interval)
-                    pause = _FIRST_PAUSE_SECONDS
-        except Unreachable as error:
-            warn(f"{error}; trying again in {pause} s")
-        time.sleep(pause)
-        pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+
+    def sweeps() -> Iterator[None]:
+        with connected(account, ask_password) as mailbox:
+            while True:
+                mailbox.wait_for_news(sweep(mailbox), interval)
+                yield
+
+    through_outages(sweeps, warn)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
-from spamnb.errors import SpamnbError
+from spamnb.errors import UnreachableError
 
 T = TypeVar("T")
 
@@ -20,11 +20,7 @@ _PASSING = re.compile(
 PAUSES_SECONDS = (1, 2, 4, 8, 16)
 
 
-class Unreachable(SpamnbError):
-    """The connection failed, and may well work later."""
-
-
-class Busy(Unreachable):
+class Busy(UnreachableError):
     """The server has said to come back later."""
 
 

@@ -5,7 +5,7 @@ import pytest
 from support import ROOT
 
 from spamnb.engine.engine import Engine
-from spamnb.mailboxes import connection, state
+from spamnb.mailboxes import connection, outages, state
 from spamnb.mailboxes.account import Account
 from spamnb.mailboxes.mailbox import Folder
 
@@ -18,7 +18,7 @@ def test_the_pause_between_attempts_doubles_up_to_five_minutes(monkeypatch):
         if len(pauses) == 11:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(connection.time, "sleep", pause)
+    monkeypatch.setattr(outages.time, "sleep", pause)
     # Bound, but not listening: it refuses every connection.
     with socket.socket() as closed, pytest.raises(KeyboardInterrupt):
         closed.bind(("127.0.0.1", 0))
