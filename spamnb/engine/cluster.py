@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from hashlib import sha256
 from importlib import import_module, metadata, resources
+from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -73,10 +74,12 @@ def fingerprint() -> dict[str, str]:
     for path in sorted(path for pattern in ("*.py", "*.txt") for path in package.rglob(pattern)):
         code.update(os.fsencode(path.relative_to(package)) + path.read_bytes())
     needed = (re.split(r"[^\w.-]", line)[0] for line in metadata.requires("spamnb") or () if ";" not in line)
+    detector = "chardetng-py" if find_spec("chardetng_py") else "chardet"
     return {
         "spamnb": f"{metadata.version('spamnb')} (code {code.hexdigest()[:8]})",
         "Python": ".".join(platform.python_version_tuple()[:2]),
         "Unicode": unicodedata.unidata_version,
+        "charset detector": f"{detector} {metadata.version(detector)}",
         **{name: metadata.version(name) for name in needed if name not in _NO_PART_IN_FEATURES},
     }
 

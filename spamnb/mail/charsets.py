@@ -1,7 +1,6 @@
 """Bytes to text, as a mail reader shows it."""
 
 import codecs
-import sys
 from functools import lru_cache
 
 import webencodings
@@ -24,10 +23,10 @@ _DETECTED_BYTES = 1_024
 
 def detect(data: bytes, *, complete: bool = True) -> str:
     """The likeliest encoding of unlabelled bytes, by the detector that Thunderbird uses."""
-    if sys.version_info >= (3, 15):
+    try:
+        from chardetng_py.detector import EncodingDetector
+    except ModuleNotFoundError:
         return _detect_without_rust(data, complete)
-    from chardetng_py.detector import EncodingDetector
-
     detector = EncodingDetector()
     detector.feed(data, last=complete)
     # The binding renames this one for Python; webencodings wants the standard label.
@@ -35,7 +34,7 @@ def detect(data: bytes, *, complete: bool = True) -> str:
 
 
 def _detect_without_rust(data: bytes, complete: bool) -> str:
-    """chardetng has no wheel from Python 3.15 on. chardet is held to the encodings that chardetng can answer."""
+    """Where chardetng has no wheel, pip installs chardet. It is held to the encodings that chardetng can answer."""
     if b"\x1b" not in data and "\ufffd" not in codecs.getincrementaldecoder("utf-8")("replace").decode(data, complete):
         return "utf-8"
     import chardet

@@ -106,6 +106,15 @@ def test_a_worker_with_other_code_is_refused(cluster, tmp_path):
     assert f"the worker {stranger.address} could extract other features" in refusal.err and not Path("new").exists()
 
 
+def test_a_worker_with_another_charset_detector_is_refused(cluster, tmp_path):
+    for name in ("chardet", "chardetng_py"):
+        write(tmp_path / f"other/{name}-0.1.dist-info/METADATA", f"Name: {name}\nVersion: 0.1\n")
+    stranger = cluster.add_worker(PYTHONPATH=str(tmp_path / "other"))
+    refusal = spamnb("train", HAM[0], SPAM[0], "--model", "new", "--scheduler", cluster.address, code=None)
+    cluster.remove(stranger)
+    assert refusal.returncode == 1 and "its charset detector is chardet" in refusal.err
+
+
 def test_a_scheduler_that_dies_midway_gives_one_line_and_no_model(archive, tmp_path):
     with ExitStack() as stack:
         doomed = Cluster(stack, tmp_path)

@@ -1,5 +1,6 @@
 import base64
 import email
+import sys
 
 import pytest
 from hypothesis import given
@@ -43,7 +44,10 @@ def test_awkward_headers(raw):
         ("привет", "koi8-r", "koi8-r (a comment)"),
     ],
 )
-def test_a_wrong_charset_is_seen_through(text, actual, declared):
+@pytest.mark.parametrize("hides_chardetng", [False, True])
+def test_a_wrong_charset_is_seen_through(text, actual, declared, hides_chardetng, monkeypatch):
+    if hides_chardetng:
+        monkeypatch.setitem(sys.modules, "chardetng_py.detector", None)
     assert message(mail(text.encode(actual), kind=f"text/plain; charset={declared}")).text == text
 
 
