@@ -61,6 +61,7 @@ def doctor_command(address: str, user: str | None, junk: str, smtp: tuple[str, i
     is_broken = False
     for link, text, remedy in examine(Site(address, user, config.path, settings, smtp, lmtp, junk, wait)):
         common.say(f"{'BROKEN' if remedy else 'ok':<8}{link}: {text}")
-        if is_broken := bool(remedy):
+        if remedy:
+            is_broken = True
             common.say(f"{'':<8}{remedy}")
     click.get_current_context().exit(int(is_broken))

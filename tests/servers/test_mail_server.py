@@ -16,8 +16,14 @@ from machine import Machine
 from support import SAMPLE, code_blocks, program, wait_until
 
 GUIDE = "docs/mail-server.md"
-ADA, BO, CY, DI = USERS = [f"{name}@example.org" for name in ("ada", "bo", "cy", "di")]
+ADA, BO, CY, DI, EM = USERS = [f"{name}@example.org" for name in ("ada", "bo", "cy", "di", "em")]
 PASSWORD = "a test's own"
+MODEL = "/var/lib/spamnb/model.joblib"
+
+
+def add_user(machine, user):
+    commands = code_blocks(GUIDE, "Mailboxes")[1]
+    machine.sh(commands.replace(ADA, user).replace("doveadm pw", f'doveadm pw -p "{PASSWORD}"'))
 
 
 @pytest.fixture(scope="module")
@@ -26,10 +32,9 @@ def server():
     with tempfile.TemporaryDirectory() as folder, Machine(Path(folder), postfix=True) as machine:
         for label in ("ham", "spam"):
             (machine.home / label).symlink_to(SAMPLE / label)
-        mailboxes, add_user = code_blocks(GUIDE, "Mailboxes")
-        machine.sh(mailboxes)
+        machine.sh(code_blocks(GUIDE, "Mailboxes")[0])
         for user in USERS:
-            machine.sh(add_user.replace(ADA, user).replace("doveadm pw", f'doveadm pw -p "{PASSWORD}"'))
+            add_user(machine, user)
         for heading in ("The filter", "Postfix", "Dovecot"):
             machine.follow(GUIDE, heading)
         machine.export("SPAMNB_CONFIG", "/etc/spamnb/config.toml")
@@ -216,9 +221,32 @@ def test_moving_in(server):
 
 def test_the_doctor_proves_each_link_and_leaves_nothing(server):
     command, output = code_blocks(GUIDE, "Prove it")
-    assert server.sh(command).out == output
+    done = server.sh(command)
+    assert (done.out, done.stderr) == (output, b"")
     assert server.sh(f"doveadm search -u {ADA} subject 'test of the spam filter'").out == ""
     assert re.search(rf"TELL .*user={ADA} .*[^y] unlearned\n$", server.sh("cat /var/log/spamnb.log").out)
+
+
+def test_the_doctor_tries_the_other_links_of_a_site_without_a_model(server):
+    away = [f"mv {paths}; systemctl restart spamnb" for paths in (f"{MODEL} ~/away", f"~/away {MODEL}")]
+    with changed(server, *away):
+        lines = server.sh(f"spamnb doctor {EM}", code=1).out.splitlines()
+    assert lines[1].startswith("BROKEN  server: ") and "the model is unavailable" in lines[1]
+    assert [line.split()[0] for line in lines[3:]] == ["ok"] * 5
+
+
+def test_a_later_user_is_refused_in_plain_words_until_postfix_is_reloaded(server):
+    user = "flo@example.org"
+    refused = server.sh(f"spamnb doctor {user}", code=1).out
+    assert f"BROKEN  Postfix: it answers '550 5.1.1 <{user}>: Recipient address rejected" in refused
+    add_user(server, user)
+    server.sh(f"systemctl reload postfix; spamnb doctor {user}")
+
+
+def test_the_machine_s_own_mail_stays_on_it(server):
+    with server.smtp() as client:
+        client.mail("")
+        assert client.rcpt("root@mail.example.org")[0] == 250
 
 
 def postconf(name, wrong, right):

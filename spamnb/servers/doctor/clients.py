@@ -13,6 +13,8 @@ from spamnb.errors import SpamnbError
 _TIMEOUT_SECONDS = 30
 # IMAP4_stream has no timeout of its own.
 _IMAP_SECONDS = 300
+# Run by hand, Dovecot logs to standard error. Its errors help; its word that we logged out does not.
+_WITHOUT_INFO = "{{ {} 2>&1 >&3 | grep -v ': Info: ' >&2; }} 3>&1"
 
 
 class Probe(NamedTuple):
@@ -30,13 +32,26 @@ class Probe(NamedTuple):
 
 def send_by_smtp(server: tuple[str, int], address: str, probe: Probe) -> None:
     with smtplib.SMTP(*server, "localhost", _TIMEOUT_SECONDS) as client:
-        # From nobody, so that a failure bounces nowhere.
-        client.sendmail("", [address], probe.raw)
+        _send(client, address, probe)
 
 
 def send_by_lmtp(path: Path, address: str, probe: Probe) -> None:
     with smtplib.LMTP(str(path.absolute()), local_hostname="localhost", timeout=_TIMEOUT_SECONDS) as client:
+        _send(client, address, probe)
+
+
+def _send(client: smtplib.SMTP, address: str, probe: Probe) -> None:
+    try:
+        # From nobody, so that a failure bounces nowhere.
         client.sendmail("", [address], probe.raw)
+    except smtplib.SMTPRecipientsRefused as error:
+        raise _refusal(*error.recipients[address]) from None
+    except smtplib.SMTPResponseException as error:
+        raise _refusal(error.smtp_code, error.smtp_error) from None
+
+
+def _refusal(code: int, text: bytes | str) -> SpamnbError:
+    return SpamnbError(f"it answers '{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}'")
 
 
 def ask_spamd(path: Path, verb: str, raw: bytes, *headers: str) -> str:
@@ -60,7 +75,7 @@ class Mailbox:
     def __init__(self, user: str) -> None:
         try:
             command = ["timeout", str(_IMAP_SECONDS), "doveadm", "exec", "imap", "-u", user]
-            self._imap = imaplib.IMAP4_stream(shlex.join(command))
+            self._imap = imaplib.IMAP4_stream(_WITHOUT_INFO.format(shlex.join(command)))
         except imaplib.IMAP4.error:
             raise SpamnbError(f"Dovecot does not open the mailbox of {user}") from None
 

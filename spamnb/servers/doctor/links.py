@@ -42,8 +42,12 @@ class Result(NamedTuple):
     """Empty if the link holds."""
 
 
+class _UnjudgedError(SpamnbError):
+    """The server answers, but with no verdict, as a new site's does until it is trained."""
+
+
 def examine(site: Site) -> Iterator[Result]:
-    """Up to the first broken link."""
+    """Up to the first broken link that the later ones need."""
     chain = _Chain(site)
     links: list[tuple[str, Callable[[], str], str]] = [
         (
@@ -52,7 +56,11 @@ def examine(site: Site) -> Iterator[Result]:
             "Set SPAMNB_CONFIG to the server's file, and compare its [serve] with the guide's.",
         ),
         ("server", chain.server, "See 'journalctl -u spamnb' and 'spamnb info'."),
-        ("Postfix", chain.postfix, "See Postfix's log, and 'postconf virtual_mailbox_maps milter_default_action'."),
+        (
+            "Postfix",
+            chain.postfix,
+            "See Postfix's log, and 'postconf virtual_mailbox_maps milter_default_action'. A new user needs a reload.",
+        ),
         ("delivery", chain.delivery, "See 'mailq', 'postconf virtual_transport' and Dovecot's log."),
         ("milter", chain.milter, "See 'postconf smtpd_milters', and that Postfix's user may open the milter's socket."),
         ("filing", chain.filing, "See 'doveconf plugin/sieve_before', and that LMTP's mail_plugins include sieve."),
@@ -64,8 +72,10 @@ def examine(site: Site) -> Iterator[Result]:
                 text = check()
             except _FAILURES as error:
                 yield Result(link, describe(error), remedy)
-                return
-            yield Result(link, text)
+                if not isinstance(error, _UnjudgedError):
+                    return
+            else:
+                yield Result(link, text)
     finally:
         chain.tidy()
 
@@ -78,6 +88,7 @@ class _Chain:
         self._spam = Probe.to(site.address, "X-Spam-Flag: YES")
         self._sent: list[Probe] = []
         self._taught = b""
+        self._gives_verdicts = False
 
     @cached_property
     def _mailbox(self) -> Mailbox:
@@ -97,6 +108,7 @@ class _Chain:
         except OSError as error:
             raise SpamnbError(f"nothing answers on {self._site.settings['socket']}: {describe(error)}") from None
         _require_verdict(reply)
+        self._gives_verdicts = True
         return "it answers, and its model gives verdicts"
 
     def postfix(self) -> str:
@@ -112,6 +124,8 @@ class _Chain:
         delivered = self._mailbox.fetch(self._arrival(self._mail), self._mail).decode(errors="replace")
         if _FORGED in delivered:
             raise SpamnbError("Postfix delivered the mail without asking spamnb")
+        if not self._gives_verdicts and _VERDICTS.search(delivered):
+            return "the mail passes through spamnb, and a forged verdict is gone"
         _require_verdict(delivered)
         return "the mail has a verdict, and a forged one is gone"
 
@@ -167,5 +181,7 @@ class _Chain:
 
 def _require_verdict(headers: str) -> None:
     found = _VERDICTS.search(headers)
-    if not found or found[1].startswith("error"):
-        raise SpamnbError(f"the verdict is '{found[1]}'" if found else "the mail has no X-Spamnb header")
+    if not found:
+        raise SpamnbError("the mail has no X-Spamnb header")
+    if found[1].startswith("error"):
+        raise _UnjudgedError(f"the verdict is '{found[1]}'")
