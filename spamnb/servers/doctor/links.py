@@ -63,7 +63,7 @@ def examine(site: Site) -> Iterator[Result]:
         ),
         ("delivery", chain.delivery, "See 'mailq', 'postconf virtual_transport' and Dovecot's log."),
         ("milter", chain.milter, "See 'postconf smtpd_milters', and that Postfix's user may open the milter's socket."),
-        ("filing", chain.filing, "See 'doveconf plugin/sieve_before', and that LMTP's mail_plugins include sieve."),
+        ("filing", chain.filing, "See that 'doveconf -n' names junk.sieve, and sieve in LMTP's mail_plugins."),
         ("Junk button", chain.button, "See Dovecot's log, its mail_access_groups, and the user in spamnb's log."),
     ]
     try:
