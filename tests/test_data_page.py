@@ -1,21 +1,16 @@
 import doctest
 import os
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import BIN, HAM, ROOT, SPAM, code_blocks, run
-
-from spamnb.mail.canonical import canonical
-from spamnb.mail.message import parse
+from support import BIN, ROOT, code_blocks, run
 
 
 @pytest.fixture(autouse=True)
 def table(_isolated):
-    messages = [parse(canonical(path.read_bytes())) for path in HAM + SPAM]
-    texts = [f"{message.subject}\n{message.text}" for message in messages]
-    pd.DataFrame({"text": texts, "label": [path.parent.name for path in HAM + SPAM]}).to_csv(
-        "messages.csv", index=False
-    )
+    Path("messages.csv").write_bytes(run(sys.executable, ROOT / "docs/data/make_table.py").stdout)
 
 
 def test_the_python_examples_run():

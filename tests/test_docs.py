@@ -42,14 +42,23 @@ def test_help_shows_examples(words):
     assert f"spamnb {' '.join(words)}" in spamnb(*words, "--help").out.split("Examples:")[1]
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_command_asks_pypi_for_spamnb(page):
+    assert not re.search(r"""pipx? install ['"]?spamnb""", page.read_text())
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_flags_exist(page):
     text = page.read_text()
-    for name, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", text):
-        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (name or page.name)).read_text())
-        assert not anchor or anchor in [
-            re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
-        ]
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / (name or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
     flags = {flag for command in COMMANDS.values() for option in command.params for flag in option.opts}
     for line in re.findall(r"spamnb [^`\n]*", text):
         assert set(re.findall(r"--[a-z][\w-]*", line)) <= {*flags, "--help"}
