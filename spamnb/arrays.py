@@ -8,10 +8,17 @@ from typing import Any
 import numpy as np
 
 Array = np.ndarray[Any, Any]
+# Fewer searches than this gain less by stepping together than their steps' calls cost.
+_SEARCHED_TOGETHER = 500
 
 
 def where(chosen: Array) -> Array:
     return chosen.nonzero()[0]
+
+
+def narrowed(counts: Array) -> Array:
+    """A copy in the smallest unsigned type that holds them."""
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 
 
 def run_starts(values: Array) -> Array:
@@ -29,11 +36,23 @@ def run_lengths(starts: Array, total: int) -> Array:
     return lengths
 
 
+def sums_between(values: Array, edges: Array) -> Array:
+    """The sum of the whole numbers from each edge up to the next."""
+    running = np.zeros(len(values) + 1, np.int64)
+    values.cumsum(out=running[1:])
+    running = running.take(edges)
+    sums: Array = running[1:] - running[:-1]
+    return sums
+
+
 def locate(ordered: Array, wanted: Array) -> tuple[Array, Array]:
     """Where each wanted value is, or would go, in a sorted array; and whether it is there."""
     places = np.zeros(len(wanted), np.intp)
     if not len(ordered):
         return places, np.zeros(len(wanted), bool)
+    if len(wanted) < _SEARCHED_TOGETHER:
+        places = ordered.searchsorted(wanted)
+        return places, ordered.take(places, mode="clip") == wanted
     # All the binary searches step together, so that their waits for memory overlap; searchsorted's do not.
     span = len(ordered)
     while span > 1:

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array, locate, run_lengths, run_starts
+from spamnb.arrays import Array, locate, narrowed, run_starts
 from spamnb.text.keys import GROUPS, group_edges
+
+# Adding takes some 150 bytes of scratch for each key, which this keeps in the processor's cache.
+_ADDED_AT_ONCE = 1 << 15
 
 
 class Counts(NamedTuple):
@@ -51,6 +54,20 @@ class Counts(NamedTuple):
 
     def plus(self, change: "Counts") -> "Counts":
         """These counts after a change to any keys. A feature that no message holds is dropped."""
+        if len(change.keys) <= _ADDED_AT_ONCE:
+            return self._plus_few(change)
+        if not len(self.keys) and change._only_adds():
+            return Counts(change.keys, *map(narrowed, change[1:]))._without_unheld()
+        starts = range(0, len(change.keys), _ADDED_AT_ONCE)
+        edges = [0, *self.keys.searchsorted(change.keys[starts[1:]]).tolist(), len(self.keys)]
+        return joined(
+            [
+                self.between(*own)._plus_few(change.between(start, start + _ADDED_AT_ONCE))
+                for own, start in zip(pairwise(edges), starts, strict=True)
+            ]
+        )
+
+    def _plus_few(self, change: "Counts") -> "Counts":
         if not len(change.keys):
             return self
         places, found = locate(self.keys, change.keys)
@@ -63,14 +80,24 @@ class Counts(NamedTuple):
         is_old[moved[~found]] = False
 
         def merged(before: Array, after: Array) -> Array:
-            table = np.empty((len(before), len(is_old)), np.promote_types(before.dtype, narrowest(after)))
+            kind = np.promote_types(before.dtype, narrowest(after))
+            # numpy would make floats of signed and unsigned 64-bit numbers.
+            table = np.empty((len(before), len(is_old)), np.int64 if kind.kind == "f" else kind)
             for row, row_before, row_after in zip(table, before, after, strict=True):
                 row[is_old] = row_before
                 row[moved] = row_after
             return table
 
         counts = Counts(merged(self.keys[None], change.keys[None])[0], *map(merged, self[1:], changed[1:]))
-        return counts if changed.document_frequency.any(axis=0).all() else counts.select(counts.documents() > 0)
+        return counts._without_unheld()
+
+    def _only_adds(self) -> bool:
+        is_negative = min(table.min() for table in self[1:]) < 0
+        return not is_negative and np.array_equal(self.document_frequency > 0, self.weighted_count > 0)
+
+    def _without_unheld(self) -> "Counts":
+        is_held = np.logical_or(*self.document_frequency)
+        return self if is_held.all() else self.select(is_held)
 
 
 NO_COUNTS = Counts(np.zeros(0, np.uint64), np.zeros((2, 0), np.uint8), np.zeros((2, 0), np.uint8))
@@ -90,7 +117,7 @@ class Totals(NamedTuple):
     def of(cls, counts: Counts, messages: Sequence[int] | Array) -> "Totals":
         is_held = np.logical_or(*counts.document_frequency)
         totals = cls(np.array(messages, np.int64), np.zeros(GROUPS, np.int64), np.zeros((2, GROUPS), np.int64))
-        for group, (start, end) in enumerate(pairwise(group_edges(counts.keys).tolist())):
+        for group, (start, end) in enumerate(pairwise(group_edges(counts.keys))):
             if start < end:
                 totals.vocabulary[group] = np.count_nonzero(is_held[start:end])
                 totals.weighted_count[:, group] = counts.weighted_count[:, start:end].sum(axis=1, dtype=np.int64)
@@ -110,18 +137,18 @@ def summed(changes: Sequence[Counts]) -> Counts:
     changes = [change for change in changes if len(change.keys)] or [NO_COUNTS]
     if len(changes) == 1:
         return changes[0]
-    keys = np.concatenate([change.keys for change in changes])
+    keys, *tables = zip(*changes, strict=True)
     # A stable sort finds the runs that are in order already, and only merges them.
-    order = np.argsort(keys, kind="stable")
-    keys = keys[order]
-    starts = run_starts(keys)
-    places = np.empty(len(keys), np.intp)
-    places[order] = np.repeat(np.arange(len(starts)), run_lengths(starts, len(keys)))
-    total = Counts.zeros(keys[starts])
-    for change, own_places in zip(changes, np.split(places, np.cumsum([len(c.keys) for c in changes])), strict=False):
-        for sums, row in zip(_rows(total), _rows(change), strict=True):
+    order = (all_keys := np.concatenate(keys)).argsort(kind="stable")
+    starts = run_starts(all_keys := all_keys.take(order))
+    places = np.zeros(len(order), np.intp)
+    places[starts[1:]] = 1
+    places[order] = places.cumsum()
+    total = Counts.zeros(all_keys.take(starts))
+    for sums, table in zip(total[1:], tables, strict=True):
+        for label, row in enumerate(np.concatenate(table, axis=1, dtype=np.int64)):
             if row.any():
-                sums[own_places] += row
+                np.add.at(sums[label], places, row)
     return total
 
 

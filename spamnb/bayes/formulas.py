@@ -23,7 +23,8 @@ def log_prior(class_counts: Array, prior: str, alpha: float) -> Array:
 def dot(vectors: Any, weights: Array) -> Array:
     """`vectors @ weights`, adding from left to right as scipy does, so that a score never depends on its batch."""
     if isinstance(vectors, np.ndarray) and vectors.size:
-        return np.asarray((vectors * weights).cumsum(axis=1)[:, -1])
+        products = weights.T[..., None, :] * vectors
+        return np.asarray(products.cumsum(axis=-1)[..., -1].T)
     return np.asarray(vectors @ weights)
 
 

@@ -16,8 +16,9 @@ from spamnb.bayes.algorithm import Algorithm
 from spamnb.bayes.counts import Counts, Totals
 from spamnb.bayes.formulas import dot, log_smoothed
 from spamnb.choices import ARRIVING
-from spamnb.text.keys import GROUP_WEIGHTS, GROUPS, group_edges, groups_of
+from spamnb.text.keys import GROUP_WEIGHTS, GROUPS, group_edges, group_sizes, groups_of
 from spamnb.text.matrix import Matrix
+from spamnb.text.vocabulary import columns_of
 from spamnb.verdict import FEWEST_A_CLASS
 
 # Weighted counts are whole numbers of 1/UNIT, so that learning is exact in any order and can be undone.
@@ -41,17 +42,20 @@ class WeightedNB(Algorithm):
     def count(self, vectors: Any, keys: Array, membership: Array) -> Counts:
         counts = Counts.zeros(keys)
         for _, columns in _groups(keys):
-            part = vectors[:, columns]
-            counts.document_frequency[:, columns] = membership @ part
-            counts.weighted_count[:, columns] = (membership * _unit_share(part.sum(axis=1))) @ part
+            part = columns_of(vectors, columns)
+            shares = _unit_share(part @ np.ones(part.shape[1], np.int64))
+            # Most batches are all of one class.
+            for label in np.flatnonzero(membership.any(axis=1)):
+                sums = part.T @ np.stack([membership[label], membership[label] * shares], axis=1)
+                counts.document_frequency[label, columns], counts.weighted_count[label, columns] = sums.T
         return counts
 
     def scores(self, vectors: Any, counts: Counts, totals: Totals) -> Array:
         ratios, weights = self._known_terms(counts, totals)
-        evidence, scores = ratios * weights, np.zeros(vectors.shape[0])
+        terms, scores = np.stack([ratios * weights, weights], axis=1), np.zeros(vectors.shape[0])
         for group, columns in _groups(counts.keys):
-            part = vectors[:, columns]
-            scores += GROUP_WEIGHTS[group] * dot(part, evidence[columns]) / (dot(part, weights[columns]) + _SHRINKAGE)
+            evidence, weight = dot(columns_of(vectors, columns), terms[columns]).T
+            scores += GROUP_WEIGHTS[group] * evidence / (weight + _SHRINKAGE)
         return scores
 
     def contributions(self, vector: Array, counts: Counts, totals: Totals) -> Array:
@@ -77,9 +81,9 @@ class WeightedNB(Algorithm):
         return np.bincount(matrix.rows, parts, matrix.messages)
 
     def _known_terms(self, counts: Counts, totals: Totals) -> tuple[Array, Array]:
-        groups = groups_of(counts.keys)
-        class_totals = totals.weighted_count.take(groups, axis=1)
-        ratios = self._log_ratios(counts.weighted_count, class_totals, totals.vocabulary.take(groups))
+        sizes = group_sizes(counts.keys)
+        class_totals = totals.weighted_count.repeat(sizes, axis=1)
+        ratios = self._log_ratios(counts.weighted_count, class_totals, totals.vocabulary.repeat(sizes))
         return _terms(ratios, counts.documents(), totals.messages.sum())
 
     def _log_ratios(self, weighted_count: Array, class_totals: Array, vocabulary: Array) -> Array:
@@ -89,7 +93,7 @@ class WeightedNB(Algorithm):
 
 def _groups(keys: Array) -> Iterator[tuple[int, slice]]:
     """The columns of each group that has any."""
-    edges = pairwise(group_edges(keys).tolist())
+    edges = pairwise(group_edges(keys))
     return ((group, slice(start, end)) for group, (start, end) in enumerate(edges) if start < end)
 
 

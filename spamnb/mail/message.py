@@ -220,7 +220,10 @@ def _subject(fields: Sequence[Header]) -> str:
     value = next((value for name, value in fields if name == b"subject"), b"")
     if len(value) > limits.HEADER_VALUE_BYTES:
         value = shortened(value.decode("latin-1"), limits.HEADER_VALUE_BYTES).encode("latin-1")
-    return _FILTER_TAG.sub("", decode_header(value))
+    subject = decode_header(value)
+    # The pattern is slow to compile, and few subjects could match it.
+    may_be_tagged = not subject.isascii() or "spam" in subject.lower() or "junk" in subject.lower()
+    return _FILTER_TAG.sub("", subject) if may_be_tagged else subject
 
 
 def _distinct(links: list[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -26,6 +26,7 @@ class Tokens:
             kept = ~np.isin(self.hashes, tokens.whole([word.encode() for word in stop_words]).hashes(), kind="sort")
             self.written, self.words = self.written.select(kept), self.words.select(kept)
             self.hashes = self.hashes[kept]
+        self.first_bytes = self.words.byte(0)
 
 
 class Batch:

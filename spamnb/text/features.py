@@ -2,7 +2,7 @@
 
 import string
 from bisect import bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 
@@ -30,14 +30,18 @@ class Features:
         self._excesses = {row: excess.named(message) for row, message in enumerate(messages) if message.excesses}
         batch = Batch(messages, stop_words, punctuation=kind == "mail")
         self._tokens = batch.tokens
-        if kind == "words":
-            self._namespaces = [bag_of_words(batch)]
-        else:
-            self._namespaces = [namespace for since, find in KINDS if since <= version for namespace in find(batch)]
+        # Only a single message is ever explained. A batch's namespaces would take several times its keys' memory.
+        self._namespaces: list[Namespace] = []
+        found = []
+        for namespace in _namespaces(batch, kind, version):
+            found.append(_keys(namespace))
+            found[-1] |= namespace.rows.view(np.uint64)
+            if len(messages) == 1:
+                self._namespaces.append(namespace)
+        self._found = np.concatenate(found)
 
     def matrix(self) -> Matrix:
-        rows = np.concatenate([namespace.rows for namespace in self._namespaces])
-        return Matrix.of(_keys(self._namespaces) | rows.view(np.uint64), self._messages)
+        return Matrix.of(self._found, self._messages)
 
     def words(self) -> bytes:
         """Each distinct word that is short enough to be hashed whole, one a line."""
@@ -49,8 +53,8 @@ class Features:
         return tuple(self._excesses.get(row, ()))
 
     def names(self, keys: Array) -> list[str]:
-        """What people can read for these keys, all of which the batch holds."""
-        found = _keys(self._namespaces)
+        """What people can read for these keys, all of which this batch of one message holds."""
+        found = np.concatenate(list(map(_keys, self._namespaces)))
         ends = list(accumulate(len(namespace.hashes) for namespace in self._namespaces))
         names = []
         for key in keys:
@@ -63,7 +67,7 @@ class Features:
 
 
 def word_keys(words: tokens.Spans) -> Array:
-    return _keys([Namespace(CONTENT, WORD, words.hashes(), words.passages, words.text)])
+    return _keys(Namespace(CONTENT, WORD, words.hashes(), words.passages, words.text))
 
 
 @cache
@@ -71,19 +75,26 @@ def punctuation_keys() -> Array:
     """Keys that any text may hold, whatever its language: to know them is to know nothing of it."""
     marks = " ".join(f"{mark} {mark}" for mark in string.punctuation)
     texts = [Message(subject=part, text=part) for part in (marks[:64], marks[64:])]
-    found = np.concatenate([Features(texts, "mail", (), 1).matrix().keys, _keys([length.every_feature()])])
+    found = np.concatenate([Features(texts, "mail", (), 1).matrix().keys, _keys(length.every_feature())])
     found.sort()
     return found
 
 
-def _keys(namespaces: Sequence[Namespace]) -> Array:
-    sizes = [len(namespace.hashes) for namespace in namespaces]
-    masks = [hash_mask(namespace.group) for namespace in namespaces]
-    salts = [
-        xxh3_64_intdigest(namespace.kind.encode()) & mask | group_prefix(namespace.group)
-        for namespace, mask in zip(namespaces, masks, strict=True)
-    ]
-    keys: Array = np.concatenate([namespace.hashes for namespace in namespaces])
-    keys &= np.array(masks, np.uint64).repeat(sizes)
-    keys ^= np.array(salts, np.uint64).repeat(sizes)
+def _namespaces(batch: Batch, kind: str, version: int) -> Iterator[Namespace]:
+    if kind == "words":
+        return iter([bag_of_words(batch)])
+    return (namespace for since, find in KINDS if since <= version for namespace in find(batch))
+
+
+def _keys(namespace: Namespace) -> Array:
+    mask, salt = _mask_and_salt(namespace.group, namespace.kind)
+    keys: Array = namespace.hashes & mask
+    keys ^= salt
     return keys
+
+
+@cache
+def _mask_and_salt(group: int, kind: str) -> tuple[Array, Array]:
+    """As arrays, which numpy takes faster than numbers."""
+    mask = hash_mask(group)
+    return np.array(mask, np.uint64), np.array(xxh3_64_intdigest(kind.encode()) & mask | group_prefix(group), np.uint64)

@@ -6,7 +6,7 @@ leaves room for a message's place in its batch: one sort then removes repeats an
 
 import numpy as np
 
-from spamnb.arrays import Array
+from spamnb.arrays import Array, run_lengths
 
 SPARE_BITS = 12
 
@@ -29,10 +29,15 @@ def hash_mask(group: int) -> int:
 
 
 def groups_of(keys: Array) -> Array:
-    groups: Array = _GROUP_STARTS.searchsorted(keys, side="right") - 1
-    return groups
+    """Of sorted keys."""
+    return np.arange(GROUPS).repeat(group_sizes(keys))
 
 
-def group_edges(keys: Array) -> Array:
+def group_sizes(keys: Array) -> Array:
+    """How many of these sorted keys each group has."""
+    return run_lengths(keys.searchsorted(_GROUP_STARTS), len(keys))
+
+
+def group_edges(keys: Array) -> list[int]:
     """Where each group begins among sorted keys, and where the last one ends."""
-    return np.append(keys.searchsorted(_GROUP_STARTS), len(keys))
+    return [*keys.searchsorted(_GROUP_STARTS).tolist(), len(keys)]

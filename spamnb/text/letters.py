@@ -81,10 +81,10 @@ def _read(word: str) -> Reading:
     return Reading(" ".join(texts), " ".join(among_latin), any(foreign), tuple(disguises.union(*worn)))
 
 
-_read_short = lru_cache(maxsize=50_000)(_read)
+_read_short = lru_cache(maxsize=8_192)(_read)
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_192)
 def _read_piece(piece: str) -> Reading:
     if piece.isascii():
         return Reading(piece, piece)
@@ -112,14 +112,24 @@ def _latin_twin(letter: str) -> str:
     """The ASCII letter that Unicode lists as confusable with this one, or ''."""
     if letter.isascii():
         return letter
-    from confusable_homoglyphs.confusables import confusables_data
-
-    for twin in confusables_data.get(letter, ()):
-        found = twin["c"].translate(_LATIN_LETTERS)
+    for twin in _confusables().get(letter, ()):
+        found = twin.translate(_LATIN_LETTERS)
         if len(found) == 1 and found.isascii() and found.isalpha():
             # Unicode files every upright stroke under "l".
             return "I" if found == "l" and letter.isupper() else str(found)
     return ""
+
+
+@cache
+def _confusables() -> dict[str, list[str]]:
+    """From the package's data file. Its module would import an HTTP client, and keep 8 MB of characters' names."""
+    import json
+    import pkgutil
+
+    data = pkgutil.get_data("confusable_homoglyphs", "confusables.json") or b""
+    # Each twin is an object whose "c" is its text; the outer object has an entry "c" too, which is a list.
+    table: dict[str, list[str]] = json.loads(data, object_hook=lambda entry: entry["c"] if len(entry) == 2 else entry)
+    return table
 
 
 class _LatinLetters(dict[int, str]):

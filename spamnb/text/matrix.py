@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array, run_lengths, run_starts, where
+from spamnb.arrays import Array, narrowed, run_lengths, run_starts, where
 from spamnb.text.keys import SPARE_BITS
 from spamnb.text.vocabulary import sparse_vectors
 
@@ -31,11 +31,15 @@ class Matrix(NamedTuple):
         """From keys that each carry their message's place in the spare bits. Sorts them."""
         found.sort()
         entries = run_starts(found)
-        distinct = found[entries]
-        keys = distinct & ~_PLACE
+        # Narrow types halve what a worker sends back.
+        occurrences, keys = narrowed(run_lengths(entries, len(found))), found.take(entries)
+        del entries
+        rows = keys.astype(np.uint16) & MOST_MESSAGES - 1
+        keys &= ~_PLACE
         columns = run_starts(keys)
-        rows, occurrences = (distinct & _PLACE).astype(np.int32), run_lengths(entries, len(found)).astype(np.int32)
-        return cls(keys[columns], np.append(columns, len(rows)).astype(np.int32), rows, occurrences, messages)
+        return cls(
+            keys.take(columns), np.concatenate([columns, [len(rows)]], dtype=np.int32), rows, occurrences, messages
+        )
 
     def vectors(self, *, binary: bool) -> Any:
         """One row a message: how often it holds each key, or whether it does."""
@@ -51,9 +55,13 @@ class Matrix(NamedTuple):
 
     def keys_of(self, wanted: Array) -> list[Array]:
         """The keys of each message that is wanted."""
+        if not wanted.any():
+            return []
         entries = where(wanted.take(self.rows))
-        rows = self.rows[entries].astype(np.uint16)
-        keys = self.spread(self.keys)[entries[np.argsort(rows, kind="stable")]]
+        rows = self.rows.take(entries)
+        columns = np.zeros(len(self.rows), np.int32)
+        columns[self.column_starts[1:-1]] = 1
+        keys = self.keys.take(columns.cumsum(dtype=np.int32).take(entries.take(rows.argsort(kind="stable"))))
         ends = np.cumsum(np.bincount(rows, minlength=self.messages)[wanted])
         # Copies, so that one kept message does not hold the whole batch in memory.
         return [piece.copy() for piece in np.split(keys, ends)[:-1]]

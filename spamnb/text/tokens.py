@@ -20,8 +20,8 @@ HASHED_BYTES = 48
 _PADDING = b"\n" * 8
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 # 2**64 over the golden ratio, as in Fibonacci hashing.
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_HALF = np.uint64(32)
+_MULTIPLIER = np.array(0x9E3779B97F4A7C15, np.uint64)
+_HALF = np.array(32, np.uint64)
 
 
 def alphabet(*, inside_words: str = "", marks: str = "") -> bytes:
@@ -45,7 +45,11 @@ class Spans(NamedTuple):
     passages: Array
 
     def select(self, chosen: Array) -> "Spans":
-        return Spans(self.buffer, self.starts[chosen], self.lengths[chosen], self.passages[chosen])
+        """By their indexes, or by a mask."""
+        if chosen.dtype == bool:
+            # Several times faster than masking each array.
+            chosen = where(chosen)
+        return Spans(self.buffer, self.starts.take(chosen), self.lengths.take(chosen), self.passages.take(chosen))
 
     def clipped(self, most: int | Array) -> "Spans":
         return Spans(self.buffer, self.starts, np.minimum(self.lengths, most), self.passages)
@@ -53,8 +57,11 @@ class Spans(NamedTuple):
     def translated(self, table: bytes) -> "Spans":
         return Spans(self.buffer.translate(table), self.starts, self.lengths, self.passages)
 
-    def byte(self, offset: int | Array) -> Array:
-        return np.frombuffer(self.buffer, np.uint8).take(np.add(self.starts, offset))
+    def byte(self, offset: int) -> Array:
+        return np.frombuffer(self.buffer, np.uint8, offset=offset).take(self.starts)
+
+    def last_byte(self) -> Array:
+        return self._replace(starts=self.starts + self.lengths - 1).byte(0)
 
     def places(self, sections: Array) -> Array:
         """Each span's position among those of its section, given the sections in rising order."""
@@ -83,10 +90,10 @@ class Spans(NamedTuple):
         for offset in range(8, HASHED_BYTES, 8):
             if not len(longer):
                 break
-            left = self.lengths[longer] - offset
-            eight = eights[self.starts[longer] + offset] & _FIRST_BYTES.take(left, mode="clip")
-            hashes[longer] = scramble(hashes[longer] ^ eight)
-            longer = longer[left > 8]
+            left = self.lengths.take(longer) - offset
+            eight = eights[offset:][self.starts.take(longer)] & _FIRST_BYTES.take(left, mode="clip")
+            hashes[longer] = scramble(hashes.take(longer) ^ eight)
+            longer = longer.compress(left > 8)
         return hashes
 
 

@@ -60,6 +60,16 @@ def sparse_vectors(counts: Array, indices: Array, starts: Array, height: int, *,
     return vectors
 
 
+def columns_of(vectors: Any, columns: slice) -> Any:
+    """`vectors[:, columns]`, of dense vectors or `sparse_vectors`. scipy's own slicing looks at every entry twice."""
+    if isinstance(vectors, np.ndarray):
+        return vectors[:, columns]
+    starts = vectors.indptr[columns.start : columns.stop + 1]
+    entries = slice(starts[0], starts[-1])
+    shape = vectors.shape[0], len(starts) - 1
+    return type(vectors)((vectors.data[entries], vectors.indices[entries], starts - starts[0]), shape=shape)
+
+
 def _checked(tokens: Iterable[str]) -> Iterable[str]:
     if isinstance(tokens, str):
         raise TypeError("a document is a list of tokens, not a string: pass it through tokenise() first")

@@ -72,7 +72,7 @@ def read(text: str, budget: Budget) -> Block:
     return _read_roughly(_AWKWARD.sub(" ", _COMMENT.sub(" ", text)))
 
 
-@lru_cache(maxsize=8_192)
+@lru_cache(maxsize=2_048)
 def _read_plain(text: str) -> Block | None:
     return Block(css.plain_declarations(text)) if css.is_plain(text) else None
 

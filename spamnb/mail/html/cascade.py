@@ -66,7 +66,7 @@ def _hiding_only(text: str) -> str:
     return ";".join(way for way in ("display:none", "visibility:hidden") if way in text)
 
 
-@lru_cache(maxsize=8_192)
+@lru_cache(maxsize=2_048)
 def _computed(parent: ComputedStyle, tag: str, weakest_first: Sequence[Block]) -> ComputedStyle:
     declared: dict[str, Any] = {}
     for block in weakest_first:

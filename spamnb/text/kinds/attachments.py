@@ -30,7 +30,7 @@ def _words(source: str, texts: list[str], batch: Batch) -> Iterator[Namespace]:
     words, rows = found.words, found.words.passages
     yield Namespace(ATTACHMENTS, f"{source} word", found.hashes, rows, words.text)
     # Scripts without spaces are cut into characters, which say little alone.
-    is_wide = words.byte(0) >= 0xE0
+    is_wide = found.first_bytes >= 0xE0
     firsts = ((rows[:-1] == rows[1:]) & is_wide[:-1] & is_wide[1:]).nonzero()[0]
     pairs = join_hashes(found.hashes[firsts], found.hashes[firsts + 1])
 

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from spamnb.arrays import Array
+from spamnb.arrays import Array, sums_between
 from spamnb.text.batch import Batch
 from spamnb.text.keys import LENGTH
 from spamnb.text.namespace import Namespace, hash_all
@@ -23,9 +23,10 @@ _BEGINS_A_WORD = np.array([byte > 127 or chr(byte).isalnum() for byte in range(2
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
-    tokens, size = batch.tokens.words, len(batch.messages)
-    lengths = np.bincount(batch.rows, tokens.lengths, size)
-    words = np.bincount(tokens.passages, _BEGINS_A_WORD.take(tokens.byte(0)), 2 * size)[1::2]
+    tokens = batch.tokens.words
+    edges = tokens.passages.searchsorted(np.arange(len(batch.passages) + 1))
+    lengths = sums_between(tokens.lengths, edges[::2])
+    words = sums_between(_BEGINS_A_WORD.take(batch.tokens.first_bytes), edges)[1::2]
     rows = lengths.nonzero()[0]
     reached = np.concatenate([lengths[rows, None] >= _BYTES, words[rows, None] >= _WORDS], axis=1)
     chosen = (2 * np.arange(reached.shape[1]) + reached).ravel()
