@@ -5,6 +5,7 @@ import os
 import resource
 import weakref
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,16 @@ _SMALL_FILE_BYTES = 2 << 20
 _LOOK_UPS_BEFORE_MAPPING, _KEYS_WORTH_MAPPING = 4, 20_000
 # Without a mapping, this bounds the blocks in memory at once to about 10 MB.
 _KEYS_READ_AT_ONCE = 8_000
+# A batch's keys lie all over a table. Reading this many bytes in order takes as long as a search for one key,
+# and unlike a mapping, it holds only a piece of the table, which fits the processor's cache.
+_SCANNED_BYTES_A_KEY, _SCANNED_BLOCKS = 3_000, 256
 
 
 class FileBytes:
     """The start of one open file. Replacing the file, or appending to it, changes nothing here."""
 
     def __init__(self, name: object, descriptor: int, size: int) -> None:
-        self.name, self._size = name, size
+        self.name, self._size, self.is_trusted = name, size, True
         # A mapping would count against a limit on address space, such as Dovecot sets.
         self._look_ups, self._may_map = 0, resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY
         self._whole: bytes | mmap.mmap | None = None
@@ -51,10 +55,15 @@ class FileBytes:
             self._whole = mmap.mmap(self._descriptor, self._size, access=mmap.ACCESS_READ)
         return self._whole
 
+    def scan(self, offset: int, size: int) -> bytes:
+        """Like `read`, for a reader that would gain nothing by a mapping."""
+        self._look_ups = 0
+        return self.read(offset, size)
+
     def distrust(self) -> None:
         """The file was written over: from now on, verify each block each time."""
         if self._descriptor >= 0:
-            self._may_map, self._whole = False, None
+            self._may_map, self._whole, self.is_trusted = False, None, False
 
 
 class BlockTable:
@@ -85,12 +94,21 @@ class BlockTable:
         # A binary search of each key's own block, all stepping together.
         column, places, half = rows["key"], blocks * BLOCK_ROWS, BLOCK_ROWS // 2
         while half:
-            probes = np.minimum(places + half, len(rows) - 1)
-            places = np.where(column[probes] <= keys, probes, places)
+            places += half * (column[np.minimum(places + half, len(rows) - 1)] <= keys)
             half //= 2
-        found = column[places] == keys
-        # Whole rows are gathered far faster as plain bytes than field by field.
-        return rows.view(f"V{self._row.itemsize}").take(places[found]).view(self._row), found
+        return self._matching(_as_bytes(rows).take(places, mode="clip"), keys)
+
+    def find_sorted(self, keys: Array) -> tuple[Array, Array]:
+        """Like `find`, and faster for a batch's many keys."""
+        if len(keys) <= max(_KEYS_READ_AT_ONCE, self._size // _SCANNED_BYTES_A_KEY) or not self._size:
+            return self.find(keys)
+        edges = [0, *keys.searchsorted(self._first_keys[_SCANNED_BLOCKS::_SCANNED_BLOCKS]).tolist(), len(keys)]
+        nearest = []
+        for piece, (start, end) in enumerate(pairwise(edges)):
+            if start < end:
+                rows = self._scanned(piece * _SCANNED_BLOCKS)
+                nearest.append(_as_bytes(rows).take(rows["key"].searchsorted(keys[start:end]), mode="clip"))
+        return self._matching(np.concatenate(nearest), keys)
 
     def pieces(self, rows: int) -> Iterator[Array]:
         """All the rows, about this many at a time."""
@@ -102,6 +120,19 @@ class BlockTable:
         """The rows of every block that matches its checksum."""
         blocks = ((self._read(block), checksum) for block, checksum in enumerate(self._checksums.tolist()))
         return np.frombuffer(b"".join(data for data, wanted in blocks if xxh3_64_intdigest(data) == wanted), self._row)
+
+    def _matching(self, nearest: Array, keys: Array) -> tuple[Array, Array]:
+        found = nearest.view(self._row)["key"] == keys
+        return nearest.compress(found).view(self._row), found
+
+    def _scanned(self, first: int) -> Array:
+        start, blocks = first * self._block_bytes, slice(first, first + _SCANNED_BLOCKS)
+        data = self._file.scan(self._offset + start, min(_SCANNED_BLOCKS * self._block_bytes, self._size - start))
+        if not (self._file.is_trusted and self._verified[blocks].all()):
+            for place, block in enumerate(range(len(self._verified))[blocks]):
+                self._require_match(block, data[place * self._block_bytes : (place + 1) * self._block_bytes])
+            self._verified[blocks] = True
+        return np.frombuffer(data, self._row)
 
     def _distinct(self, blocks: Array) -> Array:
         is_wanted = np.zeros(len(self._verified), bool)
@@ -148,6 +179,11 @@ def _blocks(rows: Array, index: list[bytes]) -> bytes:
     entries["checksum"] = [xxh3_64_intdigest(data[start : start + size]) for start in range(0, len(data), size)]
     index.append(entries.tobytes())
     return data
+
+
+def _as_bytes(rows: Array) -> Array:
+    """Whole rows are gathered far faster as plain bytes than field by field."""
+    return rows.view(f"V{rows.itemsize}")
 
 
 def _index_row(row: np.dtype[Any]) -> np.dtype[Any]:

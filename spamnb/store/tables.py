@@ -44,7 +44,7 @@ class Tables(Snapshot):
         return self._opened[name]
 
     def look_up(self, keys: Array) -> Counts:
-        rows, found = self.table("features").find(keys)
+        rows, found = self.table("features").find_sorted(keys)
         counts, places = Counts.zeros(keys), found.nonzero()[0]
         for label in range(2):
             counts.document_frequency[label][places] = rows["document_frequency"][:, label]
