@@ -48,7 +48,7 @@ def train_command(
     target, trained = common.open_engine(model), Engine.in_memory(choose(**settings))
     leaks, folders = LeakFinder(), FolderLog()
     items = leaks.watch(common.with_progress(common.read(sources, table, labelled=True)))
-    report = trained.learn_many(folders.watch(items), origin="training", jobs=jobs)
+    report = trained.learn_many(folders.watch(items), origin="training", jobs=jobs, is_only_writer=True)
     folders.record_sent(trained)
     folders.tell()
     errors = common.tell_skipped(report)

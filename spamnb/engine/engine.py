@@ -138,16 +138,19 @@ class Engine:
         only_new: bool = False,
         jobs: int | None = 1,
         maintain: bool = True,
+        is_only_writer: bool = False,
     ) -> "Report":
         """Give each item its label, or with none unlearn it. Starts a model if there is none.
 
         An automatic lesson never overrules another kind, and with `only_new` no lesson overrules any.
         Without `maintain`, the caller calls `maintain` before it relies on the probabilities.
+        A caller that shares the model with nobody saves time and memory by saying `is_only_writer`.
         """
         from spamnb.engine.trainer import Trainer
 
         store = self.models.own_store(user)
-        report = Trainer(store, partial(self.models.new_metadata, user), origin, only_new=only_new).run(items, jobs)
+        start = partial(self.models.new_metadata, user)
+        report = Trainer(store, start, origin, only_new=only_new, is_only_writer=is_only_writer).run(items, jobs)
         if maintain and report.changes():
             with self._after_storing():
                 if report.read.total() == 1:

@@ -2,26 +2,25 @@
 
 Lessons are planned against the ledger, counted without any lock, and applied in instalments. If
 another writer has touched one of an instalment's messages meanwhile, it is planned and counted again.
+A store's only writer needs no instalments, and so holds no mail.
 """
 
 from bisect import insort
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from spamnb import parallel
-from spamnb.arrays import Array
-from spamnb.bayes.counts import summed
 from spamnb.engine.counting import Assignment, Counted, count
+from spamnb.engine.instalment import Instalment, Lesson, label_of, moving_lessons, size_of
 from spamnb.engine.report import Report
 from spamnb.errors import LimitError, MissingModelError
 from spamnb.items import LABELS, Item, Label, Origin, Skip
 from spamnb.mail.bare_text import as_learned
 from spamnb.mail.canonical import canonical, digest
 from spamnb.store import sample
-from spamnb.store.interface import Change, Snapshot, Store
+from spamnb.store.interface import Snapshot, Store
 from spamnb.store.ledger import Entry
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
@@ -30,41 +29,32 @@ from spamnb.store.model import Model
 _INSTALMENT_BYTES = 64_000_000
 
 
-class _Lesson(NamedTuple):
-    source: str
-    message: bytes
-    digest: bytes
-    label: Label | None
-    is_revision: bool
-    """It is ham, and came as spam earlier in this run."""
-    old: Entry | None = None
-    new: Entry | None = None
-
-
-_Batch = tuple[list[_Lesson], Counted]
+_Batch = tuple[list[Lesson], Counted]
 
 
 class Trainer:
-    def __init__(self, store: Store, start: Callable[[], Metadata], origin: Origin, *, only_new: bool = False) -> None:
+    def __init__(
+        self, store: Store, start: Callable[[], Metadata], origin: Origin, *, only_new: bool, is_only_writer: bool
+    ) -> None:
         """`start` is asked for a store that holds no model yet."""
         self._store, self._start, self._origin, self._only_new = store, start, origin, only_new
-        self._report = Report()
+        self._is_only_writer, self._report = is_only_writer, Report()
         self._lowest: dict[Label, list[bytes]] = {label: [] for label in LABELS}
         self._first: dict[bytes, Entry | None] = {}
         """What the ledger said of each spam before this run, in case it is revised."""
 
     def run(self, items: Iterable[Item | Skip], jobs: int | None) -> Report:
         """Give each item its label; one with none is unlearned. Given both labels, a message is ham."""
-        snapshot = self._snapshot()
-        waiting: list[_Batch] = []
-        keys = size = 0
+        snapshot, instalment = self._snapshot(), Instalment()
         for lessons, counted in self._counted(self._distinct(items), snapshot, jobs):
-            waiting.append((lessons, counted))
-            keys, size = keys + len(counted.counts.keys), size + sum(len(lesson.message) for lesson in lessons)
-            if keys > self._store.instalment_keys or size > _INSTALMENT_BYTES:
-                self._apply(waiting, snapshot.metadata)
-                waiting, keys, size = [], 0, 0
-        self._apply(waiting, snapshot.metadata)
+            if self._is_only_writer:
+                instalment.add([lesson._replace(message=b"") for lesson in lessons], counted)
+                continue
+            instalment.add(lessons, counted)
+            if instalment.keys > self._store.instalment_keys or instalment.size > _INSTALMENT_BYTES:
+                self._apply(instalment, snapshot.metadata)
+                instalment = Instalment()
+        self._apply(instalment, snapshot.metadata)
         return self._report
 
     def _snapshot(self) -> Snapshot:
@@ -73,7 +63,7 @@ class Trainer:
         except MissingModelError:
             return Model(self._start())
 
-    def _distinct(self, items: Iterable[Item | Skip]) -> Iterator[_Lesson]:
+    def _distinct(self, items: Iterable[Item | Skip]) -> Iterator[Lesson]:
         met: dict[bytes, tuple[Label | None, str]] = {}
         for item in items:
             if isinstance(item, Skip):
@@ -89,7 +79,7 @@ class Trainer:
                     self._report.both_labels.append((source, item.source) if label == "ham" else (item.source, source))
                     if label == "ham":
                         continue
-                yield _Lesson(item.source, message, key, item.label, key in met)
+                yield Lesson(item.source, message, key, item.label, key in met)
                 met[key] = item.label, item.source
 
     def _canonical(self, item: Item) -> bytes:
@@ -103,12 +93,12 @@ class Trainer:
             return b""
         return message
 
-    def _counted(self, lessons: Iterable[_Lesson], snapshot: Snapshot, jobs: int | None) -> Iterator[_Batch]:
+    def _counted(self, lessons: Iterable[Lesson], snapshot: Snapshot, jobs: int | None) -> Iterator[_Batch]:
         planned: dict[bytes, Entry | None] = {}
-        batches = (self._plan(batch, snapshot, planned) for batch in parallel.batched(lessons, _size))
+        batches = (self._plan(batch, snapshot, planned) for batch in parallel.batched(lessons, size_of))
         return parallel.run_paired(partial(count, snapshot.metadata), self._assignment, batches, jobs)
 
-    def _plan(self, lessons: list[_Lesson], snapshot: Snapshot, planned: dict[bytes, Entry | None]) -> list[_Lesson]:
+    def _plan(self, lessons: list[Lesson], snapshot: Snapshot, planned: dict[bytes, Entry | None]) -> list[Lesson]:
         """Each lesson with its message's entry before and after."""
         stored = snapshot.entries([lesson.digest for lesson in lessons])
         for place, (lesson, entry) in enumerate(zip(lessons, stored, strict=True)):
@@ -128,13 +118,13 @@ class Trainer:
             return old
         return Entry(label, self._origin) if label else None
 
-    def _assignment(self, lessons: list[_Lesson]) -> Assignment:
-        moving = _moving(lessons)
-        membership = [[(_label(m.new) == label) - (_label(m.old) == label) for m in moving] for label in LABELS]
+    def _assignment(self, lessons: list[Lesson]) -> Assignment:
+        moving = moving_lessons(lessons)
+        membership = [[(label_of(m.new) == label) - (label_of(m.old) == label) for m in moving] for label in LABELS]
         for_sample = np.array([self._may_be_sampled(lesson) for lesson in moving], bool)
         return Assignment([lesson.message for lesson in moving], np.array(membership, np.int64), for_sample)
 
-    def _may_be_sampled(self, lesson: _Lesson) -> bool:
+    def _may_be_sampled(self, lesson: Lesson) -> bool:
         """False only if this run alone has enough messages with lower digests."""
         if lesson.new is None:
             return False
@@ -145,53 +135,23 @@ class Trainer:
         del lowest[room:]
         return True
 
-    def _apply(self, batches: list[_Batch], metadata: Metadata) -> None:
-        while (change := _change(batches, metadata)).entries and not self._store.apply(change):
-            snapshot = self._snapshot()
+    def _apply(self, instalment: Instalment, metadata: Metadata) -> None:
+        while (change := instalment.change(metadata)).entries and not self._store.apply(change):
+            assert not self._is_only_writer
+            snapshot, lessons, instalment = self._snapshot(), instalment.lessons, Instalment()
             metadata = snapshot.metadata
-            batches = list(self._counted([lesson for lessons, _ in batches for lesson in lessons], snapshot, 1))
-        for lessons, counted in batches:
-            self._report.features += len(counted.counts.keys)
-            moving = _moving(lessons)
-            refused = {moving[place].digest: reason for place, reason in counted.refusals.items()}
-            for lesson in lessons:
-                if lesson.digest in refused:
-                    self._report.skipped.append(Skip(lesson.source, refused[lesson.digest], True))
-                else:
-                    self._note(lesson)
+            for batch in self._counted(lessons, snapshot, 1):
+                instalment.add(*batch)
+        self._report.features += instalment.keys
+        for lesson in instalment.lessons:
+            if lesson.digest in instalment.refusals:
+                self._report.skipped.append(Skip(lesson.source, instalment.refusals[lesson.digest], True))
+            else:
+                self._note(lesson)
 
-    def _note(self, lesson: _Lesson) -> None:
+    def _note(self, lesson: Lesson) -> None:
         old = lesson.old
         if lesson.is_revision:
             old = self._first.get(lesson.digest)
-            self._report.note(_label(old), _label(lesson.old), "spam", -1)
-        self._report.note(_label(old), _label(lesson.new), lesson.label)
-
-
-def _change(batches: list[_Batch], metadata: Metadata) -> Change:
-    expected: dict[bytes, Entry | None] = {}
-    entries: dict[bytes, Entry | None] = {}
-    sampled: dict[bytes, Array] = {}
-    for lessons, counted in batches:
-        moving = _moving(lessons)
-        refused = {moving[place].digest for place in counted.refusals}
-        sampled |= {moving[place].digest: keys for place, keys in counted.sample.items()}
-        for lesson in lessons:
-            if lesson.old != lesson.new and lesson.digest not in refused:
-                expected.setdefault(lesson.digest, lesson.old)
-                entries[lesson.digest] = lesson.new
-    counts = summed([counted.counts for _, counted in batches])
-    return Change(metadata, expected, entries, counts, b"".join(counted.words for _, counted in batches), sampled)
-
-
-def _moving(lessons: list[_Lesson]) -> list[_Lesson]:
-    """Those that change any count."""
-    return [lesson for lesson in lessons if _label(lesson.old) != _label(lesson.new)]
-
-
-def _label(entry: Entry | None) -> Label | None:
-    return entry.label if entry else None
-
-
-def _size(lesson: _Lesson) -> int:
-    return len(lesson.message)
+            self._report.note(label_of(old), label_of(lesson.old), "spam", -1)
+        self._report.note(label_of(old), label_of(lesson.new), lesson.label)
