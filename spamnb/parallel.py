@@ -1,6 +1,7 @@
 """Runs batches on every core when there are enough to pay for starting workers."""
 
 import gc
+import math
 import os
 import signal
 import sys
@@ -8,7 +9,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -18,16 +19,17 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 _BATCH_MESSAGES = 2_048
-# A batch's arrays should fit the processor's cache.
-_BATCH_BYTES = 1_200_000
+# A batch's work takes some 20 times its size in memory. Half this size takes a twentieth more time.
+_BATCH_BYTES = 600_000
 # Starting the workers takes about as long as scoring this many batches saves.
-_BATCHES_WORTH_WORKERS = 3
+_BATCHES_WORTH_WORKERS = 4
 # One process reads for all the workers, and cannot keep more than this many busy.
 _MOST_USEFUL_WORKERS = 16
-# Keeps a worker busy while the parent waits for the disk or adds up results.
-_BATCHES_AHEAD = 5
+# Keeps a worker busy while the parent does a batch of its own, or adds up results.
+_BATCHES_AHEAD = 3
 # Above the size of a batch's largest array.
 _REUSED_BYTES = 16_000_000
+_CPU_QUOTA = "/sys/fs/cgroup/cpu.max"
 
 Runner = Callable[[Callable[[Any], Any], Iterator[Any]], Iterator[Any]]
 _runner: ContextVar[Runner | None] = ContextVar("runner", default=None)
@@ -67,29 +69,45 @@ def run(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> 
     first = list(islice(batches, _BATCHES_WORTH_WORKERS))
     if len(first) < _BATCHES_WORTH_WORKERS:
         return map(work, first)
-    return _in_workers(work, chain(first, batches), jobs)
+    _reuse_memory()
+    batches, cores = chain(first, batches), jobs or min(usable_cores(), _MOST_USEFUL_WORKERS)
+    return _in_workers(work, batches, cores) if cores > 1 else map(work, batches)
 
 
-def _in_workers(work: Callable[[T], Result], batches: Iterator[T], jobs: int | None) -> Iterator[Result]:
-    """Reads ahead only so far, so that a slow reader of the results cannot fill the memory."""
+def _in_workers(work: Callable[[T], Result], batches: Iterator[T], cores: int) -> Iterator[Result]:
+    """This process counts as one worker: it takes a batch whenever the others have enough.
+
+    It reads ahead only so far, so that a slow reader of the results cannot fill the memory.
+    """
     from concurrent.futures import Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    is_linux = sys.platform == "linux"
-    cores = len(os.sched_getaffinity(0)) if is_linux else os.cpu_count() or 1
-    workers = jobs or min(cores, _MOST_USEFUL_WORKERS)
     # A forked worker needs no imports of its own. Elsewhere, system libraries do not survive a fork.
-    pool = ProcessPoolExecutor(workers, get_context("fork" if is_linux else "spawn"), _prepare_worker, (os.getpid(),))
+    context = get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(cores - 1, context, _prepare_worker, (os.getpid(),))
     pending: deque[Future[Result]] = deque()
     try:
         for batch in batches:
-            pending.append(pool.submit(work, batch))
-            if len(pending) > _BATCHES_AHEAD * workers:
+            if sum(not result.done() for result in pending) < _BATCHES_AHEAD * (cores - 1):
+                pending.append(pool.submit(work, batch))
+            else:
+                pending.append(Future())
+                pending[-1].set_result(work(batch))
+            if len(pending) > _BATCHES_AHEAD * cores:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    # A container may see every core, and yet have the time of only a few.
+    with suppress(OSError, ValueError), open(_CPU_QUOTA) as quota:
+        allowed, period = map(int, quota.read().split())
+        cores = min(cores, math.ceil(allowed / period))
+    return cores
 
 
 def run_paired(
@@ -113,6 +131,10 @@ def _prepare_worker(parent: int) -> None:
     # Ctrl-C reaches every process; the parent reports it and stops the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(100_000)
+    _reuse_memory()
+
+
+def _reuse_memory() -> None:
     # Once glibc has seen a block this large freed, it reuses smaller ones and stops faulting them in anew.
     bytes(_REUSED_BYTES)
 

@@ -27,8 +27,6 @@ def bogofilter() -> None:
 def tune_for_serving() -> None:
     import ctypes
 
-    # Scoring takes a millisecond, and should not wait five for a thread that is saving.
-    sys.setswitchinterval(0.0005)
     # glibc would keep the memory of each replaced model, in pieces that the next may not fit.
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 20)
@@ -40,6 +38,8 @@ def _tuned_process() -> Iterator[None]:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Collections during the imports, and the last one at exit, find nothing and take a tenth of a short run.
     gc.set_threshold(100_000)
+    # A verdict, or a worker that hands over its results, should not wait five milliseconds for another thread.
+    sys.setswitchinterval(0.0001)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

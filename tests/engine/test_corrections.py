@@ -86,7 +86,7 @@ def test_workers_end_with_a_killed_parent():
             return process.status() == psutil.STATUS_ZOMBIE
         return True
 
-    with subprocess.Popen([SPAMNB, "train", "--ham", "box", "--jobs", "2"]) as parent:
+    with subprocess.Popen([SPAMNB, "train", "--ham", "box", "--jobs", "3"]) as parent:
         wait_until(lambda: sum("--jobs" in " ".join(c.cmdline()) for c in psutil.Process(parent.pid).children()) == 2)
         workers = psutil.Process(parent.pid).children()
         parent.kill()
