@@ -10,26 +10,30 @@ from spamnb.display import counted
 from spamnb.items import Item, Label, Skip
 from spamnb.sources import names
 from spamnb.sources.request import Source
+from spamnb.sources.takeout import SentSkip
 
 if TYPE_CHECKING:
     from spamnb.engine.engine import Engine
 
 
 class FolderLog:
-    """Those that are left out are named by their Skips."""
+    """Counts the messages of each Maildir folder as they go by, and notes the sent mail that was left out."""
 
     def __init__(self) -> None:
         self._read: Counter[tuple[str, Label | None]] = Counter()
-        self._sent: list[Source] = []
+        self._sent_files: list[Source] = []
+        self._sent_headers: list[bytes] = []
 
     def watch(self, items: Iterable[Item | Skip]) -> Iterator[Item | Skip]:
         for item in items:
             if isinstance(item, Item):
                 parent = item.source.rpartition("/")[0]
                 if parent.endswith(("/cur", "/new")):
-                    self._read[parent[:-4], item.label] += 1
+                    self._read[parent.rpartition("/")[0], item.label] += 1
+            elif isinstance(item, SentSkip):
+                self._sent_headers.append(item.header)
             elif item.reason.endswith(names.NOT_HAM["sent"]) and os.path.isfile(item.source):
-                self._sent.append(Source(item.source))
+                self._sent_files.append(Source(item.source))
             yield item
 
     def tell(self) -> None:
@@ -40,8 +44,11 @@ class FolderLog:
         from spamnb.engine.correspondents import digests_of
 
         found: set[bytes] = set()
-        for source in self._sent:
+        for header in self._sent_headers:
+            found |= digests_of(header)
+        for source in self._sent_files:
             for item in common.read([source], {}, labelled=False):
-                found |= digests_of(item.raw) if isinstance(item, Item) else set()
+                if isinstance(item, Item):
+                    found |= digests_of(item.raw)
         if found:
             engine.add_correspondents(found)

@@ -28,7 +28,6 @@ _LENGTH = re.compile(rb"\nContent-Length: *(\d{1,9})\r?\n", re.IGNORECASE)
 _MOZILLA_STATUS = re.compile(rb"\nX-Mozilla-Status: *([0-9A-Fa-f]{4})\b")
 _MOZILLA_STATUS2 = re.compile(rb"\nX-Mozilla-Status2: *([0-9A-Fa-f]{8})\b")
 _MOZILLA_EXPUNGED, _MOZILLA_IMAP_DELETED = 0x8, 0x200000
-_GMAIL_SPAM = re.compile(rb"\nX-Gmail-Labels:(?:[^\n]*,)? ?Spam(?:,|\r?\n)")
 
 
 def is_mbox(head: bytes) -> bool:
@@ -55,11 +54,6 @@ def is_deleted(message: bytes) -> bool:
         if (status := pattern.search(message, 0, end)) and int(status[1], 16) & flag:
             return True
     return False
-
-
-def is_gmail_spam(message: bytes) -> bool:
-    """Google Takeout puts every folder into one file."""
-    return _GMAIL_SPAM.search(message, 0, min(block_end(message), _LOOKAHEAD_BYTES)) is not None
 
 
 def _lead(head: bytes) -> int:

@@ -10,7 +10,7 @@ from spamnb import limits
 from spamnb.errors import LimitError, SourceError, describe
 from spamnb.items import Item, Label, Skip
 from spamnb.mail.bare_text import read_as
-from spamnb.sources import containers, formats, mbox, names, pipes
+from spamnb.sources import containers, formats, mbox, names, pipes, takeout
 from spamnb.sources.containers import Entry
 from spamnb.sources.request import STDIN, UNLABELLED, Source, TableOptions
 from spamnb.sources.streams import Budget, metered, read_message, resumed
@@ -143,8 +143,8 @@ class _Reader:
                 yield Skip(source, limits.MESSAGE_TOO_LARGE, True)
             elif mbox.is_deleted(raw):
                 yield Skip(source, "marked deleted")
-            elif label == "ham" and mbox.is_gmail_spam(raw):
-                yield Skip(source, "labelled Spam by Gmail, so not taken for ham")
+            elif label == "ham" and (skip := takeout.left_out_of_ham(entry.source, source, raw)):
+                yield skip
             else:
                 yield self._message(source, raw.removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n"), label)
 
