@@ -214,7 +214,7 @@ class Engine:
 
     def _over(self, store: Store) -> Self:
         engine = type(self)(store, self.cutoffs, base=self.models.base())
-        engine.lists = self.lists
+        engine.lists, engine.warn = self.lists, self.warn
         return engine
 
     def _scorer(self, user: str) -> Scorer:

@@ -8,6 +8,7 @@ from pathlib import Path
 from spamnb import files
 from spamnb.errors import ModelError, describe
 from spamnb.store.interface import Snapshot
+from spamnb.store.ledger import as_list
 
 
 def back_up(path: Path, successor: Snapshot, load: Callable[[Path], Snapshot]) -> list[Path]:
@@ -54,7 +55,7 @@ def _unused(path: Path) -> Path:
 
 
 def covers(model: Snapshot, other: Snapshot) -> bool:
-    """Whether a model holds every lesson that the other does, in no less detail."""
-    return model.metadata.pruned_features <= other.metadata.pruned_features and not other.ledger().lost_in(
-        model.ledger()
-    )
+    """Whether a model holds every lesson and correspondent that the other does, in no less detail."""
+    if model.metadata.pruned_features > other.metadata.pruned_features or other.ledger().lost_in(model.ledger()):
+        return False
+    return set(as_list(other.correspondents())) <= set(as_list(model.correspondents()))

@@ -129,3 +129,8 @@ def test_kills_lose_and_duplicate_nothing(owner, model):
     assert (owner.texts(JUNK), owner.texts("INBOX"), sizes(model)) == (sorted(spam), sorted(ham), (60, 60))
     assert (len(events("verdict")), len(events("move"))) == (90, 80)
     assert cut_short
+
+
+def test_a_dry_run_gives_the_warnings_of_a_real_one(owner, model):
+    owner.add("INBOX", PHISH.read_bytes())
+    assert "cannot promise" in owner.spamnb("sweep", "--dry-run", "--false-positive-rate", "0.0001").err
