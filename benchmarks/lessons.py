@@ -31,7 +31,7 @@ def limited(command: Command, message: Path) -> tuple[float, float]:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, int(kilobytes) / 1e3
 
 
-def upkeep_seconds(seen: dict[int, float]) -> None:
+def wait_for_upkeep(seen: dict[int, float]) -> None:
     """Wait for any background process, and note its processor time."""
     for process in psutil.process_iter(["cmdline"]):
         if "spamnb.engine.upkeep" in (process.info["cmdline"] or ()):
@@ -51,7 +51,7 @@ def on_the_command_line(models: dict[int, Path], unseen: Iterator[Path]) -> None
         classify.append(limited([SPAMNB, "classify", "--model", models[min(models)]], message)[0])
         for size, model in models.items():
             learn[size].append(limited([SPAMNB, "learn", f"--{message.parent.name}", "--model", model], message))
-            upkeep_seconds(upkeep[size])
+            wait_for_upkeep(upkeep[size])
     for size, model in models.items():
         seconds, megabytes = zip(*learn[size], strict=True)
         compare(f"learn, CPU, model of {size:,}", statistics.mean(seconds), "classify", statistics.mean(classify))

@@ -48,7 +48,7 @@ class _Reader:
 
     def standard_input(self, warn: Callable[[str], None]) -> Iterator[Item | Skip]:
         """One message, unless the user says otherwise: a sender's text can look like an mbox or a table."""
-        if self._options.many or any(self._options[:3]) or (self._labelled and self._label is None):
+        if self._options.many or self._options.describes_a_table() or (self._labelled and self._label is None):
             yield from self._opened(Entry(STDIN, (), pipes.open_standard_input), None, 0)
             return
         with pipes.open_standard_input() as stream:
@@ -126,9 +126,9 @@ class _Reader:
     def _table_kind(self, entry: Entry, name: str, head: bytes) -> str | None:
         if entry.source == STDIN:
             # A pipe has no name to go by.
-            is_table = self._options.many or any(self._options[:3]) or pipes.has_table_header(head)
+            is_table = self._options.many or self._options.describes_a_table() or pipes.has_table_header(head)
             return formats.table_kind("", head, is_table=is_table and not pipes.MAIL_START.match(head))
-        return formats.table_kind(name, head, is_table=not entry.path and any(self._options[:3]))
+        return formats.table_kind(name, head, is_table=not entry.path and self._options.describes_a_table())
 
     def _mailbox(self, entry: Entry, messages: Iterator[bytes | None], label: Label | None) -> Iterator[Item | Skip]:
         if label == "ham" and (found := names.why_not_ham(entry.path)):

@@ -22,6 +22,9 @@ class TableOptions(NamedTuple):
     many: bool = False
     """Whether standard input is read as a file is, and so may hold many messages."""
 
+    def describes_a_table(self) -> bool:
+        return bool(self.text_column or self.label_column or self.spam_label)
+
 
 class Source(NamedTuple):
     path: str

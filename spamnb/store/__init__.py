@@ -1,1 +1,1 @@
-"""Where counts live: in memory, in a file, or in a layer over another model."""
+"""Where counts live: in memory, in a file, in Redis, or in a layer over another model."""

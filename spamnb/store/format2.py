@@ -1,4 +1,4 @@
-"""Format 2 of the model file, up to where its journal begins. docs/model.md describes it.
+"""Format 2 of the model file, up to where its journal begins. docs/formats.md describes it.
 
 It is a pickle of one flat dictionary, so that `joblib.load` opens it. It is written here opcode by
 opcode, a piece at a time, and read by the offsets in its table of contents: never as a pickle.

@@ -148,7 +148,7 @@ class Store(ABC):
     def transaction(self, start: Metadata) -> AbstractContextManager["Store"]:
         """Be the only writer. All that the yielded store learns becomes one step, or with an error none.
 
-        `start` is for a store that holds no model yet. Only the Python API needs this.
+        `start` is for a store that holds no model yet.
         """
         raise NotImplementedError
 

@@ -7,7 +7,7 @@ from spamnb.errors import describe
 from spamnb.mail.message import parse
 from spamnb.text.features import Features
 
-# Raised whenever a message would give other keys than before. See docs/model.md.
+# Raised whenever a message would give other keys than before. See docs/formats.md.
 NEWEST_VERSION = 2
 
 

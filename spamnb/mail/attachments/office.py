@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from lxml import etree
 
 from spamnb import limits
-from spamnb.mail.attachments.opened import Opened
+from spamnb.mail.attachments.opened import FIELD_LINK, Opened
 
 # Where ECMA-376 and OpenDocument keep what is shown. Word's main part may have any name.
 _SHOWN = re.compile(
@@ -16,7 +16,6 @@ _SHOWN = re.compile(
     r"|xl/(?:sharedStrings|(?:worksheets|drawings)/[^/]*)\.xml|ppt/slides/[^/]*\.xml"
 )
 _BREAKS = frozenset(("p", "h", "si", "is", "br", "tab", "s", "line-break"))
-_FIELD_LINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
 # Word spends some fifty bytes of markup on a character, so this holds all the text that is read.
 _XML_BYTES = 2 * limits.MB
 _FEED_BYTES = 1 << 16
@@ -81,7 +80,7 @@ def read(content: bytes) -> Opened:
                 _feed(archive, name, collector)
     if any(name.endswith("vbaProject.bin") or name.startswith("Basic/") for name in names):
         facts.append("Office file with macros")
-    return Opened("".join(collector.pieces), collector.links + _FIELD_LINK.findall("".join(collector.fields)), facts)
+    return Opened("".join(collector.pieces), collector.links + FIELD_LINK.findall("".join(collector.fields)), facts)
 
 
 def _feed(archive: zipfile.ZipFile, name: str, collector: _Collector) -> None:

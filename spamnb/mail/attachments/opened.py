@@ -2,10 +2,14 @@
 
 import base64
 import json
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from spamnb import limits
+
+# A link in a Word field, in the old format and the new.
+FIELD_LINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
 
 class Opened(NamedTuple):

@@ -91,7 +91,7 @@ def _sheets(events: Sequence[Event], budget: Budget) -> Iterator[str]:
 
 
 def _thinned(sheet: str, budget: Budget) -> Iterator[str]:
-    """Of too long a sheet, both ends, without comments and empty rules."""
+    """Of too long a sheet, both ends, without comments and padding."""
     sheet = re.sub(r"(?s)(?>/\*.*?(?:\*/|\Z)|[;\s]{20,}+)++", " ", sheet, count=100_000)
     half = budget.left["style sheets"] // 4
     budget.left["style sheets"] -= min(len(sheet), 2 * half)
