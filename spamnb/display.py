@@ -1,6 +1,7 @@
-"""Makes text from mail, and file names, harmless where we show it."""
+"""Text for people: counts, sizes and bars, and what comes from mail or a file's name made harmless."""
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+# With tab and carriage return, OWASP's list; then the wide forms that East Asian spreadsheets take for them.
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def printable(text: str) -> str:
@@ -10,10 +11,14 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def begins_a_formula(cell: str) -> bool:
+    return cell.startswith(("\t", "\r")) or cell.lstrip().startswith(_FORMULA_STARTS)
+
+
 def spreadsheet_cell(text: str) -> str:
     """Text that a spreadsheet will not take for a formula."""
     text = printable(text)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return f"'{text}" if begins_a_formula(text) else text
 
 
 def counted(number: int, noun: str) -> str:

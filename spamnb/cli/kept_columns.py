@@ -10,15 +10,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from spamnb.display import printable
+from spamnb.display import begins_a_formula, printable
 from spamnb.errors import SourceError
 from spamnb.items import Item, Skip
 from spamnb.sources.rows import RowItem, RowSkip
 from spamnb.verdict import Verdict
 
 _ADDED = ("verdict", "probability", "log_odds", "reason")
-# OWASP's list of what begins a formula, and the wide forms that East Asian spreadsheets take for them.
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-][0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?")
 # What a terminal would act on. Tabs and line breaks are part of a cell's text.
 _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -62,7 +60,8 @@ class KeptColumns:
         width = max(len(table.headings), *(len(item.row.cells) for item, _ in self._done))
         headings = table.headings or _keys([], width)
         with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stream:
-            stream.write("\ufeff" * table.needs_byte_order_mark)
+            if table.needs_byte_order_mark:
+                stream.write("\ufeff")
             # Quoted, a cell cannot be split at another separator into one that begins a formula.
             rows = csv.writer(stream, delimiter=table.separator, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
             rows.writerow([*_cells(headings, width), *_added_names(headings)])
@@ -95,7 +94,7 @@ def _cells(cells: Sequence[str], width: int) -> list[str]:
 
 def _as_text(cell: str) -> str:
     cell = _CONTROL.sub(lambda control: printable(control[0]), cell)
-    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    return f"'{cell}" if begins_a_formula(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def _plain(value: Any) -> Any:

@@ -70,3 +70,8 @@ def test_it_takes_only_tables_with_the_same_columns(model, tmp_path):
     assert len(given_back("a.csv", "a.csv")) == 3
     assert "other columns" in spamnb("classify", "--keep-columns", "a.csv", "b.csv", code=1).err
     assert "for tables" in spamnb("classify", "--keep-columns", PHISH, code=1).err
+
+
+def test_a_file_name_is_kept_from_being_a_formula_as_a_cell_is(model, tmp_path):
+    write(tmp_path / "＝1+1", "Win cash now")
+    assert spamnb("classify", "--format", "csv", "＝1+1").out.splitlines()[1].startswith("'＝1+1,")
