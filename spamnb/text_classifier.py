@@ -103,9 +103,9 @@ class TextClassifier(BaseClassifier):
     def _start(self, X: Any, y: Any, classes: Any) -> Self:
         classes = np.unique(_labels(classes))
         if len(classes) != 2:
+            hint = " (partial_fit can be told both with classes=)" if len(classes) < 2 else ""
             raise ValueError(
-                f"Only binary classification is supported, but the classes are {classes[:5].tolist()}"
-                + " (partial_fit can be told both with classes=)" * (len(classes) < 2)
+                f"Only binary classification is supported, but the classes are {classes[:5].tolist()}{hint}"
             )
         spam = _spam_among(classes.tolist(), self.spam_label)
         spam_label = classes.tolist()[1 if spam is None else spam]

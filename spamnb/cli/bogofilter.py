@@ -20,12 +20,15 @@ def _flag(*names: str, text: str) -> Decorator:
 
 
 def _cutoffs(ctx: click.Context, param: click.Parameter, text: str) -> tuple[float | None, float | None]:
+    first, _, second = text.partition(",")
     try:
-        spam, ham = (float(part) if part else None for part in text.partition(",")[::2])
+        spam, ham = (float(part) if part else None for part in (first, second))
     except ValueError:
         raise click.BadParameter("give the spam and ham cut-offs, as in 0.99,0.2.") from None
     # To bogofilter, a ham cut-off of 0 means that nothing is unsure.
-    return spam if ham == 0 else ham, spam
+    if ham == 0:
+        ham = spam
+    return ham, spam
 
 
 @click.command(

@@ -64,7 +64,9 @@ class Run:
                     self._pass_through(stream)
                 else:
                     self._process(self._messages(STDIN, stream))
-        return ERROR_EXIT if self._has_failed else 0 if flags.ham_true else self._last_code
+        if self._has_failed:
+            return ERROR_EXIT
+        return 0 if flags.ham_true else self._last_code
 
     @cached_property
     def _engine(self) -> "Engine":
@@ -148,7 +150,7 @@ class Run:
             if skip.is_error:
                 self._fail(skip)
         read = report.read.total()
-        summary = f"# {report.features} words, {read} message{'s' * (read != 1)}"
+        summary = f"# {report.features} words, {read} {'message' if read == 1 else 'messages'}"
         self._syslog(summary)
         if self._flags.verbosity:
             print(summary, file=sys.stderr)

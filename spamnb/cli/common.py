@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 CutoffFlags = tuple[float | None, ...]
+"""The ham cut-off, the spam cut-off and perhaps the false-positive rate; None where no flag gave one."""
 LabelledPaths = tuple[Sequence[str], Sequence[str], Sequence[str]]
+"""The arguments, then each --ham, then each --spam."""
 
 _PROGRESS_SECONDS = 0.25
 _MOST_LISTED = 50
@@ -53,7 +55,7 @@ def tell_saved(saved: "Saved") -> None:
     for backup, what in zip(saved.backups, kinds, strict=False):
         say(f"{what} is kept as {backup}")
     if saved.dropped and saved.backups:
-        lessons = f", {saved.dropped_lessons:,} of them taught after its training" * bool(saved.dropped_lessons)
+        lessons = f", {saved.dropped_lessons:,} of them taught after its training" if saved.dropped_lessons else ""
         warn(
             f"warning: this drops {counted(saved.dropped, 'lesson')} of the model it replaces{lessons}. To keep them, "
             f"restore {saved.backups[0]} and add the new mail with 'spamnb learn --only-new'"
@@ -84,7 +86,7 @@ def labelled_sources(labelled: LabelledPaths) -> list[Source]:
     require_existing(sources)
     if both := set(map(os.path.realpath, ham)) & set(map(os.path.realpath, spam)):
         raise click.UsageError(f"{min(both)} is given as both ham and spam.")
-    warn_if_swapped(sources)
+    _warn_if_swapped(sources)
     return sources
 
 
@@ -94,7 +96,7 @@ def require_existing(sources: Iterable[Source]) -> None:
             raise SourceError(f"{source.path} does not exist: check the path")
 
 
-def warn_if_swapped(sources: Iterable[Source]) -> None:
+def _warn_if_swapped(sources: Iterable[Source]) -> None:
     from spamnb.sources.names import suggested_label
 
     for path, label in sources:
@@ -146,7 +148,9 @@ class SkipLog:
             f"Skipped {number:,}: {reason} ({self._examples[reason]}{', ...' if number > 1 else ''})"
             for reason, number in self._left_out.items()
         ]
-        return lines + [f"Skipped {self.errors:,}: could not be read, as named above"] * bool(self.errors)
+        if self.errors:
+            lines.append(f"Skipped {self.errors:,}: could not be read, as named above")
+        return lines
 
 
 def tell_skipped(report: "Report") -> int:

@@ -24,6 +24,7 @@ _SHARE = options.Number(0, 1, min_open=True, max_open=True)
 _FILE = click.Path(dir_okay=False, path_type=Path)
 # The report names the cut-off for this false-positive rate, unless another is given.
 _USUAL_RATE = 0.001
+_USUAL_SPLIT = 0.2
 
 
 class _Request(NamedTuple):
@@ -96,7 +97,8 @@ def eval_command(
     if corrections_only and not online:
         raise click.UsageError("--corrections-only goes with --online.")
     asked = Config().cutoffs(*cutoffs)
-    wanted_rate = cutoffs[-1] or asked.false_positive_rate or _USUAL_RATE
+    *_, rate_flag = cutoffs
+    wanted_rate = rate_flag or asked.false_positive_rate or _USUAL_RATE
     if report:
         _check_report(report)
     if predictions:
@@ -114,7 +116,7 @@ def eval_command(
     if online:
         trial = trials.Online(reread, cases, jobs, common.with_progress, corrections_only=corrections_only)
     else:
-        trial = trials.HeldOut(reread, cases, jobs, *_test_sets(cases, split or 0.2, seed, folds, by_date))
+        trial = trials.HeldOut(reread, cases, jobs, *_test_sets(cases, split or _USUAL_SPLIT, seed, folds, by_date))
 
     outcome = trial.run(chosen, asked)
     if outcome.caveat:
@@ -134,8 +136,8 @@ def eval_command(
         for algorithm in (name for name in ALGORITHMS if name != chosen.algorithm):
             other = _with_algorithm(chosen._asdict(), algorithm)
             other["alpha"] = settings.get("alpha")
-            judged, _, _, more = trial.run(choose(**other), asked)
-            figures["comparison"][algorithm] = metrics.measure(judged, wanted_rate, by_source) | more
+            rival = trial.run(choose(**other), asked)
+            figures["comparison"][algorithm] = metrics.measure(rival.judged, wanted_rate, by_source) | rival.figures
     print(json.dumps(figures) if output == "json" else "\n".join(terminal.lines(figures)))
     if chosen.features == "mail":
         for leak in leaks.warnings():
@@ -158,8 +160,10 @@ def _index(items: Iterable[Item | Skip], jobs: int | None) -> "tuple[list[Case],
     log = common.SkipLog()
     for skip in skipped:
         log.add(skip)
-    for line in log.summary() + [f"Skipped {counted(repeats, 'repeat')}: a message counts once"] * bool(repeats):
+    for line in log.summary():
         warn(line)
+    if repeats:
+        warn(f"Skipped {counted(repeats, 'repeat')}: a message counts once")
     return cases, repeats
 
 

@@ -66,7 +66,8 @@ def history_command(
         return
     oldest = time.time() - days * _DAY_SECONDS if days else 0
     rows = [row for row in _rows(history, user) if row.time >= oldest and _holds(row, words)]
-    shown = rows[-(limit or (_SHOWN_AS_TEXT if output == "text" else len(rows))) :]
+    most = limit or (_SHOWN_AS_TEXT if output == "text" else len(rows))
+    shown = rows[-most:]
     for row in shown:
         common.say(json.dumps(_record(row)) if output == "json" else _line(row))
     if len(shown) < len(rows) and not limit:
@@ -95,8 +96,9 @@ def stats_command(user: str | None, output: str, model: str | None) -> None:
 
     weeks = by_week(_rows(open_history(common.open_engine(model)), user))
     if output == "json":
-        for monday, *counts in weeks:
-            print(json.dumps({"week": monday.isoformat()} | dict(zip(weeks[0]._fields[1:], counts, strict=True))))
+        for week in weeks:
+            counts = week._asdict()
+            print(json.dumps({"week": counts.pop("monday").isoformat(), **counts}))
     elif weeks:
         _chart(weeks)
 

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from spamnb.mailboxes.mailbox import Folder, Mailbox
     from spamnb.mailboxes.roles import Choices
 
+_WAYS_TO_SIGN_IN = {"password_command", "token_command"}
+_WAYS_TO_CONNECT = {"starttls", "no_tls"}
+
 _connection = options.bundle(
     "connection",
     dict,
@@ -132,10 +135,12 @@ def _account(
     saved = config.account(flags.pop("account"), flags["host"], flags["user"])
     given = {name: value for name, value in flags.items() if value}
     # A flag or the environment overrules the file's way of doing the same thing.
-    has_secret = given.keys() & {"password_command", "token_command"} or os.environ.get("SPAMNB_IMAP_PASSWORD")
-    overruled = {"model", *(("password_command", "token_command") if has_secret else ())}
-    overruled |= {"starttls", "no_tls"} if given.keys() & {"starttls", "no_tls"} else set()
-    values = {name: value for name, value in saved.items() if name not in overruled} | given
+    overruled: set[str] = set()
+    if given.keys() & _WAYS_TO_SIGN_IN or os.environ.get("SPAMNB_IMAP_PASSWORD"):
+        overruled |= _WAYS_TO_SIGN_IN
+    if given.keys() & _WAYS_TO_CONNECT:
+        overruled |= _WAYS_TO_CONNECT
+    values = {name: value for name, value in saved.items() if name not in overruled and name != "model"} | given
     if not values.keys() >= {"host", "user"}:
         raise click.UsageError(f"give --host and --user, or an account in {config.path}.")
     choices = Choices(**{name: values.pop(name) for name in Choices._fields if name in values})

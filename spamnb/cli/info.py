@@ -24,19 +24,24 @@ def info_command(model: str | None, output: str) -> None:
         return
     settings = facts["settings"] | {"stop_words": len(facts["settings"]["stop_words"]) or None}
     pruned = f" ({facts['pruned_features']:,} more were pruned)" if facts["pruned_features"] else ""
-    for name, value in (
+    rows = [
         ("Model", facts["path"]),
         ("Size", file_size(facts["bytes"])),
         ("Messages", f"{facts['ham']:,} ham, {facts['spam']:,} spam"),
-        *([("Base", _base_line(facts["base"]))] if "base" in facts else []),
+    ]
+    if "base" in facts:
+        rows.append(("Base", _base_line(facts["base"])))
+    rows += [
         ("Features", f"{facts['features']:,}{pruned}"),
         ("Settings", ", ".join(f"{name.replace('_', '-')} {value}" for name, value in settings.items() if value)),
         ("Ham words", ", ".join(word["word"] for word in facts["ham_words"])),
         ("Spam words", ", ".join(word["word"] for word in facts["spam_words"])),
-        *[("Expect", facts["expectation"])] * bool(facts["expectation"]),
-        *(("Advice", advice) for advice in facts["advice"]),
-        *(("Warning", warning) for warning in facts.get("warnings", ())),
-    ):
+    ]
+    if facts["expectation"]:
+        rows.append(("Expect", facts["expectation"]))
+    rows += [("Advice", advice) for advice in facts["advice"]]
+    rows += [("Warning", warning) for warning in facts.get("warnings", ())]
+    for name, value in rows:
         common.say(f"{name + ':':<12}{value}")
 
 

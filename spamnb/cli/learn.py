@@ -18,6 +18,7 @@ from spamnb.sources.request import UNLABELLED, Source
 if TYPE_CHECKING:
     from spamnb.engine.report import Report
 
+_OTHER = {"ham": "spam", "spam": "ham"}
 _SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a labelled table or folder."
 
 
@@ -94,7 +95,8 @@ def unlearn_command(paths: Sequence[str], files_from: str | None, model: str | N
         return
     report = engine.learn_many(items, jobs=None)
     parts = [f"Unlearned {counted(report.unlearned, 'message')}"]
-    parts += [f"{report.unknown:,} not in the model (never learned), so left alone"] * bool(report.unknown)
+    if report.unknown:
+        parts.append(f"{report.unknown:,} not in the model (never learned), so left alone")
     _conclude(report, parts, engine.store.name)
 
 
@@ -110,13 +112,15 @@ def _read(
 
 def _learned(report: "Report", label: Label | None) -> list[str]:
     """What a run of lessons did. With no `label`, the messages had their own."""
-    first, other = label or "ham", LABELS[label != "spam"]
+    first = label or "ham"
     parts = [f"Learned {counted(report.learned[first], 'new message')} as {first}"]
     if label is None:
         parts[0] += f" and {report.learned['spam']:,} as spam"
-    parts += [f"moved {moved:,} from {LABELS[to == 'ham']} to {to}" for to in LABELS if (moved := report.moved[to])]
-    parts += [f"{report.repeated:,} already learned" + f" as {label}" * bool(label)] * bool(report.repeated)
-    parts += [f"{report.kept:,} left as {other if label else 'they were'}"] * bool(report.kept)
+    parts += [f"moved {report.moved[to]:,} from {_OTHER[to]} to {to}" for to in LABELS if report.moved[to]]
+    if report.repeated:
+        parts.append(f"{report.repeated:,} already learned" + (f" as {label}" if label else ""))
+    if report.kept:
+        parts.append(f"{report.kept:,} left as {_OTHER[label] if label else 'they were'}")
     return parts
 
 

@@ -29,12 +29,12 @@ _SUBJECT_CHARACTERS = 60
 
 def train(mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limit: int) -> None:
     from spamnb.engine import maintenance
-    from spamnb.mailboxes.train import train
+    from spamnb.mailboxes.train import learn_folders
 
     visit = Visit(mailbox, choices, state, engine, open_history(engine))
     for name in sorted(visit.roles.found):
         common.say(f"{name}: taken for {visit.roles.taken_for(name)}")
-    sent = train(visit, limit, common.with_progress)
+    sent = learn_folders(visit, limit, common.with_progress)
     for skip in visit.lessons.skipped:
         warn(f"{skip.source}: {skip.reason}")
     learned = visit.lessons.learned
@@ -77,11 +77,11 @@ class Sweeper:
         return sweep.inbox
 
     def _tell(self, events: Iterable[Event], warned_before: set[str]) -> Counter[str]:
-        would = "would " * self._flags.dry_run
+        would = "would " if self._flags.dry_run else ""
         tally: Counter[str] = Counter()
         for event in events:
             if isinstance(event, Skip):
-                # A watch says of a lasting trouble only that it began.
+                # A watch warns of a lasting trouble once, not at every sweep.
                 if (text := f"{event.source}: {event.reason}") not in warned_before:
                     warn(text)
                 self._warned.add(text)

@@ -61,8 +61,10 @@ def _given(**values: Any) -> dict[str, Any]:
 
 
 def _settings(stop_words: str | None, **values: Any) -> dict[str, Any]:
-    if stop_words is None or stop_words.lower() == "english":
-        return _given(stop_words=stop_words and "english", **values)
+    if stop_words is None:
+        return _given(**values)
+    if stop_words.lower() == "english":
+        return _given(stop_words="english", **values)
     from spamnb.mail.charsets import decode
 
     with open(stop_words, "rb") as stream:

@@ -19,6 +19,7 @@ def prune_command(model: str | None, min_df: int | None, max_features: int | Non
     from spamnb.engine.maintenance import prune
 
     engine = common.open_engine(model)
+    # For the clear error that a missing or damaged model gives.
     engine.sizes()
     size = engine.store.size()
     outcome = prune(engine, min_df or (1 if max_features else 2), max_features)

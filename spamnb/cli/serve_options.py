@@ -45,7 +45,7 @@ class _Mode(click.ParamType):  # type: ignore[type-arg]
 
 
 def _is_path(address: str) -> bool:
-    """Not of Postfix's own way to write one, unix:/run/..., which would make a folder named 'unix:'."""
+    """False for Postfix's own spelling, unix:/run/..., which would make a folder named 'unix:'."""
     return "/" in address and ":" not in address.partition("/")[0]
 
 

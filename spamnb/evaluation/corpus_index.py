@@ -66,10 +66,10 @@ def _describe(item: Item) -> Case | Skip:
     if not whole.strip() or item.label is None:
         return Skip(item.source, "empty")
     words = " ".join(message.text.lower().split()).encode(errors="replace")
-    body_hash = words or message.subject.encode(errors="replace") + whole[block_end(whole) :]
+    body = words or message.subject.encode(errors="replace") + whole[block_end(whole) :]
     sender = next((decode_header(value[:1000]) for name, value in message.headers if name == b"from"), "")
     shown = _cut(sender, _SENDER_CHARACTERS), _cut(message.subject or message.text, _SUBJECT_CHARACTERS)
-    return Case(item.source, item.label, digest(whole), digest(body_hash), _date(message), *shown)
+    return Case(item.source, item.label, digest(whole), digest(body), _date(message), *shown)
 
 
 def _cut(text: str, most: int) -> str:

@@ -40,10 +40,12 @@ def verdicts(figures: Figures) -> Section:
 def weeks(figures: Figures, *, bars: bool) -> list[Section]:
     if "weeks" not in figures:
         return []
-    rows = [["week of", "spam", "seen", *[""] * bars, "ham", "lost", "doubted"]]
+    rows = [["week of", "spam", "seen", *([""] if bars else []), "ham", "lost", "doubted"]]
     for week in figures["weeks"]:
         share = week["spam_seen"] / max(week["spam"], 1)
-        seen = [f"{share:.0%}" if week["spam"] else "-", *[bar(share, _BAR_WIDTH, "█")] * bars]
+        seen = [f"{share:.0%}" if week["spam"] else "-"]
+        if bars:
+            seen.append(bar(share, _BAR_WIDTH, "█"))
         ham = [f"{week[key]:,}" for key in ("ham", "ham_lost", "ham_doubted")]
         rows.append([week["week"], f"{week['spam']:,}", *seen, *ham])
     return [Section("Week by week", [Table(rows)])]

@@ -33,7 +33,8 @@ def by_date(cases: Sequence[Case], share: float) -> list[Case]:
         if 2 * len(dated) < len(groups) or len(dated) < 2:
             raise SourceError(f"most of the {label} has no Received or Date header, so --by-date cannot order it")
         goal = len(test) + _test_size(groups, share)
-        for group in sorted(dated, key=_first_seen)[:0:-1]:
+        # The oldest always trains.
+        for group in reversed(sorted(dated, key=_first_seen)[1:]):
             if len(test) < goal:
                 test += group
     return test
@@ -57,6 +58,7 @@ def _by_class(cases: Sequence[Case], seed: int, fewest: int) -> list[list[Copies
         copies[case.body_hash].append(case)
     classes: dict[Label, list[Copies]] = {label: [] for label in LABELS}
     for body_hash in sorted(copies, key=lambda body_hash: digest(b"%d %s" % (seed, body_hash))):
+        # Copies under both labels go with the ham, which sorts first.
         classes[min(case.label for case in copies[body_hash])].append(copies[body_hash])
     for label, groups in classes.items():
         if len(groups) < fewest:

@@ -19,7 +19,8 @@ def lines(figures: Figures) -> Iterator[str]:
         yield ""
         yield section.title
         for place, table in enumerate(section.tables):
-            yield from [""] * bool(place)
+            if place:
+                yield ""
             yield from _aligned(table)
         for heading, *rest in section.entries:
             yield f"  {printable(heading)}"

@@ -16,7 +16,7 @@ from spamnb.mailboxes.state import State
 # What synchronisers add to find their own upload again.
 _MARKS = headers.field_pattern(rb"x-tuid|x-offlineimap")
 _LONGEST_MARKS = 200
-# With the body, these make a message the one that it is: all that a reader sees, and its one way here.
+# With the body, these identify a message: all that a reader sees, and the route that it came by.
 # A Message-ID alone would not do, since anyone can write it.
 _IDENTIFYING = headers.field_pattern(
     rb"received|from|sender|reply-to|to|cc|subject|date|message-id|content-type|content-transfer-encoding"
@@ -94,4 +94,6 @@ def _first_copy(state: State, own: bytes, unmarked: bytes, fingerprint: bytes) -
     if state.status(own):
         return own
     row = state.execute("SELECT known_as FROM copies WHERE fingerprint = ?", [fingerprint]).fetchone()
-    return bytes(row[0]) if row else unmarked if state.status(unmarked) else own
+    if row:
+        return bytes(row[0])
+    return unmarked if state.status(unmarked) else own

@@ -26,7 +26,9 @@ class Corrections:
             for uid in survey.contents.not_junk
             if survey.examined.get(uid) and not self._state.was_called_not_junk(survey.examined[uid])
         }
-        for mail in self._visit.read(name, marked.union(sorted(copies.unrecognised(self._state, name))[-NEWEST:])):
+        # These are read again so that their copies can be known.
+        from_version_1 = sorted(copies.unrecognised(self._state, name))[-NEWEST:]
+        for mail in self._visit.read(name, marked.union(from_version_1)):
             self._state.note(name, mail.uid, mail.digest)
             if mail.uid in marked:
                 self._state.note_not_junk(mail.digest)
@@ -34,8 +36,7 @@ class Corrections:
 
     def in_junk(self, survey: Survey) -> Iterator[Lesson]:
         # What was there before we came is read too, so that its rescue can be known.
-        newest = set(sorted(survey.contents.present)[-NEWEST:])
-        uids = [uid for uid in survey.unexamined() if uid >= survey.first_new or uid in newest]
+        uids = survey.arrivals() | (survey.unexamined() & survey.newest(NEWEST))
         for mail in self._visit.read(survey.folder.name, uids):
             status = self._state.status(mail.digest)
             is_known_there = status in (Status.MOVED, Status.JUNKED)
@@ -53,9 +54,7 @@ class Corrections:
 
     def in_unsure(self, survey: Survey) -> Iterator[Lesson]:
         """Lying there teaches nothing."""
-        for mail in self._visit.read(
-            survey.folder.name, (uid for uid in survey.unexamined() if uid >= survey.first_new)
-        ):
+        for mail in self._visit.read(survey.folder.name, survey.arrivals()):
             self._visit.note(mail, None)
         return iter(())
 
@@ -84,4 +83,4 @@ class Corrections:
     def _correct(self, mail: Mail, label: Label, reason: str) -> list[Lesson]:
         learned = self._visit.lessons.learned_as(mail.digest)
         is_news = learned is None or learned.label != label or learned.origin == "automatic"
-        return [Lesson(mail, label, "person", reason)] * is_news
+        return [Lesson(mail, label, "person", reason)] if is_news else []

@@ -84,4 +84,5 @@ class Lessons:
 
 
 def _weakness(learned: Learned) -> tuple[bool, bool, bool]:
+    """A person's word is strongest and spamnb's own weakest; between equals, ham wins."""
     return learned.origin != "person", learned.origin == "automatic", learned.label == "spam"

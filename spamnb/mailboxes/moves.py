@@ -42,11 +42,12 @@ def carry_out(visit: Visit) -> Iterator[Move]:
         if was_made:
             _record(visit, move)
         state.finish(move, was_made=was_made)
-        yield from [move] * was_made
+        if was_made:
+            yield move
     state.commit()
 
 
-def once(visit: Visit, validity: int, uid: int, digest: bytes) -> str:
+def history_key(visit: Visit, validity: int, uid: int, digest: bytes) -> str:
     """Names a delivery in the history, so that a run that repeats a cut one adds no second row."""
     return f"{visit.state.name} {validity} {uid} {digest.hex()}"
 
@@ -60,5 +61,5 @@ def _moved(visit: Visit, move: Move) -> bool:
 
 
 def _record(visit: Visit, move: Move) -> None:
-    source, key = visit.mailbox.source(INBOX, move.uid), once(visit, *move[:3])
+    source, key = visit.mailbox.source(INBOX, move.uid), history_key(visit, move.validity, move.uid, move.digest)
     visit.history.move(move.digest, move.target.name, via=visit.mailbox.kind, source=source, once=key)

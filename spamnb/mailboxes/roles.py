@@ -43,8 +43,11 @@ class Roles:
         """What training makes of a folder."""
         if name in self.spam:
             return "spam"
-        uses = ["ham, where read" if name == INBOX else "ham"] * (name in self.ham)
-        uses += ["sent mail, which gives correspondents"] * (name in self.sent)
+        uses = []
+        if name in self.ham:
+            uses.append("ham, where read" if name == INBOX else "ham")
+        if name in self.sent:
+            uses.append("sent mail, which gives correspondents")
         role = "the unsure folder" if name == self.unsure else self.found.get(name)
         return ", and ".join(uses) or f"nothing ({role or 'if it is ham, name it with --ham-folder'})"
 

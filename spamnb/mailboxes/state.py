@@ -129,14 +129,16 @@ class State:
     # Moves
 
     def plan(self, move: Move) -> None:
-        self.execute("REPLACE INTO moves VALUES (?, ?, ?, ?, ?, ?)", [*move[:3], *move.target])
+        self.execute(
+            "REPLACE INTO moves VALUES (?, ?, ?, ?, ?, ?)", [move.validity, move.uid, move.digest, *move.target]
+        )
 
     def planned(self) -> list[Move]:
         rows = self.execute("SELECT * FROM moves ORDER BY uid")
         return [Move(validity, uid, key, Folder(*target)) for validity, uid, key, *target in rows]
 
     def finish(self, move: Move, *, was_made: bool = True) -> None:
-        self.execute("DELETE FROM moves WHERE validity = ? AND uid = ?", move[:2])
+        self.execute("DELETE FROM moves WHERE validity = ? AND uid = ?", [move.validity, move.uid])
         if not was_made:
             self.execute("UPDATE messages SET fate = ? WHERE digest = ?", [Status.LEFT.value, move.digest])
 

@@ -96,7 +96,7 @@ class Sweep:
         inbox = self.inbox = survey.folder
         unread, kept = survey.contents.unread, 0
         renumbered = [move for move in self._state.planned() if move.validity != inbox.validity]
-        for mail in self._visit.read(INBOX, (u for u in survey.unexamined() if u in unread or u >= survey.first_new)):
+        for mail in self._visit.read(INBOX, survey.arrivals() | (survey.unexamined() & unread)):
             if move := next((move for move in renumbered if move.digest == mail.digest), None):
                 renumbered.remove(move)
                 self._state.finish(move)
@@ -113,10 +113,11 @@ class Sweep:
             self._state.finish(move)
 
     def _in_archive(self, survey: Survey) -> Iterator[Lesson]:
-        for mail in self._visit.read(survey.folder.name, (u for u in survey.unexamined() if u >= survey.first_new)):
+        for mail in self._visit.read(survey.folder.name, survey.arrivals()):
             if (lessons := self._corrections.of_kept(mail, survey)) is None:
                 self._leave(mail)
-            yield from lessons or ()
+            else:
+                yield from lessons
 
     def _leave(self, mail: Mail) -> None:
         self._visit.note(mail, None if self._state.status(mail.digest) else Status.LEFT)
@@ -136,10 +137,8 @@ class Sweep:
                 self._leave(mail)
                 yield Skip(mail.source, f"left unjudged: {describe(error)}", True)
                 continue
-            about, key = (
-                About.of(mail.raw, mail.digest),
-                moves.once(self._visit, self.inbox.validity, mail.uid, mail.digest),
-            )
+            about = About.of(mail.raw, mail.digest)
+            key = moves.history_key(self._visit, self.inbox.validity, mail.uid, mail.digest)
             self._visit.history.verdict(about, verdict, via=self._visit.mailbox.kind, source=mail.source, once=key)
             target = {"spam": self._roles.junk, "unsure": self._roles.unsure}.get(verdict.label)
             if target:

@@ -12,7 +12,7 @@ from spamnb.mailboxes.visit import Visit
 Progress = Callable[[Iterable[Mail], str], Iterator[Mail]]
 
 
-def train(visit: Visit, limit: int, progress: Progress) -> int:
+def learn_folders(visit: Visit, limit: int, progress: Progress) -> int:
     """Returns how many sent messages were read."""
     try:
         # Ham comes last, so that it wins for a message that is in both.
@@ -29,7 +29,9 @@ def _learn_folder(visit: Visit, name: str, label: Label, limit: int, progress: P
     survey = visit.survey(name)
     present, unread, not_junk = survey.contents
     # Nobody has looked at unread inbox mail, so it may be spam.
-    sorted_by_owner = present - not_junk if label == "spam" else present - unread if name == INBOX else present
+    sorted_by_owner = present - unread if name == INBOX else present
+    if label == "spam":
+        sorted_by_owner = present - not_junk
     newest = sorted(sorted_by_owner)[-limit:]
     new = [uid for uid in newest if uid not in survey.examined or _is_unlearned(visit, survey.examined[uid], label)]
     for mail in progress(visit.read(name, new), f"Fetching {name}"):
@@ -53,9 +55,13 @@ def _meaning(status: Status | None, label: Label, learned: Learned | None) -> tu
             return None, None
         if status in (Status.LEFT, Status.RESCUED):
             return "person", Status.JUNKED
-        return None if learned == ("ham", "person") else "training", Status.JUNKED
+        if learned == Learned("ham", "person"):
+            return None, Status.JUNKED
+        return "training", Status.JUNKED
+    if status is Status.JUNKED and learned is None:
+        return "training", Status.RESCUED
     if status in AWAY:
-        return "training" if learned is None and status is Status.JUNKED else "person", Status.RESCUED
+        return "person", Status.RESCUED
     # To have read a message says less than to have called it spam.
     is_called_spam = learned is not None and learned.label == "spam" and learned.origin != "automatic"
-    return None if is_called_spam else "training", status or Status.LEFT
+    return (None if is_called_spam else "training"), (status or Status.LEFT)

@@ -29,6 +29,13 @@ class Survey(NamedTuple):
     def unexamined(self) -> set[int]:
         return self.contents.present - self.examined.keys()
 
+    def arrivals(self) -> set[int]:
+        """The unexamined messages that came after spamnb first did."""
+        return {uid for uid in self.unexamined() if uid >= self.first_new}
+
+    def newest(self, most: int) -> set[int]:
+        return set(sorted(self.contents.present)[-most:])
+
 
 class Visit:
     def __init__(self, mailbox: Mailbox, choices: Choices, state: State, engine: Engine, history: History) -> None:
@@ -73,7 +80,7 @@ class Visit:
         if is_known and self.state.is_settled(record, signature):
             return 0
         survey = self.survey(name, record)
-        newest = set(sorted(survey.contents.present)[-limit:])
+        newest = survey.newest(limit)
         found, done, read, is_finished = {marker}, [], 0, True
         for sent in self.mailbox.fetch(newest & survey.unexamined() if is_known else newest, header_only=True):
             if isinstance(sent, Fetched):

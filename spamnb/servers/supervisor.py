@@ -51,7 +51,8 @@ class Supervisor:
         self._open_books, self._policy, self._listeners, self._sessions = open_books, policy, listeners, sessions
         self._workers = workers
         # With one more helper than workers, even a single worker's slow message leaves one free.
-        self._rows = range(1, 1 + workers + workers + 1)
+        helper_count = workers + 1
+        self._rows = range(1, 1 + workers + helper_count)
         self._counters = Counters(self._rows.stop)
         self._children: dict[int, tuple[int, float]] = {}
         self._queue, self._helpers_queue = socket.socketpair()

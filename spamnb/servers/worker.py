@@ -27,7 +27,7 @@ class Worker:
         self._stop = asyncio.Event()
 
     async def run(self, listeners: Sequence[Listener], lifeline: int) -> None:
-        """Until SIGTERM, or the supervisor's end of the `lifeline` pipe closes."""
+        """Until SIGTERM, or the supervisor's end of the `lifeline` socket closes."""
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGTERM, self._stop.set)
         loop.add_reader(lifeline, self._stop.set)

@@ -97,11 +97,14 @@ def _dialect(top: list[str], options: TableOptions) -> _Dialect:
         is_even = all(len(row) == len(rows[0]) for row in rows)
         # The last record may be cut short by the end of the sample.
         is_sound = not any(record.fault for record in records[:-1])
-        return labels if 4 * labels >= len(rows) or options.spam_label else 0, header, is_sound and is_even
+        are_labels_common = 4 * labels >= len(rows) or bool(options.spam_label)
+        return (labels if are_labels_common else 0), header, (is_sound and is_even)
 
     dialects = [_Dialect(separator, True, skips) for skips in (False, True) for separator in separators]
-    # A TSV is often written with no quoting, and then a quote is just a character.
-    return max(dialects + [_Dialect("\t", False)] * ("\t" in separators), key=merit)
+    if "\t" in separators:
+        # A TSV is often written with no quoting, and then a quote is just a character.
+        dialects.append(_Dialect("\t", False))
+    return max(dialects, key=merit)
 
 
 def _records(lines: Iterable[str], dialect: _Dialect) -> Iterator[Row]:

@@ -86,7 +86,8 @@ def under(headings: Row, data: Sequence[Row], options: TableOptions, *, needs_la
 
 def is_header(row: Row, options: TableOptions) -> bool:
     """Whether a row names a column that we know, or that the user has named."""
-    named = {_plain(name) for name in options[:2] if isinstance(name, str) and not name.isdigit()}
+    given = options.text_column, options.label_column
+    named = {_plain(name) for name in given if name is not None and not name.isdigit()}
     names = [_plain(name) for name in row if len(name) <= _HEADING_CHARACTERS]
     if len(names) < len(row):
         return False

@@ -40,7 +40,8 @@ def split(head: bytes, rest: IO[bytes], most_bytes: int = limits.MESSAGE_BYTES) 
     pieces = _pieces(head, rest, most_bytes)
     waiting: deque[bytes | None] = deque()
     while True:
-        waiting.extend(islice(pieces, 0 if waiting else 1))
+        if not waiting:
+            waiting.extend(islice(pieces, 1))
         if not waiting:
             return
         piece = waiting.popleft()
@@ -97,7 +98,8 @@ def _with_quoted_messages(piece: bytes, waiting: deque[bytes | None], more: Iter
     missing = int(declared[1]) - (len(piece) - piece.find(b"\n", end) - 1)
     taken = 0
     while missing > 0 and taken < _QUOTED_ENVELOPES:
-        waiting.extend(islice(more, 1 if taken == len(waiting) else 0))
+        if taken == len(waiting):
+            waiting.extend(islice(more, 1))
         if taken == len(waiting) or not (following := waiting[taken]):
             return piece
         missing -= len(following)

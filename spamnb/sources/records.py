@@ -68,11 +68,13 @@ def value(fields: dict[str, Any], heading: str) -> Any:
 
 def _json_values(lines: Iterator[str]) -> _Numbered:
     filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-    for number, line in filled:
-        if line.lstrip().startswith("[") or line.strip() == "{":
-            yield from _json_document(chain([line], (line for _, line in filled)))
-            return
-        yield from ((number, _json_line(number, line)) for number, line in chain([(number, line)], filled))
+    if (first := next(filled, None)) is None:
+        return
+    opening, numbered = first[1].strip(), chain([first], filled)
+    if opening.startswith("[") or opening == "{":
+        yield from _json_document(line for _, line in numbered)
+    else:
+        yield from ((number, _json_line(number, line)) for number, line in numbered)
 
 
 def _json_line(number: int, line: str) -> dict[str, Any] | Row:

@@ -141,7 +141,7 @@ def test_a_reader_that_fell_too_far_behind_says_so(server):
     stale = engine.store.snapshot()
     engine.learn(MAIL[0].raw, "ham")
     undo_keys = server.client.keys("spamnb:undo:*")
-    assert all(0 < server.client.ttl(key) <= 600 for key in undo_keys)
+    assert undo_keys and all(0 < server.client.ttl(key) <= 600 for key in undo_keys)
     server.client.delete(*undo_keys)
     with pytest.raises(ModelError, match="changed too much"):
         lines(stale)

@@ -13,6 +13,7 @@ from spamnb.servers.http import metrics
 from spamnb.servers.http.access import HttpRefusal
 from spamnb.servers.policy import Cause, Refusal, refusal_for
 from spamnb.servers.service import Exchange, Service
+from spamnb.sources.request import INPUTS, STDIN
 from spamnb.verdict import as_record, explanation_record
 
 # Each path's method and parameters.
@@ -27,8 +28,6 @@ _PATHS = {
 # The wrapping would be judged as if it were the message.
 _WRAPPED = ("application/json", "multipart/form-data")
 _MOST_EVIDENCE = 1_000
-# What `classify` calls standard input.
-_SOURCE = "-"
 
 
 class Reply(NamedTuple):
@@ -63,7 +62,7 @@ class Call(NamedTuple):
         label = next((label for label in LABELS if label == given.get("label", "").lower()), None)
         if "label" in names and label is None:
             raise Refusal(Cause.MALFORMED, "/learn needs ?label=spam or ?label=ham")
-        if (kind := given.get("input", "auto").lower()) not in ("auto", "mail", "text"):
+        if (kind := given.get("input", "auto").lower()) not in INPUTS:
             raise Refusal(Cause.MALFORMED, "input must be auto, mail or text")
         return cls(path, given.get("user", ""), kind, _top(given.get("top", "10")) if "top" in names else 0, label)
 
@@ -84,8 +83,8 @@ async def answer(call: Call, raw: bytes, service: Service, exchange: Exchange) -
     explanation = (await exchange.judge_or_refuse(raw, Envelope(call.user), call.top)).explanation
     assert explanation
     if call.path == "/explain":
-        return as_json(explanation_record(_SOURCE, explanation))
-    return as_json(as_record(_SOURCE, explanation.verdict))
+        return as_json(explanation_record(STDIN, explanation))
+    return as_json(as_record(STDIN, explanation.verdict))
 
 
 def as_json(record: dict[str, Any]) -> Reply:

@@ -81,7 +81,7 @@ class Mail:
 
     def _insertions(self, finding: Finding) -> list[Message]:
         fields = [(HEADER, finding.header)] if self._policy.observe else finding.fields()
-        space = b" " * self._keeps_space
+        space = b" " if self._keeps_space else b""
         return [InsertHeader(0, name, space + printable(text).encode()[:_VALUE_BYTES]) for name, text in fields[::-1]]
 
     def _keep(self, piece: bytes) -> None:

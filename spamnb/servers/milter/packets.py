@@ -28,6 +28,7 @@ _WANTED = (
 )
 # The library takes only ASCII in names and macros, where a sender can put any byte.
 _AS_ASCII = bytes(range(128)) + b"?" * 128
+# Negotiation, macros, MAIL, RCPT, a header, the body and its end. The other commands' fields are of no use here.
 _PARSED = b"ODMRLBE"
 _UNPARSED = b"CHTUNAQK"
 

@@ -25,7 +25,12 @@ from spamnb.servers.service import Exchange, Service
 # The mail server is silent while its own client pauses or uploads. If that ended the connection, a slow
 # sender would be spared a verdict. By default this makes two hours, as in Sendmail's libmilter.
 _TIMEOUTS_BETWEEN_COMMANDS = 240
-_CONTENT, _END, _ABORT, _QUIT, _NEXT_CLIENT = "LNBE", "E", "A", "Q", "K"
+# The commands' letters.
+_HEADER, _END_OF_HEADERS, _BODY, _END = "L", "N", "B", "E"
+_ABORT, _QUIT, _NEXT_CLIENT = "A", "Q", "K"
+_CONTENT = _HEADER + _END_OF_HEADERS + _BODY + _END
+# These wait for "continue": connect, HELO, MAIL, RCPT, DATA and an unknown SMTP command.
+_ALWAYS_ANSWERED = "CHMRTU" + _END_OF_HEADERS
 _CONTINUE = packets.packed([Continue()])
 
 
@@ -50,9 +55,11 @@ class _Session:
     def __init__(self, service: Service, connection: Connection, flags: ProtocolFlags) -> None:
         self._service, self._connection = service, connection
         self._keeps_space = ProtocolFlags.HEADER_LEADING_SPACE in flags
-        # The commands that wait for "continue".
-        self._answered = "CHMRTUN" + "L" * (ProtocolFlags.NR_HEADER not in flags)
-        self._answered += "B" * (ProtocolFlags.NR_BODY not in flags)
+        self._answered = _ALWAYS_ANSWERED
+        if ProtocolFlags.NR_HEADER not in flags:
+            self._answered += _HEADER
+        if ProtocolFlags.NR_BODY not in flags:
+            self._answered += _BODY
         self._mail = self._new_mail()
 
     async def run(self) -> None:

@@ -112,9 +112,11 @@ class Address:
         if self.scheme == "redis+unix":
             place, options = quote(self.host), ({"db": str(self.db)} if self.db else {}) | options
         else:
-            place = f"{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}/{self.db}"
+            host = f"[{self.host}]" if ":" in self.host else self.host
+            place = f"{host}:{self.port}/{self.db}"
         query = urlencode(options, safe="/:@+", quote_via=quote)
-        return f"{self.scheme}://{login}{'@' * bool(login)}{place}{'?' * bool(query)}{query}"
+        url = f"{self.scheme}://{login}@{place}" if login else f"{self.scheme}://{place}"
+        return f"{url}?{query}" if query else url
 
 
 def _absolute(path: str) -> str:

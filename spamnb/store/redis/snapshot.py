@@ -125,7 +125,10 @@ class RedisSnapshot(Snapshot):
 
     def _tables_for_a_verdict(self) -> list[Table]:
         tables: list[Table] = ["counts", "correspondents"]
-        return [table for table in tables + ["ledger"] * bool(self.metadata.base) if self.head.rows[table]]
+        if self.metadata.base:
+            # In a layer, the user's own label overrules the verdict.
+            tables.append("ledger")
+        return [table for table in tables if self.head.rows[table]]
 
     def _held(self, table: Table, fields: Sequence[bytes]) -> list[bytes] | None:
         """The values, if Redis need not be asked."""
