@@ -32,7 +32,7 @@ class DamagedModelError(ModelError):
 
 
 class UnreachableError(SpamnbError):
-    """The server that holds a model does not answer. No ModelError, for no earlier model can stand in."""
+    """A server, of a model or a mailbox, does not answer for now. No ModelError: no earlier model can stand in."""
 
 
 class UserNameError(SpamnbError):
