@@ -48,6 +48,7 @@ def serve_command(model: str | None, cutoffs: common.CutoffFlags, **flags: Any) 
 
     from spamnb.config import Config, data_folder
     from spamnb.engine.history import History
+    from spamnb.parallel import usable_cores
     from spamnb.servers.jobs import Books
     from spamnb.servers.listening import listening
     from spamnb.servers.supervisor import Supervisor, load_session
@@ -68,10 +69,11 @@ def serve_command(model: str | None, cutoffs: common.CutoffFlags, **flags: Any) 
 
     logging.basicConfig(format="spamnb: %(message)s", level=logging.INFO)
     _check_model(open_books().engine, may_be_missing=bool(policy.allow_tell or users))
+    workers = chosen["workers"] or min(usable_cores(), _MOST_DEFAULT_WORKERS)
     tune_for_serving()
     with ExitStack() as opened:
         listeners = [opened.enter_context(listening(*address, chosen["socket_mode"], policy)) for address in addresses]
-        Supervisor(open_books, policy, listeners, sessions, chosen["workers"] or _default_workers()).run()
+        Supervisor(open_books, policy, listeners, sessions, workers).run()
 
 
 def _check_model(engine: "Engine", *, may_be_missing: bool) -> None:
@@ -120,8 +122,3 @@ def _read_token(path: Path) -> str:
     if not _TOKEN.fullmatch(token):
         raise SpamnbError(f"{path} must hold one token of 16 or more ASCII characters, as from 'openssl rand -hex 16'")
     return token
-
-
-def _default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_DEFAULT_WORKERS)

@@ -50,7 +50,7 @@ def replay(
     engine: Engine, mail: Timeline, fetch: Callable[[Case], Item], *, corrections_only: bool, jobs: int | None
 ) -> Iterator[Classified]:
     """Each arrival's verdict. With `corrections_only`, just what was wrong or unsure is learned."""
-    engine.learn_many(map(fetch, mail.archive), origin="training", jobs=jobs)
+    engine.learn_many(map(fetch, mail.archive), origin="training", jobs=jobs, is_only_writer=True)
     fitted_sizes = engine.sizes()
     for cases in _sittings(mail.arrivals):
         items = {case.source: fetch(case) for case in cases}

@@ -47,7 +47,7 @@ class HeldOut:
         for test in self._test_sets:
             engine = Engine.in_memory(settings, cutoffs)
             training = _only(self._reread("Training"), set(self._cases) - set(test))
-            engine.learn_many(training, origin="training", jobs=self._jobs)
+            engine.learn_many(training, origin="training", jobs=self._jobs, is_only_writer=True)
             results = engine.classify_many(_only(self._reread("Testing"), test), self._jobs)
             judged += [result for result in results if isinstance(result, Classified)]
         return _outcome(engine, judged, {})
