@@ -4,11 +4,14 @@ import shutil
 from collections.abc import Callable
 from itertools import chain, count
 from pathlib import Path
+from typing import TypeVar
 
 from spamnb import files
 from spamnb.errors import ModelError, describe
 from spamnb.store.interface import Snapshot
 from spamnb.store.ledger import as_list
+
+Place = TypeVar("Place")
 
 
 def back_up(path: Path, successor: Snapshot, load: Callable[[Path], Snapshot]) -> list[Path]:
@@ -19,18 +22,10 @@ def back_up(path: Path, successor: Snapshot, load: Callable[[Path], Snapshot]) -
     if not path.exists():
         return []
     backup = files.beside(path, ".bak")
-
-    def is_covered() -> bool:
-        try:
-            earlier = load(backup)
-            return covers(successor, earlier) or covers(load(path), earlier)
-        except ModelError:
-            return False
-
     made = [backup]
     try:
         with open(path, "rb") as original:
-            if backup.exists() and not is_covered():
+            if backup.exists() and not is_spare(backup, path, successor, load):
                 made.append(backup.rename(_unused(backup)))
             with files.replacing(backup, like=path) as copy:
                 shutil.copyfileobj(original, copy)
@@ -54,7 +49,16 @@ def _unused(path: Path) -> Path:
     return next(name for name in chain([path], (Path(f"{path}.{n}") for n in count(1))) if not name.exists())
 
 
-def covers(model: Snapshot, other: Snapshot) -> bool:
+def is_spare(backup: Place, current: Place, successor: Snapshot, load: Callable[[Place], Snapshot]) -> bool:
+    """Whether a backup can go, since the current model or its successor has all that it learned."""
+    try:
+        earlier = load(backup)
+        return _covers(successor, earlier) or _covers(load(current), earlier)
+    except ModelError:
+        return False
+
+
+def _covers(model: Snapshot, other: Snapshot) -> bool:
     """Whether a model holds every lesson and correspondent that the other does, in no less detail."""
     if model.metadata.pruned_features > other.metadata.pruned_features or other.ledger().lost_in(model.ledger()):
         return False

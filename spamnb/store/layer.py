@@ -59,8 +59,8 @@ class Layered(Snapshot):
         return list(map(max, self.own.has_correspondents(digests), self.base.has_correspondents(digests)))
 
     def read_ahead(self, wanted: Wanted, others: Sequence[Snapshot] = ()) -> None:
-        self.own.read_ahead(wanted, [self.base])
-        self.base.read_ahead(wanted, [self.own])
+        self.own.read_ahead(wanted, [self.base, *others])
+        self.base.read_ahead(wanted, [self.own, *others])
 
     def count_pieces(self) -> Iterator[Counts]:
         counts = self.base.counts().plus(self.own.counts())

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count
 
 from spamnb.errors import ModelError, SpamnbError
-from spamnb.store.backup import covers
+from spamnb.store.backup import is_spare
 from spamnb.store.interface import Snapshot
 from spamnb.store.redis import edits, layout
 from spamnb.store.redis.address import Address
@@ -31,13 +31,6 @@ def replace(
         if not server.commit(owned | expected, commands):
             raise ModelError(f"another writer came between, so {address.name()} was not replaced: try again")
 
-    def is_covered() -> bool:
-        try:
-            earlier = load(backup)
-            return covers(model, earlier) or covers(load(address), earlier)
-        except ModelError:
-            return False
-
     server.ask([("SET", owner_key, generation)])
     try:
         commit({}, [_dropping(upload)])
@@ -55,7 +48,7 @@ def replace(
         made, commands = [], []
         if _parts_of(server, address):
             made.append(backup)
-            if _parts_of(server, backup) and not is_covered():
+            if _parts_of(server, backup) and not is_spare(backup, address, model, load):
                 made.append(next(at for n in count(1) if not _parts_of(server, at := address.under(f"bak.{n}"))))
                 commands += _renaming(server, backup, made[1])
             commands += [_dropping(backup), *_renaming(server, address, backup)]
