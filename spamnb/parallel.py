@@ -28,7 +28,8 @@ _MOST_USEFUL_WORKERS = 16
 # Keeps a worker busy while the parent does a batch of its own, or adds up results.
 _BATCHES_AHEAD = 3
 # Above the size of a batch's largest array.
-_REUSED_BYTES = 16_000_000
+_REUSED_BYTES = 5_000_000
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _CPU_QUOTA = "/sys/fs/cgroup/cpu.max"
 
 Runner = Callable[[Callable[[Any], Any], Iterator[Any]], Iterator[Any]]
@@ -131,12 +132,17 @@ def _prepare_worker(parent: int) -> None:
     # Ctrl-C reaches every process; the parent reports it and stops the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(100_000)
-    _reuse_memory()
 
 
 def _reuse_memory() -> None:
-    # Once glibc has seen a block this large freed, it reuses smaller ones and stops faulting them in anew.
-    bytes(_REUSED_BYTES)
+    """glibc would fault each batch's arrays in anew, and keep a second heap for the thread that takes results."""
+    import ctypes
+
+    with suppress(AttributeError):
+        set_option = ctypes.CDLL(None).mallopt
+        set_option(_M_MMAP_THRESHOLD, _REUSED_BYTES)
+        set_option(_M_TRIM_THRESHOLD, 2 * _REUSED_BYTES)
+        set_option(_M_ARENA_MAX, 1)
 
 
 def _end_with(parent: int) -> None:

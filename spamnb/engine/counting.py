@@ -32,7 +32,8 @@ class Counted(NamedTuple):
 def count(metadata: Metadata, assignment: Assignment) -> Counted:
     features, refusals = metadata.extractor().extract(assignment.messages)
     read = np.array([place for place in range(len(assignment.messages)) if place not in refusals], int)
-    matrix, algorithm = features.matrix(), metadata.algorithm()
+    words, matrix, algorithm = features.words(), features.matrix(), metadata.algorithm()
+    del features
     vectors = matrix.vectors(binary=algorithm.takes_binary_vectors)
     keys, frequency, weighted_count = algorithm.count(vectors, matrix.keys, assignment.membership[:, read])
     wanted = assignment.for_sample[read] & algorithm.needs_calibration
@@ -40,7 +41,7 @@ def count(metadata: Metadata, assignment: Assignment) -> Counted:
     return Counted(
         # A batch is small enough for these, and they halve what a worker sends back.
         Counts(keys, frequency.astype(np.int16), weighted_count.astype(np.int32)),
-        features.words(),
+        words,
         {place: keys for place, keys in sample if len(keys) <= MOST_FEATURES},
         refusals,
     )

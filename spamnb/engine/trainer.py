@@ -39,6 +39,7 @@ class Trainer:
         """`start` is asked for a store that holds no model yet."""
         self._store, self._start, self._origin, self._only_new = store, start, origin, only_new
         self._is_only_writer, self._report = is_only_writer, Report()
+        self._entries = {label: Entry(label, origin) for label in LABELS}
         self._lowest: dict[Label, list[bytes]] = {label: [] for label in LABELS}
         self._first: dict[bytes, Entry | None] = {}
         """What the ledger said of each spam before this run, in case it is revised."""
@@ -116,7 +117,7 @@ class Trainer:
             return old
         if old and old.label == label and old.origin != "automatic":
             return old
-        return Entry(label, self._origin) if label else None
+        return self._entries[label] if label else None
 
     def _assignment(self, lessons: list[Lesson]) -> Assignment:
         moving = moving_lessons(lessons)

@@ -3,7 +3,7 @@
 from functools import cache, lru_cache
 
 
-@lru_cache(maxsize=8_192)
+@lru_cache(maxsize=4_096)
 def site(host: str) -> str:
     """The part of an ASCII host that one owner holds: example.com, example.co.uk, example.github.io."""
     labels = host.split(".")

@@ -87,7 +87,7 @@ def resolve(target: str) -> Address:
     return address
 
 
-@lru_cache(maxsize=8_192)
+@lru_cache(maxsize=4_096)
 def host_name(written: str) -> str:
     """The name that a browser would look up: in ASCII, with an IP address in its usual form."""
     host = written
@@ -120,7 +120,7 @@ def _split(target: str) -> Address:
     return Address(scheme, host_name(host[-limits.HEADER_VALUE_BYTES // 8 :]), path, bool(at), bool(colon))
 
 
-@lru_cache(maxsize=8_192)
+@lru_cache(maxsize=4_096)
 def _is_gateway(host: str) -> bool:
     return _GATEWAY.search(host) is not None
 

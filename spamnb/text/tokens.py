@@ -18,6 +18,8 @@ LOWER_CASE = bytes(range(256)).lower()
 HASHED_BYTES = 48
 # So that eight bytes can be read from any token's start.
 _PADDING = b"\n" * 8
+# Gathering takes 24 bytes of scratch for each byte.
+_GATHERED_AT_ONCE = 30_000
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 # 2**64 over the golden ratio, as in Fibonacci hashing.
 _MULTIPLIER = np.array(0x9E3779B97F4A7C15, np.uint64)
@@ -75,6 +77,9 @@ class Spans(NamedTuple):
 
     def lines(self) -> bytes:
         """The spans' bytes, one span a line."""
+        if len(self.starts) > _GATHERED_AT_ONCE:
+            pieces = np.array_split(np.arange(len(self.starts)), len(self.starts) // _GATHERED_AT_ONCE + 1)
+            return b"".join(self.select(piece).lines() for piece in pieces)
         sizes = self.lengths + 1
         ends = np.cumsum(sizes)
         positions = np.arange(sizes.sum()) + np.repeat(self.starts - ends + sizes, sizes)

@@ -38,6 +38,7 @@ def by_key(*changes):
 
 def test_a_tally_adds_and_takes_away_exactly(monkeypatch):
     monkeypatch.setattr(tally, "_WAITING_KEYS", 20_000)
+    monkeypatch.setattr(tally, "_WAITING_WORD_BYTES", 20)
     chance, running = np.random.default_rng(1), tally.Tally()
     changes = [random_counts(chance, 9_000, -200) for _ in range(10)]
     for number, change in enumerate(changes):

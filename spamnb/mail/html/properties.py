@@ -36,7 +36,7 @@ def settings(name: str, value: str) -> tuple[Setting, ...]:
     return _settings(name, value)
 
 
-@lru_cache(maxsize=8_192)
+@lru_cache(maxsize=4_096)
 def _settings(name: str, value: str) -> tuple[Setting, ...]:
     if name == "background":
         return tuple(_background(value))

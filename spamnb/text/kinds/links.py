@@ -58,7 +58,7 @@ def _named_host(text: str) -> str:
     return host_name(named[1]) if named and named[1].rpartition(".")[2].isascii() else ""
 
 
-@lru_cache(maxsize=8_192)
+@lru_cache(maxsize=4_096)
 def _origin_facts(scheme: str, host: str, has_user: bool, has_port: bool) -> tuple[str, ...]:
     found = [f"link scheme: {scheme}"] if scheme else []
     if host:
