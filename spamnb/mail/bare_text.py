@@ -5,9 +5,9 @@ it, and so a digest of its own: one digest never stands for two readings. All el
 """
 
 import codecs
-import re
 from collections.abc import Callable
 
+from spamnb.mail import lazy
 from spamnb.mail.canonical import canonical, digest
 from spamnb.mail.headers import DATED_ENVELOPE, FIELD_NAME, block_end, split
 
@@ -28,13 +28,13 @@ _SOFTWARE_FIELD = (
 )
 # The top decides, because the receiver writes it: the server's Received, or the form's own labels.
 # A sender's lines come below, and so cannot turn one into the other.
-_WRITTEN_BY_SOFTWARE = re.compile(
+_WRITTEN_BY_SOFTWARE = lazy.pattern(
     rb"(?i)(?:" + DATED_ENVELOPE + rb")?(?:" + _MAIL_FIELD + rb"){0,200}?" + _SOFTWARE_FIELD
 )
-_MAIL_FIELDS_ONLY = re.compile(rb"(?i)(?>" + _MAIL_FIELD + rb")++")
-_ADDRESSED = re.compile(rb"(?im)^(?:from|to)[ \t]*:[^\n]*@")
-_FIELD_OR_ENVELOPE = re.compile(rb"[\r\n]*+(?:" + FIELD_NAME + rb"|From |\xff\xfe|\xfe\xff)")
-_HTML = re.compile(rb"(?i)<(?:!doctype html|html)\b")
+_MAIL_FIELDS_ONLY = lazy.pattern(rb"(?i)(?>" + _MAIL_FIELD + rb")++")
+_ADDRESSED = lazy.pattern(rb"(?im)^(?:from|to)[ \t]*:[^\n]*@")
+_FIELD_OR_ENVELOPE = lazy.pattern(rb"[\r\n]*+(?:" + FIELD_NAME + rb"|From |\xff\xfe|\xfe\xff)")
+_HTML = lazy.pattern(rb"(?i)<(?:!doctype html|html)\b")
 
 
 def read_as(raw: bytes, kind: str = "auto") -> bytes:

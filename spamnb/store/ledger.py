@@ -29,7 +29,10 @@ class Ledger(NamedTuple):
 
     @classmethod
     def of(cls, entries: Mapping[bytes, Entry | None]) -> "Ledger":
-        return cls(np.array(sorted((key, CODES[entry]) for key, entry in entries.items() if entry), ROW))
+        codes = {key: CODES[entry] for key, entry in entries.items() if entry}
+        rows = np.empty(len(codes), ROW)
+        rows["key"], rows["code"] = as_array(codes), list(codes.values())
+        return cls(rows[rows["key"].argsort()])
 
     def sizes(self) -> list[int]:
         return list(np.bincount(self.rows["code"] % len(LABELS), minlength=len(LABELS)).tolist())
