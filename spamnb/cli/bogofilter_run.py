@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from spamnb import __version__, limits
 from spamnb.cli.base import ERROR_EXIT, EXIT_CODES, warn
 from spamnb.cli.common import CutoffFlags, open_engine
-from spamnb.cli.passthrough import pass_through, standard_input
+from spamnb.cli.passthrough import pass_through
 from spamnb.config import Config
 from spamnb.display import printable
 from spamnb.errors import LimitError, describe
@@ -18,7 +18,7 @@ from spamnb.items import Item, Label, Skip
 from spamnb.mail.stamp import stamp
 from spamnb.sources import mbox, reader
 from spamnb.sources.request import STDIN, Source, TableOptions
-from spamnb.sources.streams import CHUNK_BYTES, read_message, resumed
+from spamnb.sources.streams import CHUNK_BYTES, open_standard_input, read_message, resumed
 from spamnb.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Run:
         if flags.reads_names or flags.takes_names:
             self._process(self._named_messages())
         else:
-            with open(flags.input_file, "rb") if flags.input_file else standard_input() as stream:
+            with open(flags.input_file, "rb") if flags.input_file else open_standard_input() as stream:
                 if flags.passthrough:
                     self._pass_through(stream)
                 else:
@@ -183,7 +183,7 @@ class Run:
 
 
 def _names_on_standard_input() -> Iterator[str]:
-    with standard_input() as lines:
+    with open_standard_input() as lines:
         yield from (os.fsdecode(line.rstrip(b"\r\n")) for line in lines if line.strip())
 
 

@@ -7,7 +7,7 @@ import click
 
 from spamnb.cli import common, options
 from spamnb.cli.base import Command, warn
-from spamnb.cli.passthrough import pass_through, standard_input
+from spamnb.cli.passthrough import pass_through
 from spamnb.errors import SpamnbError, describe
 
 
@@ -72,10 +72,11 @@ def filter_command(
 
 def _filter(judge: Callable[[bytes], str], defers: bool) -> int:
     from spamnb.mail.stamp import HEADER, stamp
+    from spamnb.sources.streams import open_standard_input
 
     try:
         failure = pass_through(
-            standard_input(),
+            open_standard_input(),
             lambda raw: stamp(raw, [(HEADER, judge(raw))]),
             lambda raw: stamp(raw, [(HEADER, "error")]),
         )

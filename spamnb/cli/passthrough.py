@@ -9,12 +9,6 @@ from spamnb import limits
 Edit = Callable[[bytes], bytes]
 
 
-def standard_input() -> IO[bytes]:
-    # A non-blocking pipe would give a part of the message as if it were all.
-    os.set_blocking(0, True)
-    return open(0, "rb", closefd=False)
-
-
 def pass_through(source: IO[bytes], edit: Edit, on_failure: Edit) -> Exception | None:
     """Write the whole message, edited. Returns what made `edit` fail; a failed read or write is raised."""
     # One byte past the limit makes `edit` refuse the message, and the rest is only copied.

@@ -4,12 +4,12 @@ import io
 import os
 import re
 from itertools import islice
-from typing import IO
 
 from spamnb.errors import SourceError
 from spamnb.items import Label, Skip
 from spamnb.sources import containers, formats, mbox
 from spamnb.sources.request import STDIN, Source
+from spamnb.sources.streams import open_standard_input
 
 MAIL_START = re.compile(rb"[\w-]+:[ \t]")
 # Enough to judge by, however long the input is.
@@ -20,12 +20,6 @@ _TABLE_HEADER = re.compile(
     rb'(?i)(?=[^\n,;\t]*+([,;\t]))(?:%(h)s\1)*?"?(?:text|message|body|content)"?(?:\1%(h)s)*+\r?\n[^\n]*?\1'
     % {b"h": _HEADING}
 )
-
-
-def open_standard_input() -> IO[bytes]:
-    # A non-blocking pipe would give a part of the input as if it were all.
-    os.set_blocking(0, True)
-    return open(0, "rb", closefd=False)
 
 
 def misreading(piped: bytes) -> str:

@@ -13,7 +13,7 @@ from spamnb.mail.bare_text import read_as
 from spamnb.sources import containers, formats, mbox, names, pipes, takeout
 from spamnb.sources.containers import Entry
 from spamnb.sources.request import STDIN, UNLABELLED, Source, TableOptions
-from spamnb.sources.streams import Budget, metered, read_message, resumed
+from spamnb.sources.streams import Budget, metered, open_standard_input, read_message, resumed
 
 _HEAD_BYTES = 1 << 16
 _COMPRESSED_SUFFIX = re.compile(r"\.(?:gz|bz2|xz|zst)$")
@@ -49,9 +49,9 @@ class _Reader:
     def standard_input(self, warn: Callable[[str], None]) -> Iterator[Item | Skip]:
         """One message, unless the user says otherwise: a sender's text can look like an mbox or a table."""
         if self._options.many or self._options.describes_a_table() or (self._labelled and self._label is None):
-            yield from self._opened(Entry(STDIN, (), pipes.open_standard_input), None, 0)
+            yield from self._opened(Entry(STDIN, (), open_standard_input), None, 0)
             return
-        with pipes.open_standard_input() as stream:
+        with open_standard_input() as stream:
             raw = read_message(b"", stream)
         if misreading := pipes.misreading(raw):
             # A wrong lesson lasts, so it is refused. A verdict never is.

@@ -1,6 +1,7 @@
 """Byte streams that can be looked into without seeking, and that stop a decompression bomb."""
 
 import io
+import os
 from typing import IO, Any
 
 from spamnb import limits
@@ -37,6 +38,12 @@ class _Resumed(io.RawIOBase):
             self._budget.spend(len(data))
         buffer[: len(data)] = data
         return len(data)
+
+
+def open_standard_input() -> IO[bytes]:
+    # A non-blocking pipe would give a part of the input as if it were all.
+    os.set_blocking(0, True)
+    return open(0, "rb", closefd=False)
 
 
 def resumed(head: bytes, rest: IO[bytes]) -> IO[bytes]:
