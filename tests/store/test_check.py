@@ -19,7 +19,10 @@ from spamnb.store.locations import open_store
 
 
 def flip(path, place, whole):
-    path.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :])
+    # Not write_bytes: ext4 waits for the disk when a file is emptied and written again.
+    with path.open("r+b") as stream:
+        stream.write(whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :])
+        stream.truncate()
 
 
 def learned(path):
