@@ -8,8 +8,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +23,6 @@ Command = Sequence[str | Path]
 class Measured(NamedTuple):
     seconds: float
     megabytes: float = 0.0
-    exit_code: int = 0
     errors: str = ""
 
 
@@ -54,7 +53,19 @@ def run(command: Command, stdin: Path | None = None, *, ok: Sequence[int] = (0,)
         done.set()
     if process.returncode not in ok:
         sys.exit(f"{command[0]} exited {process.returncode}: {errors[-500:]}")
-    return Measured(seconds, peak[0], process.returncode, errors)
+    return Measured(seconds, peak[0], errors)
+
+
+@contextmanager
+def started(command: Command, is_ready: Callable[[], object]) -> Iterator[psutil.Process]:
+    """A server, for as long as the block lasts."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None and not is_ready():
+                time.sleep(0.05)
+            yield psutil.Process(server.pid)
+        finally:
+            server.terminate()
 
 
 def medians(rounds: int, jobs: Mapping[str, Callable[[], float]]) -> dict[str, float]:

@@ -3,7 +3,6 @@
 import os
 import resource
 import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import corpus
 import psutil
-from harness import SPAMNB, Command, compare, medians, parser, require, run
+from harness import SPAMNB, Command, compare, medians, parser, require, run, started
 
 from spamnb.engine.engine import Engine
 
@@ -64,13 +63,8 @@ def on_the_command_line(models: dict[int, Path], unseen: Iterator[Path]) -> None
 def serving(model: Path, *flags: str | Path) -> Iterator[tuple[Command, psutil.Process]]:
     socket = model.with_name("socket")
     command = [SPAMNB, "serve", "--socket", socket, "--model", model, "--allow-tell", *flags]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None and not socket.exists():
-                time.sleep(0.05)
-            yield ["spamc", "-x", "-s", "100000000", "-U", socket], psutil.Process(server.pid)
-        finally:
-            server.terminate()
+    with started(command, socket.exists) as server:
+        yield ["spamc", "-x", "-s", "100000000", "-U", socket], server
 
 
 def through_spamc(size: int, model: Path, unseen: Iterator[Path]) -> None:

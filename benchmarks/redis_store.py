@@ -1,17 +1,16 @@
 """A model in Redis against the same in a file: a message through the server, a lesson, and the memory."""
 
-import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from socket import AF_UNIX, create_server, socket
 
 import corpus
 import redis
-from harness import SPAMNB, compare, medians, parser, require, run
+from harness import SPAMNB, compare, medians, parser, require, run, started
 
 from spamnb.engine.engine import Engine
 from spamnb.items import Item
@@ -19,17 +18,6 @@ from spamnb.items import Item
 _SMALL_MESSAGES = 3_000
 _TIMED_MESSAGES, _TIMED_LESSONS = 500, 100
 Mail = list[tuple[str, bytes]]
-
-
-@contextmanager
-def started(command: list[str | Path], listens_at: Path) -> Iterator[None]:
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            while process.poll() is None and not listens_at.exists():
-                time.sleep(0.05)
-            yield
-        finally:
-            process.terminate()
 
 
 def timing(mail: Mail, act: Callable[[str, bytes], object]) -> Callable[[], float]:
@@ -75,7 +63,7 @@ def judge(work: Path, models: dict[str, str], client: redis.Redis, mail: Mail, s
     with ExitStack() as servers:
         for name, model in models.items():
             command = [SPAMNB, "serve", "--socket", work / f"{name}.sock", "--model", model]
-            servers.enter_context(started(command, work / f"{name}.sock"))
+            servers.enter_context(started(command, (work / f"{name}.sock").exists))
             checking(work / f"{name}.sock")(*mail[0])
         before = cost(client)
         times = medians(len(mail), {name: timing(mail, checking(work / f"{name}.sock")) for name in models})
@@ -93,7 +81,7 @@ def main() -> None:
         work, lessons = Path(folder), {}
         places = ["--bind", "127.0.0.1", "--port", str(port), "--unixsocket", work / "r.sock", "--dir", work]
         saving = ["--save", "", "--appendonly", "yes", "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0"]
-        stack.enter_context(started(["redis-server", *places, *saving], work / "r.sock"))
+        stack.enter_context(started(["redis-server", *places, *saving], (work / "r.sock").exists))
         client = redis.Redis("127.0.0.1", port)
         grown = corpus.grow(options.ham, options.spam, options.messages + _TIMED_MESSAGES)
         unseen = list(islice(grown, options.messages, None))

@@ -1,13 +1,11 @@
 """`spamnb serve`: one message through spamc, a second worker's gain, and many clients on all three protocols."""
 
-import os
 import subprocess
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cache, partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -15,7 +13,7 @@ from pathlib import Path
 import corpus
 import psutil
 import server_clients as clients
-from harness import SPAMNB, compare, medians, parser, require, run
+from harness import SPAMNB, compare, medians, parser, require, run, started
 
 from spamnb import Classifier
 
@@ -32,17 +30,10 @@ _THROUGHPUT_CLIENTS = 8
 _SECONDS_BETWEEN_COMMANDS = 2
 
 
-@contextmanager
-def serving(work: Path, *flags: str) -> Iterator[psutil.Process]:
+def serving(work: Path, *flags: str) -> AbstractContextManager[psutil.Process]:
     listeners = ["--milter", work / "milter", "--http", work / "http", "--socket", work / "spamd"]
     command = [SPAMNB, "serve", *listeners, "--model", work / "model", "--allow-tell", *flags]
-    with open(os.devnull, "w") as log, subprocess.Popen(command, stderr=log) as server:
-        try:
-            while server.poll() is None and not clients.spamd(work, b"Are you there?"):
-                time.sleep(0.05)
-            yield psutil.Process(server.pid)
-        finally:
-            server.terminate()
+    return started(command, lambda: clients.spamd(work, b"Are you there?"))
 
 
 def one_at_a_time(work: Path, mail: Mail) -> None:
