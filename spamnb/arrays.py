@@ -21,6 +21,11 @@ def narrowed(counts: Array) -> Array:
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 
 
+def signed_type(changes: Array) -> np.dtype[Any]:
+    """The smallest signed type that holds them."""
+    return np.min_scalar_type(-1 - int(np.abs(changes).max(initial=0)))
+
+
 def run_starts(values: Array) -> Array:
     """Where each run of equal values begins."""
     begins = np.empty(len(values), bool)

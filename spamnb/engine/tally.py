@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from spamnb.arrays import locate
+from spamnb.arrays import locate, signed_type
 from spamnb.bayes.counts import NO_COUNTS, Counts, joined, summed
 from spamnb.text import lexicon
 
@@ -67,7 +67,7 @@ def _stored(counts: Counts) -> Counts:
 
     It has pages of its own. In the heap, shards that keep growing leave holes as large as they are.
     """
-    kinds = [counts.keys.dtype, *(np.min_scalar_type(-1 - int(np.abs(table).max(initial=0))) for table in counts[1:])]
+    kinds = [counts.keys.dtype, *map(signed_type, counts[1:])]
     copies = []
     for array, kind in zip(counts, kinds, strict=True):
         pages = mmap.mmap(-1, array.size * kind.itemsize + 1, flags=mmap.MAP_PRIVATE)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
-from spamnb.arrays import Array
+from spamnb.arrays import Array, signed_type
 from spamnb.bayes.counts import Counts
 from spamnb.store import sample as samples
 from spamnb.store.format2 import CHECKSUM_BYTES
@@ -95,8 +95,7 @@ def _digests(data: bytes) -> list[bytes]:
 
 
 def _narrowed(table: Array) -> bytes:
-    width = np.min_scalar_type(-1 - int(np.abs(table).max(initial=0))).itemsize
-    return table.astype(f"<i{width}").tobytes()
+    return table.astype(f"<i{signed_type(table).itemsize}").tobytes()
 
 
 def _table(data: bytes, columns: int) -> Array:

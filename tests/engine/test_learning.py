@@ -70,7 +70,7 @@ def test_learn_starts_a_model_and_info_advises():
     (info,) = records("info")
     assert (info["ham"], info["spam"]) == (3, 60)
     assert "Only 3 ham" in info["advice"][0] and "lopsided" in info["advice"][-1]
-    assert all(word["spam"] > word["ham"] for word in info["spam_words"])
+    assert {word["spam"] > word["ham"] for word in info["spam_words"]} == {True}
     assert info["path"] in spamnb("info").out
 
 
