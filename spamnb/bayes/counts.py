@@ -35,7 +35,7 @@ class Counts(NamedTuple):
         return Counts(self.keys[chosen], *(table.compress(chosen, axis=1) for table in self[1:]))
 
     def between(self, start: int, end: int) -> "Counts":
-        return Counts(self.keys[start:end], *(table[:, start:end] for table in self[1:]))
+        return Counts(self.keys[start:end], self.document_frequency[:, start:end], self.weighted_count[:, start:end])
 
     def look_up(self, keys: Array) -> "Counts":
         """The counts of these keys; zero for those that are not here."""
@@ -137,18 +137,22 @@ def summed(changes: Sequence[Counts]) -> Counts:
     changes = [change for change in changes if len(change.keys)] or [NO_COUNTS]
     if len(changes) == 1:
         return changes[0]
-    keys, *tables = zip(*changes, strict=True)
+    keys = np.concatenate([change.keys for change in changes])
     # A stable sort finds the runs that are in order already, and only merges them.
-    order = (all_keys := np.concatenate(keys)).argsort(kind="stable")
-    starts = run_starts(all_keys := all_keys.take(order))
-    places = np.zeros(len(order), np.intp)
+    order = keys.argsort(kind="stable")
+    keys = keys.take(order)
+    starts = run_starts(keys)
+    places = np.zeros(len(keys), np.intp)
     places[starts[1:]] = 1
     places[order] = places.cumsum()
-    total = Counts.zeros(all_keys.take(starts))
-    for sums, table in zip(total[1:], tables, strict=True):
-        for label, row in enumerate(np.concatenate(table, axis=1, dtype=np.int64)):
+    # The first is often a running sum. The others are often all of one class, with rows of zeros.
+    first, others = np.split(places, [len(changes[0].keys)])
+    total = Counts.zeros(keys.take(starts))
+    for sums, first_table, *tables in zip(total[1:], *(change[1:] for change in changes), strict=True):
+        for label, row in enumerate(np.concatenate(tables, axis=1)):
+            sums[label][first] = first_table[label].astype(np.int64)
             if row.any():
-                np.add.at(sums[label], places, row)
+                np.add.at(sums[label], others, row.astype(np.int64))
     return total
 
 

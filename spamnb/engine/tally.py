@@ -15,6 +15,8 @@ _SHARD_STARTS = np.arange(64, dtype=np.uint64) << np.uint64(58)
 _WAITING_KEYS, _WAITING_SHARE = 1_000_000, 0.3
 # Sorting out words takes some 15 times their size.
 _WAITING_WORD_BYTES = 400_000
+# Linux gives the pages faster all at once than one by one.
+_PAGES = mmap.MAP_PRIVATE | getattr(mmap, "MAP_POPULATE", 0)
 
 
 class Tally:
@@ -70,7 +72,7 @@ def _stored(counts: Counts) -> Counts:
     kinds = [counts.keys.dtype, *map(signed_type, counts[1:])]
     copies = []
     for array, kind in zip(counts, kinds, strict=True):
-        pages = mmap.mmap(-1, array.size * kind.itemsize + 1, flags=mmap.MAP_PRIVATE)
+        pages = mmap.mmap(-1, array.size * kind.itemsize + 1, flags=_PAGES)
         copies.append(np.frombuffer(pages, kind, array.size).reshape(array.shape))
         copies[-1][:] = array
     return Counts(*copies)
