@@ -63,7 +63,8 @@ def test_the_figures_match_scikit_learn(seed):
     ]
     figures = metrics.measure(judged, 0.01)
     ours = [list(scores.values()) for scores in figures["classes"].values()]
-    assert np.transpose(ours) == pytest.approx(np.array(sklearn.precision_recall_fscore_support(is_spam, log_odds > 0)))
+    theirs = sklearn.precision_recall_fscore_support(is_spam, log_odds > 0, average=None)
+    assert np.transpose(ours) == pytest.approx(np.array(theirs))
     assert figures["accuracy"] == pytest.approx(sklearn.accuracy_score(is_spam, log_odds > 0))
     low, high = figures["ranking"]["one_minus_roca_percent_interval"]
     wrong = 100 * (1 - sklearn.roc_auc_score(is_spam, log_odds))

@@ -24,7 +24,9 @@ def is_serving(daemon):
 
 
 def helpers(daemon):
-    return [child for child in daemon.children() if child.nice() != psutil.Process().nice()]
+    """Those of a daemon with one worker, which alone has an event loop's descriptors open once it has answered."""
+    assert is_serving(daemon)
+    return sorted(daemon.children(), key=psutil.Process.num_fds)[:-1]
 
 
 def rest_of(client):
@@ -94,7 +96,8 @@ def test_who_may_connect(serve, model):
 @pytest.mark.parametrize("slow", [LARGE_SPAM, mail("%PDF-", kind="application/pdf")], ids=["large", "attachment"])
 def test_a_message_that_may_be_slow_delays_no_other(serve, slow):
     daemon = serve("--workers", "1")
-    wait_until(lambda: len(helpers(daemon)) == 2)
+    lowered = min(psutil.Process().nice() + 5, 19)
+    wait_until(lambda: [helper.nice() for helper in helpers(daemon)] == [lowered] * 2)
     with ThreadPoolExecutor(1) as pool, ExitStack() as stopped:
         for helper in helpers(daemon):
             helper.suspend()
