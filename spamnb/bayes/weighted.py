@@ -67,28 +67,33 @@ class WeightedNB(Algorithm):
         return 0.0
 
     def leave_one_out_scores(self, matrix: Matrix, label: int, counts: Counts, totals: Totals, min_df: int) -> Array:
-        # Every array here has a value for each entry of the matrix, since each message sees other counts.
-        groups, documents = matrix.spread(groups_of(matrix.keys)), matrix.spread(counts.documents())
-        cells = matrix.rows * GROUPS + groups
-        own = _unit_share(np.bincount(cells)).take(cells) * (documents > 0)
-        weighted_count = np.stack([matrix.spread(row) for row in counts.weighted_count])
+        groups, documents = groups_of(matrix.keys), counts.documents()
+        vocabulary = totals.vocabulary.take(groups)
         class_totals = totals.weighted_count.take(groups, axis=1)
-        weighted_count[label] = np.maximum(weighted_count[label] - own, 0)
-        class_totals[label] = np.maximum(class_totals[label] - np.bincount(cells, own)[cells], 0)
-        ratios = self._log_ratios(weighted_count, class_totals, totals.vocabulary.take(groups))
+        other_class = self._log_likelihood(counts.weighted_count[1 - label], class_totals[1 - label], vocabulary)
         others = np.where(documents > min_df, documents - 1, 0)
-        parts = _parts_of_means(*_terms(ratios, others, totals.messages.sum() - 1), cells)
+        idf = _idf(others, totals.messages.sum() - 1)
+        # From here on, arrays have a value for each entry of the matrix: each message sees other counts of its class.
+        spread = matrix.spread
+        cells = matrix.rows * GROUPS + spread(groups)
+        own = _unit_share(np.bincount(cells)).take(cells) * spread(documents > 0)
+        own_class = self._log_likelihood(
+            np.maximum(spread(counts.weighted_count[label]) - own, 0),
+            np.maximum(spread(class_totals[label]) - np.bincount(cells, own).take(cells), 0),
+            spread(vocabulary),
+        )
+        ratios = own_class - spread(other_class) if label else spread(other_class) - own_class
+        parts = _parts_of_means(*_terms(ratios, spread(idf), spread(others > 0)), cells)
         return np.bincount(matrix.rows, parts, matrix.messages)
 
     def _known_terms(self, counts: Counts, totals: Totals) -> tuple[Array, Array]:
-        sizes = group_sizes(counts.keys)
+        sizes, documents = group_sizes(counts.keys), counts.documents()
         class_totals = totals.weighted_count.repeat(sizes, axis=1)
-        ratios = self._log_ratios(counts.weighted_count, class_totals, totals.vocabulary.repeat(sizes))
-        return _terms(ratios, counts.documents(), totals.messages.sum())
+        ham, spam = self._log_likelihood(counts.weighted_count, class_totals, totals.vocabulary.repeat(sizes))
+        return _terms(spam - ham, _idf(documents, totals.messages.sum()), documents > 0)
 
-    def _log_ratios(self, weighted_count: Array, class_totals: Array, vocabulary: Array) -> Array:
-        ham, spam = log_smoothed(weighted_count, class_totals, np.maximum(vocabulary, 1), self.alpha * UNIT)
-        return np.asarray(spam - ham)
+    def _log_likelihood(self, weighted_count: Array, class_totals: Array, vocabulary: Array) -> Array:
+        return log_smoothed(weighted_count, class_totals, np.maximum(vocabulary, 1), self.alpha * UNIT)
 
 
 def _groups(keys: Array) -> Iterator[tuple[int, slice]]:
@@ -103,11 +108,14 @@ def _unit_share(features: Array) -> Array:
     return share
 
 
-def _terms(log_ratios: Array, document_frequency: Array, documents: int) -> tuple[Array, Array]:
+def _idf(document_frequency: Array, documents: int) -> Array:
+    """From near 0, for a feature that every document holds, to 1."""
+    return np.asarray(np.log1p(documents / np.maximum(document_frequency, 1)) / np.log1p(max(documents, 1)))
+
+
+def _terms(log_ratios: Array, idf: Array, is_known: Array) -> tuple[Array, Array]:
     """Each feature's log ratio, and its weight: more if it is one-sided, and more if few documents hold it."""
-    idf = np.log1p(documents / np.maximum(document_frequency, 1)) / np.log1p(max(documents, 1))
-    known = document_frequency > 0
-    return log_ratios * known, np.where(known, np.sqrt(np.abs(log_ratios)) * idf, _UNKNOWN_WEIGHT)
+    return log_ratios * is_known, np.where(is_known, np.sqrt(np.abs(log_ratios)) * idf, _UNKNOWN_WEIGHT)
 
 
 def _parts_of_means(ratios: Array, weights: Array, cells: Array) -> Array:

@@ -40,24 +40,27 @@ def vectorise(
 ) -> "csr_array":
     """One row a document: how often it holds each token of the vocabulary, or whether it does."""
     columns: list[int] = []
+    counts: list[int] = []
     document_ends = [0]
     for tokens in documents:
-        columns += [vocabulary[token] for token in _checked(tokens) if token in vocabulary]
+        found = Counter(sorted(vocabulary[token] for token in _checked(tokens) if token in vocabulary))
+        columns += found.keys()
+        counts += found.values()
         document_ends.append(len(columns))
-    entries = np.ones(len(columns), np.int64), np.array(columns, np.intp), np.array(document_ends)
+    entries = np.array(counts, np.int64), np.array(columns, np.intp), np.array(document_ends)
     vectors: csr_array = sparse_vectors(*entries, len(vocabulary), binary=binary).T
     return vectors
 
 
 def sparse_vectors(counts: Array, indices: Array, starts: Array, height: int, *, binary: bool) -> Any:
-    """A `scipy.sparse.csc_array` of counts, or of ones. Tokens as text and hashed tokens both end here."""
+    """A `scipy.sparse.csc_array` of counts, or of ones, with no cell given twice.
+
+    Tokens as text and hashed tokens both end here.
+    """
     from scipy.sparse import csc_array
 
-    vectors = csc_array((counts.astype(np.int64), indices, starts), shape=(height, len(starts) - 1))
-    vectors.sum_duplicates()
-    if binary:
-        vectors.data[:] = 1
-    return vectors
+    values = np.ones(len(counts), np.int64) if binary else counts.astype(np.int64)
+    return csc_array((values, indices, starts), shape=(height, len(starts) - 1))
 
 
 def columns_of(vectors: Any, columns: slice) -> Any:
