@@ -14,7 +14,13 @@ def spamnb() -> None:
     with _tuned_process():
         from spamnb.cli.main import main
 
-        main(prog_name="spamnb")
+        try:
+            main(prog_name="spamnb")
+        except SystemExit as end:
+            # A delivery waits for this process, and taking Python apart is a thirtieth of its time.
+            if sys.argv[1:2] == ["filter"] and end.code == 0:
+                _leave_at_once()
+            raise
 
 
 def bogofilter() -> None:
@@ -30,6 +36,14 @@ def tune_for_serving() -> None:
     # glibc would keep the memory of each replaced model, in pieces that the next may not fit.
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 20)
+
+
+def _leave_at_once() -> None:
+    """Only for a command that has closed all that it wrote. Output that cannot be flushed is left to Python."""
+    with suppress(OSError, AttributeError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
 
 
 @contextmanager
