@@ -13,6 +13,8 @@ from harness import SAMPLE, SPAMNB, Command, Measured, compare, medians, parser,
 
 _QUICK_ROUNDS = 7
 _MESSAGE = SAMPLE / "mail.txt"
+_NEWSLETTER = min(SAMPLE.glob("ham/*newsletter*"))
+_KOREAN_NEWSLETTER = min(SAMPLE.glob("ham/*ko-newsletter*"))
 
 
 class Mail:
@@ -84,13 +86,15 @@ def one_message(small: Mail, large: Mail, rounds: int) -> None:
             "help": timed([SPAMNB, "--help"]),
             "numpy": timed([sys.executable, "-c", "import click, numpy"]),
             "small": timed(small.spamnb("filter", "--on-error", "defer"), _MESSAGE),
-            "html": timed(small.spamnb("filter", "--on-error", "defer"), next(SAMPLE.glob("ham/*newsletter*"))),
+            "html": timed(small.spamnb("filter", "--on-error", "defer"), _NEWSLETTER),
+            "korean": timed(small.spamnb("filter", "--on-error", "defer"), _KOREAN_NEWSLETTER),
             "large": timed(large.spamnb("filter", "--on-error", "defer"), _MESSAGE),
         },
     )
     compare("--help", times["help"], "import click", times["click"])
     compare("cold filter, small model", times["small"], "import click, numpy", times["numpy"])
     compare("the same, an HTML newsletter", times["html"], "import click, numpy", times["numpy"])
+    compare("the same, one in Korean", times["korean"], "import click, numpy", times["numpy"])
     compare("cold filter, large model", times["large"], "import click, numpy", times["numpy"])
 
 
