@@ -11,8 +11,9 @@ from spamnb.text import lexicon
 
 # Keys are hashes, so their top bits cut them into shards that fit the processor's cache.
 _SHARD_STARTS = np.arange(64, dtype=np.uint64) << np.uint64(58)
-# Batches wait until they are worth a pass over the sum: about 20 MB of counts, or more for a large sum.
-_WAITING_KEYS, _WAITING_SHARE = 1_000_000, 0.3
+# Batches wait until they are worth a pass over the sum: about 20 MB of counts. Past the sum of some
+# 30,000 messages, the wait grows as the sum does, so that the passes' time grows only as the mail does.
+_WAITING_KEYS, _LARGE_SUM_KEYS = 1_000_000, 3_000_000
 # Sorting out words takes some 15 times their size.
 _WAITING_WORD_BYTES = 400_000
 # Linux gives the pages faster all at once than one by one.
@@ -28,10 +29,10 @@ class Tally:
 
     def add(self, counts: Counts, words: bytes) -> None:
         self._waiting.append(counts)
-        if _size(self._waiting) > max(_WAITING_KEYS, _WAITING_SHARE * _size(self._shards)):
+        if _size(self._waiting) > _WAITING_KEYS + max(_size(self._shards) - _LARGE_SUM_KEYS, 0):
             self._add_waiting()
         self._waiting_words += words
-        if len(self._waiting_words) > max(_WAITING_WORD_BYTES, _WAITING_SHARE * len(self._word_keys)):
+        if len(self._waiting_words) > max(_WAITING_WORD_BYTES, len(self._word_keys)):
             self._add_waiting_words()
 
     def total(self) -> tuple[Counts, bytes]:
