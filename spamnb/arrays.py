@@ -17,8 +17,12 @@ def where(chosen: Array) -> Array:
 
 
 def narrowed(counts: Array) -> Array:
-    """A copy in the smallest unsigned type that holds them."""
-    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+    return counts.astype(unsigned_type(counts), order="C")
+
+
+def unsigned_type(counts: Array) -> np.dtype[Any]:
+    """The smallest unsigned type that holds them."""
+    return np.min_scalar_type(counts.max(initial=0))
 
 
 def signed_type(changes: Array) -> np.dtype[Any]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array, locate, narrowed, run_starts
+from spamnb.arrays import Array, locate, narrowed, run_starts, unsigned_type
 from spamnb.text.keys import GROUPS, group_edges
 
 # Adding takes some 150 bytes of scratch for each key, which this keeps in the processor's cache.
@@ -80,7 +80,7 @@ class Counts(NamedTuple):
         is_old[moved[~found]] = False
 
         def merged(before: Array, after: Array) -> Array:
-            kind = np.promote_types(before.dtype, narrowest(after))
+            kind = np.promote_types(before.dtype, unsigned_type(after))
             # numpy would make floats of signed and unsigned 64-bit numbers.
             table = np.empty((len(before), len(is_old)), np.int64 if kind.kind == "f" else kind)
             for row, row_before, row_after in zip(table, before, after, strict=True):
@@ -89,7 +89,7 @@ class Counts(NamedTuple):
             return table
 
         counts = Counts(merged(self.keys[None], change.keys[None])[0], *map(merged, self[1:], changed[1:]))
-        return counts._without_unheld()
+        return counts if changed.document_frequency.any(axis=0).all() else counts._without_unheld()
 
     def _only_adds(self) -> bool:
         is_negative = min(table.min() for table in self[1:]) < 0
@@ -126,10 +126,6 @@ class Totals(NamedTuple):
     def sizes(self) -> tuple[int, int]:
         ham, spam = self.messages.tolist()
         return ham, spam
-
-
-def narrowest(table: Array) -> np.dtype[np.generic]:
-    return np.min_scalar_type(table.max(initial=0))
 
 
 def summed(changes: Sequence[Counts]) -> Counts:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from spamnb.arrays import Array
-from spamnb.bayes.counts import Counts, narrowest
+from spamnb.arrays import Array, narrowed
+from spamnb.bayes.counts import Counts
 from spamnb.errors import ModelError, refuse_if_newer
 from spamnb.items import LABELS, ORIGINS, Label, Origin
 from spamnb.mail.canonical import DIGEST_BYTES
@@ -122,7 +122,7 @@ class _Records:
             raise ValueError("its lines do not match its 'total' line, so it may have been cut short")
         origins = dict.fromkeys(self._labels, ORIGINS[0]) | self._origins
         ledger = Ledger.of({digest: Entry(label, origins[digest]) for digest, label in self._labels.items()})
-        counts = Counts(table[0].copy(), *(rows.astype(narrowest(rows), order="C") for rows in (table[1:3], table[3:])))
+        counts = Counts(table[0].copy(), narrowed(table[1:3]), narrowed(table[3:]))
         model = Model(
             Metadata.from_record(self.state, name),
             counts,

@@ -59,9 +59,7 @@ class Matrix(NamedTuple):
             return []
         entries = where(wanted.take(self.rows))
         rows = self.rows.take(entries)
-        columns = np.zeros(len(self.rows), np.int32)
-        columns[self.column_starts[1:-1]] = 1
-        keys = self.keys.take(columns.cumsum(dtype=np.int32).take(entries.take(rows.argsort(kind="stable"))))
+        keys = self.spread(self.keys).take(entries.take(rows.argsort(kind="stable")))
         ends = np.cumsum(np.bincount(rows, minlength=self.messages)[wanted])
         # Copies, so that one kept message does not hold the whole batch in memory.
         return [piece.copy() for piece in np.split(keys, ends)[:-1]]
