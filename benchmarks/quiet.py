@@ -18,8 +18,9 @@ from spamnb.engine.engine import Engine
 from spamnb.engine.history import History
 from spamnb.items import LABELS, Item
 from spamnb.mail.addresses import fields_of, values
-from spamnb.mailboxes import maildir_layout, quiet, state
-from spamnb.mailboxes.maildir import Maildir
+from spamnb.mailboxes import quiet, state
+from spamnb.mailboxes.maildir import layout as maildir_layout
+from spamnb.mailboxes.maildir.mailbox import Maildir
 from spamnb.mailboxes.roles import Choices
 from spamnb.mailboxes.sweep import Sweep
 from spamnb.mailboxes.visit import Visit

@@ -5,10 +5,10 @@ They are joined here because the engine runs two of those classes, and cannot wa
 
 from typing import Any, Self
 
-from spamnb.arrays import Array
 from spamnb.bayes import bernoulli, categorical, gaussian, multinomial
 from spamnb.bayes.estimator import Estimator
 from spamnb.scikit import HAS_SCIKIT_LEARN, BaseClassifier
+from spamnb.util.arrays import Array
 
 
 class _Conventional(Estimator, BaseClassifier):

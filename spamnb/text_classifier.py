@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.classifier import Classifier, Message, PathLike
 from spamnb.scikit import BaseClassifier
 from spamnb.sources.names import suggested_label
+from spamnb.util.arrays import Array
 from spamnb.verdict import Explanation
 
 # Each pair is ham, then spam. False and True equal 0 and 1.

@@ -5,7 +5,7 @@ from itertools import count, islice
 import pytest
 from support import write
 
-from spamnb import parallel
+from spamnb.util import parallel
 
 
 def test_workers_read_only_a_little_ahead_of_whoever_takes_their_results():

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.counts import Counts, Totals
 from spamnb.bayes.formulas import log_prior
 from spamnb.text.matrix import Matrix
+from spamnb.util.arrays import Array
 
 
 class Algorithm(ABC):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array
+from spamnb.util.arrays import Array
 
 # The highest ham scores that the tail is fitted to; never more than a quarter of them all. From 10 to
 # 50 did equally well on splits of the public tasks' training halves.

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.estimator import DiscreteEstimator
 from spamnb.bayes.formulas import log_smoothed
+from spamnb.util.arrays import Array
 
 _MOST_VALUES = 1_000_000
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array, locate, narrowed, run_starts, unsigned_type
 from spamnb.text.keys import GROUPS, group_edges
+from spamnb.util.arrays import Array, locate, narrowed, run_starts, unsigned_type
 
 # Adding takes some 150 bytes of scratch for each key, which this keeps in the processor's cache.
 _ADDED_AT_ONCE = 1 << 15

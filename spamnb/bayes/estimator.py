@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.formulas import log_prior
 from spamnb.choices import PRIORS
+from spamnb.util.arrays import Array
 
 # Judging one message runs two of these classes, and cannot wait for scipy or numpy.typing to load.
 if TYPE_CHECKING:

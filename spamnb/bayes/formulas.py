@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spamnb.arrays import Array
+from spamnb.util.arrays import Array
 
 
 def log_smoothed(count: Array, total: Array, outcomes: int | Array, alpha: float) -> Array:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.estimator import Estimator
+from spamnb.util.arrays import Array
 
 
 class GaussianNB(Estimator):

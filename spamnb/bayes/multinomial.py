@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.algorithm import Algorithm
 from spamnb.bayes.counts import Counts, Totals
 from spamnb.bayes.estimator import DiscreteEstimator
 from spamnb.bayes.formulas import dot, log_smoothed
+from spamnb.util.arrays import Array
 
 
 class MultinomialNB(DiscreteEstimator, Algorithm):

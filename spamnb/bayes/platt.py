@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.calibration import Calibration, tail_size
 from spamnb.bayes.formulas import logistic
+from spamnb.util.arrays import Array
 from spamnb.verdict import Cutoffs, logit
 
 # A curve that falls or lies flat would upset the ranking, which the scores have right.

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.algorithm import Algorithm
 from spamnb.bayes.counts import Counts, Totals
 from spamnb.bayes.formulas import dot, log_smoothed
@@ -19,6 +18,7 @@ from spamnb.choices import ARRIVING
 from spamnb.text.keys import GROUP_WEIGHTS, GROUPS, group_edges, group_sizes, groups_of
 from spamnb.text.matrix import Matrix
 from spamnb.text.vocabulary import columns_of
+from spamnb.util.arrays import Array
 from spamnb.verdict import FEWEST_A_CLASS
 
 # Weighted counts are whole numbers of 1/UNIT, so that learning is exact in any order and can be undone.

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from spamnb import __version__
-from spamnb.cli.base import Command
 from spamnb.cli.bogofilter_run import Flags, Run
-from spamnb.cli.options import Decorator
+from spamnb.cli.shared.base import Command
+from spamnb.cli.shared.options import Decorator
 
 
 class _BogofilterCommand(Command):

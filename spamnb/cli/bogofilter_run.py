@@ -8,17 +8,17 @@ from functools import cached_property
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from spamnb import __version__, limits
-from spamnb.cli.base import ERROR_EXIT, EXIT_CODES, warn
-from spamnb.cli.common import CutoffFlags, open_engine
-from spamnb.cli.passthrough import pass_through
+from spamnb.cli.shared.base import ERROR_EXIT, EXIT_CODES, warn
+from spamnb.cli.shared.common import CutoffFlags, open_engine
+from spamnb.cli.shared.passthrough import pass_through
 from spamnb.config import Config
-from spamnb.display import printable
 from spamnb.errors import LimitError, describe
 from spamnb.items import Item, Label, Skip
 from spamnb.mail.stamp import stamp
 from spamnb.sources import mbox, reader
 from spamnb.sources.request import STDIN, Source, TableOptions
 from spamnb.sources.streams import CHUNK_BYTES, open_standard_input, read_message, resumed
+from spamnb.util.display import printable
 from spamnb.verdict import Verdict
 
 if TYPE_CHECKING:

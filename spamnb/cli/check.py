@@ -2,8 +2,8 @@
 
 import click
 
-from spamnb.cli import common, options
-from spamnb.cli.base import Command
+from spamnb.cli.shared import common, options
+from spamnb.cli.shared.base import Command
 
 
 @click.command("check", cls=Command, epilog="spamnb check\nspamnb check --repair")

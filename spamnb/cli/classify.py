@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from spamnb.cli import common, listing, options, scheduler
-from spamnb.cli.base import EXIT_CODES, Command, error_exit, warn
-from spamnb.display import printable, spreadsheet_cell
+from spamnb.cli.shared import common, listing, options, scheduler
+from spamnb.cli.shared.base import EXIT_CODES, Command, error_exit, warn
 from spamnb.errors import SourceError
 from spamnb.items import Skip
+from spamnb.util.display import printable, spreadsheet_cell
 from spamnb.verdict import Verdict, as_record
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from spamnb.cli import common, options, serve_options
-from spamnb.cli.base import Command
+from spamnb.cli.shared import common, options, serve_options
+from spamnb.cli.shared.base import Command
 
 # Safe in a header, in SMTP and as another program's argument.
 _NAME = re.compile(r"\w[\w.+@-]*", re.ASCII)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from spamnb.choices import ALGORITHMS, ARRIVING
-from spamnb.cli import common, options, scheduler
-from spamnb.cli.base import Command, warn
-from spamnb.display import counted
+from spamnb.cli.shared import common, options, scheduler
+from spamnb.cli.shared.base import Command, warn
 from spamnb.errors import SourceError, SpamnbError, how_to_install
 from spamnb.items import Item, Skip
 from spamnb.sources.request import STDIN, Source, recall
+from spamnb.util.display import counted
 
 if TYPE_CHECKING:
     from spamnb.engine.engine import Engine

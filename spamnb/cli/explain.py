@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from spamnb.cli import common, options
-from spamnb.cli.base import Command
-from spamnb.display import bar, counted
+from spamnb.cli.shared import common, options
+from spamnb.cli.shared.base import Command
 from spamnb.errors import LimitError, SourceError
 from spamnb.items import Skip
+from spamnb.util.display import bar, counted
 from spamnb.verdict import UNLIKE_BOTH, Explanation, explanation_record
 
 _BAR_WIDTH = 12

@@ -7,8 +7,8 @@ from typing import IO
 
 import click
 
-from spamnb.cli import common, options
-from spamnb.cli.base import Command
+from spamnb.cli.shared import common, options
+from spamnb.cli.shared.base import Command
 
 
 @click.command("export", cls=Command, epilog="spamnb export > model.txt\nspamnb export | gzip > model.txt.gz")

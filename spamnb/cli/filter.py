@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import click
 
-from spamnb.cli import common, options
-from spamnb.cli.base import Command, warn
-from spamnb.cli.passthrough import pass_through
+from spamnb.cli.shared import common, options
+from spamnb.cli.shared.base import Command, warn
+from spamnb.cli.shared.passthrough import pass_through
 from spamnb.errors import SpamnbError, describe
 
 

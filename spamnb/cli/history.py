@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamnb.cli import common, options
-from spamnb.cli.base import Command, warn
-from spamnb.display import bar
+from spamnb.cli.shared import common, options
+from spamnb.cli.shared.base import Command, warn
 from spamnb.items import Item, Label, Skip
+from spamnb.util.display import bar
 
 if TYPE_CHECKING:
     from spamnb.engine.engine import Engine

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamnb.cli import common, mailbox_options, options
-from spamnb.cli.base import Command, Group, warn
+from spamnb.cli.shared import common, mailbox_options, options
+from spamnb.cli.shared.base import Command, Group, warn
 from spamnb.errors import SpamnbError, how_to_install
 
 if TYPE_CHECKING:
     from spamnb.engine.engine import Engine
-    from spamnb.mailboxes.account import Account
+    from spamnb.mailboxes.imap.account import Account
     from spamnb.mailboxes.mailbox import Folder, Mailbox
     from spamnb.mailboxes.roles import Choices
 
@@ -71,8 +71,8 @@ def train_command(connection: dict[str, Any], folders: dict[str, Any], limit: in
     correspondents. Run again, it fetches only what is new.
     """
     account, choices, engine = _account(connection | folders, model)
-    from spamnb.cli.mailbox_runs import train
-    from spamnb.mailboxes.connection import connected
+    from spamnb.cli.shared.mailbox_runs import train
+    from spamnb.mailboxes.imap.connection import connected
     from spamnb.mailboxes.state import opened
 
     with connected(account, _prompt(account)) as mailbox, opened(engine, account.state_name(), dry_run=False) as state:
@@ -104,8 +104,8 @@ def sweep_command(
     First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
     """
     account, choices, engine = _account(connection | folders, model, cutoffs)
-    from spamnb.cli.mailbox_runs import Sweeper, until_stopped
-    from spamnb.mailboxes.connection import connected, watch
+    from spamnb.cli.shared.mailbox_runs import Sweeper, until_stopped
+    from spamnb.mailboxes.imap.connection import connected, watch
     from spamnb.mailboxes.state import opened
 
     sweeper = Sweeper(engine, choices, flags, "spamnb imap train")
@@ -128,7 +128,7 @@ def _account(
     if not find_spec("imapclient"):
         raise SpamnbError(f"IMAP needs imapclient: run {how_to_install('imap')}")
     from spamnb.config import Config
-    from spamnb.mailboxes.account import Account
+    from spamnb.mailboxes.imap.account import Account
     from spamnb.mailboxes.roles import Choices
 
     config = Config()

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from spamnb.cli import common, options
-from spamnb.cli.base import Command
-from spamnb.display import file_size
+from spamnb.cli.shared import common, options
+from spamnb.cli.shared.base import Command
+from spamnb.util.display import file_size
 
 
 @click.command("info", cls=Command, epilog="spamnb info\nspamnb info --format json")

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from spamnb.display import begins_a_formula, printable
 from spamnb.errors import SourceError
 from spamnb.items import Item, Skip
 from spamnb.sources.rows import RowItem, RowSkip
+from spamnb.util.display import begins_a_formula, printable
 from spamnb.verdict import Verdict
 
 _ADDED = ("verdict", "probability", "log_odds", "reason")

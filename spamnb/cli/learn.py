@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamnb.cli import common, listing, options
-from spamnb.cli.base import Command
 from spamnb.cli.history import recording_lessons
-from spamnb.display import counted
+from spamnb.cli.shared import common, listing, options
+from spamnb.cli.shared.base import Command
 from spamnb.errors import MissingModelError, SourceError
 from spamnb.items import LABELS, Item, Label, Skip
 from spamnb.sources.request import UNLABELLED, Source
+from spamnb.util.display import counted
 
 if TYPE_CHECKING:
     from spamnb.engine.report import Report

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from spamnb.cli import common, mailbox_options, options
-from spamnb.cli.base import Command, Group, warn
+from spamnb.cli.shared import common, mailbox_options, options
+from spamnb.cli.shared.base import Command, Group, warn
 
 _path = click.argument("path", type=click.Path(readable=False))
 
@@ -42,9 +42,9 @@ def train_command(path: str, folders: dict[str, Any], limit: int, model: str | N
     messages, and adds to the model, or starts one. Sent mail gives your correspondents. Run again,
     it reads only what is new.
     """
-    from spamnb.cli.mailbox_runs import train
-    from spamnb.mailboxes import maildir_layout
-    from spamnb.mailboxes.maildir import Maildir
+    from spamnb.cli.shared.mailbox_runs import train
+    from spamnb.mailboxes.maildir import layout as maildir_layout
+    from spamnb.mailboxes.maildir.mailbox import Maildir
     from spamnb.mailboxes.roles import Choices
     from spamnb.mailboxes.state import opened
 
@@ -77,9 +77,9 @@ def sweep_command(
 
     First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
     """
-    from spamnb.cli.mailbox_runs import Sweeper, until_stopped
-    from spamnb.mailboxes import maildir_layout
-    from spamnb.mailboxes.maildir import Maildir, times_of_change, wait_for_news
+    from spamnb.cli.shared.mailbox_runs import Sweeper, until_stopped
+    from spamnb.mailboxes.maildir import layout as maildir_layout
+    from spamnb.mailboxes.maildir.mailbox import Maildir, times_of_change, wait_for_news
     from spamnb.mailboxes.outages import through_outages
     from spamnb.mailboxes.roles import Choices
     from spamnb.mailboxes.state import opened

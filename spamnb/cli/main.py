@@ -5,7 +5,7 @@ from importlib import import_module
 import click
 
 from spamnb import __version__
-from spamnb.cli.base import Group
+from spamnb.cli.shared.base import Group
 
 # Each command's module, by the task under which --help lists it.
 _TASKS = {

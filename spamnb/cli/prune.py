@@ -2,9 +2,9 @@
 
 import click
 
-from spamnb.cli import common, options
-from spamnb.cli.base import Command
-from spamnb.display import file_size
+from spamnb.cli.shared import common, options
+from spamnb.cli.shared.base import Command
+from spamnb.util.display import file_size
 
 
 @click.command("prune", cls=Command, epilog="spamnb prune\nspamnb prune --max-features 500000")

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spamnb import limits
-from spamnb.cli import common, options, serve_options
-from spamnb.cli.base import Command
 from spamnb.cli.launch import tune_for_serving
+from spamnb.cli.shared import common, options, serve_options
+from spamnb.cli.shared.base import Command
 from spamnb.errors import SpamnbError, UnreachableError
 
 if TYPE_CHECKING:
@@ -48,10 +48,10 @@ def serve_command(model: str | None, cutoffs: common.CutoffFlags, **flags: Any) 
 
     from spamnb.config import Config, data_folder
     from spamnb.engine.history import History
-    from spamnb.parallel import usable_cores
     from spamnb.servers.jobs import Books
     from spamnb.servers.listening import listening
     from spamnb.servers.supervisor import Supervisor, load_session
+    from spamnb.util.parallel import usable_cores
 
     config = Config()
     chosen = serve_options.chosen(config, flags)

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from spamnb.cli import common, options, scheduler
-from spamnb.cli.base import Command
-from spamnb.display import counted
+from spamnb.cli.shared import common, options, scheduler
+from spamnb.cli.shared.base import Command
 from spamnb.errors import SourceError
+from spamnb.util.display import counted
 
 
 @click.command(
@@ -35,7 +35,7 @@ def train_command(
     spam/, or a table with labels. A model that is replaced is kept as a backup; to add to a model,
     use 'learn'.
     """
-    from spamnb.cli.folders import FolderLog
+    from spamnb.cli.shared.folders import FolderLog
     from spamnb.engine import maintenance
     from spamnb.engine.engine import Engine
     from spamnb.engine.settings import choose

@@ -1,9 +1,9 @@
 """What to expect of a model, and what would most improve it."""
 
-from spamnb.display import counted
 from spamnb.engine.scorer import reason_to_abstain
 from spamnb.store.interface import Snapshot
 from spamnb.text.extractor import NEWEST_VERSION
+from spamnb.util.display import counted
 
 # SpamAssassin's Bayes also waits for 200 of each.
 _THIN_CLASS = 200

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes import platt
 from spamnb.bayes.calibration import Calibration
 from spamnb.bayes.formulas import log_prior
@@ -11,6 +10,7 @@ from spamnb.engine.vocabulary import Vocabulary
 from spamnb.store import sample as samples
 from spamnb.store.interface import Snapshot
 from spamnb.text.matrix import Matrix
+from spamnb.util.arrays import Array
 
 # A fit takes as long as some 200 lessons, and a few lessons hardly move a large model's curve.
 _ALWAYS_FITTED_MESSAGES = 5_000

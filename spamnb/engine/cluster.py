@@ -19,8 +19,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from spamnb import parallel
 from spamnb.errors import SpamnbError, describe, how_to_install
+from spamnb.util import parallel
 
 T = TypeVar("T")
 Result = TypeVar("Result")

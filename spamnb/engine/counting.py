@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.counts import Counts
 from spamnb.mail.canonical import canonical
 from spamnb.store.metadata import Metadata
 from spamnb.store.sample import MOST_FEATURES
 from spamnb.text.extractor import Extractor
 from spamnb.text.matrix import Matrix
+from spamnb.util.arrays import Array
 
 
 class Assignment(NamedTuple):

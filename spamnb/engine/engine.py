@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from spamnb import parallel
 from spamnb.engine.counting import vectorise
 from spamnb.engine.cutoffs import caveat, in_force
 from spamnb.engine.models import Models
@@ -24,6 +23,7 @@ from spamnb.store.locations import open_store
 from spamnb.store.memory import MemoryStore
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
+from spamnb.util import parallel
 from spamnb.verdict import Cutoffs, Explanation, Verdict
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from spamnb.arrays import Array
 from spamnb.engine.counting import Counted
 from spamnb.engine.tally import Tally
 from spamnb.items import Label
@@ -10,6 +9,7 @@ from spamnb.store import sample
 from spamnb.store.interface import Change
 from spamnb.store.ledger import Entry
 from spamnb.store.metadata import Metadata
+from spamnb.util.arrays import Array
 
 # A tenth more than a model keeps.
 _SAMPLED_BEFORE_TRIMMING = 2.2 * (sample.FITTED_A_CLASS + sample.SPARE_A_CLASS)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.display import counted
 from spamnb.engine import calibration
 from spamnb.engine.advice import advice, expectation
 from spamnb.engine.engine import Engine
@@ -23,6 +22,7 @@ from spamnb.store.metadata import Metadata, Settings
 from spamnb.store.model import Model
 from spamnb.text import lexicon
 from spamnb.text.vocabulary import frequent
+from spamnb.util.display import counted
 
 
 class Saved(NamedTuple):

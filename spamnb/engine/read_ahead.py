@@ -2,7 +2,7 @@
 
 from spamnb.mail.canonical import canonical, digest
 from spamnb.store.interface import Wanted
-from spamnb.text.features import Features
+from spamnb.text.extractor import Features
 
 
 def wanted(raw: bytes, features: Features) -> Wanted:

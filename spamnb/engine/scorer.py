@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from spamnb.arrays import Array, locate
 from spamnb.bayes.counts import Counts
 from spamnb.engine.cutoffs import in_force
 from spamnb.engine.vocabulary import Vocabulary
 from spamnb.items import LABELS
 from spamnb.store.interface import Snapshot
 from spamnb.store.layer import Layered
-from spamnb.text.features import Features, punctuation_keys
+from spamnb.text.extractor import Features, punctuation_keys
 from spamnb.text.keys import LENGTH, groups_of
 from spamnb.text.matrix import Matrix
+from spamnb.util.arrays import Array, locate
 from spamnb.verdict import UNLIKE_BOTH, Cutoffs, Evidence, Explanation, Verdict
 
 

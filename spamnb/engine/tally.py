@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from spamnb.arrays import locate, signed_type
 from spamnb.bayes.counts import NO_COUNTS, Counts, joined, summed
 from spamnb.text import lexicon
+from spamnb.util.arrays import locate, signed_type
 
 # Keys are hashes, so their top bits cut them into shards that fit the processor's cache.
 _SHARD_STARTS = np.arange(64, dtype=np.uint64) << np.uint64(58)

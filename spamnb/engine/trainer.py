@@ -11,7 +11,6 @@ from functools import partial
 
 import numpy as np
 
-from spamnb import parallel
 from spamnb.engine.counting import Assignment, Counted, count
 from spamnb.engine.instalment import Instalment, Lesson, label_of, moving_lessons, size_of
 from spamnb.engine.report import Report
@@ -24,6 +23,7 @@ from spamnb.store.interface import Snapshot, Store
 from spamnb.store.ledger import Entry
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
+from spamnb.util import parallel
 
 # Bounds what an instalment holds of mail that is mostly attachments.
 _INSTALMENT_BYTES = 64_000_000

@@ -2,12 +2,12 @@
 
 from weakref import WeakKeyDictionary
 
-from spamnb.arrays import Array
 from spamnb.bayes.counts import Counts
 from spamnb.store.interface import Snapshot
 from spamnb.store.layer import Layered
 from spamnb.store.model import Model
 from spamnb.text.vocabulary import frequent
+from spamnb.util.arrays import Array
 
 # A limit takes a pass over the model, which all the layers over one base can share.
 _limited: WeakKeyDictionary[Snapshot, Snapshot] = WeakKeyDictionary()

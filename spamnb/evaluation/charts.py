@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from spamnb.arrays import Array
 from spamnb.engine.engine import Classified
 from spamnb.evaluation.metrics import Figures, scores_by_class
+from spamnb.util.arrays import Array
 from spamnb.verdict import logit
 
 # Blue and orange stay apart for colour-blind readers.

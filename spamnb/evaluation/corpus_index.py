@@ -5,13 +5,13 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
-from spamnb import parallel
 from spamnb.errors import describe
 from spamnb.items import Item, Label, Skip, size_of
 from spamnb.mail.canonical import canonical, digest
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.headers import block_end
 from spamnb.mail.message import Message, parse
+from spamnb.util import parallel
 
 # As much as fits on a line beside the other.
 _SENDER_CHARACTERS, _SUBJECT_CHARACTERS = 60, 80

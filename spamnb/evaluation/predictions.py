@@ -4,10 +4,10 @@ import csv
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from spamnb.display import spreadsheet_cell
 from spamnb.engine.engine import Classified
 from spamnb.errors import SpamnbError
 from spamnb.evaluation.corpus_index import Case
+from spamnb.util.display import spreadsheet_cell
 
 _HEADINGS = ("source", "label", "verdict", "probability", "log_odds", "sender", "subject")
 

@@ -6,11 +6,11 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from spamnb.display import printable
 from spamnb.engine.engine import Classified
 from spamnb.evaluation.charts import charts
 from spamnb.evaluation.metrics import Figures
 from spamnb.evaluation.sections import Section, Table, details, mistakes, verdicts, weeks
+from spamnb.util.display import printable
 
 
 def page(judged: Sequence[Classified], figures: Figures) -> str:

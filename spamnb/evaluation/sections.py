@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spamnb.display import bar
 from spamnb.evaluation.metrics import VERDICTS, Figures
 from spamnb.items import LABELS
+from spamnb.util.display import bar
 
 _BAR_WIDTH = 10
 

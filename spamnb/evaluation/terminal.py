@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
 
-from spamnb.display import bar, printable
 from spamnb.evaluation.metrics import Figures
 from spamnb.evaluation.sections import Section, Table, details, mistakes, verdicts, weeks
+from spamnb.util.display import bar, printable
 
 _BAR_WIDTH = 20
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from spamnb.display import printable
 from spamnb.mail.headers import ENVELOPE, FIELD_RUN, block_end, field_pattern, without_fields
+from spamnb.util.display import printable
 
 HEADER = "X-Spamnb"
 _INDENTED_LINES = re.compile(rb"(?>[ \t][^\n]*+\n)*+")

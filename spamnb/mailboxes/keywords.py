@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from string import ascii_lowercase
 
-from spamnb import files
 from spamnb.errors import LimitError
+from spamnb.util import files
 
 _FILE = "dovecot-keywords"
 _LETTERS = ascii_lowercase.encode()

@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager, nullcontext
 from enum import StrEnum
 from typing import NamedTuple
 
-from spamnb import files
 from spamnb.engine.engine import Engine
 from spamnb.errors import ModelError, refuse_if_newer
 from spamnb.mailboxes.mailbox import Folder
+from spamnb.util import files
 
 # Each script makes the next version of the one before.
 _MIGRATIONS = (

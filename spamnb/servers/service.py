@@ -11,7 +11,6 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from spamnb import limits
-from spamnb.display import printable
 from spamnb.engine.correspondents import record_sent
 from spamnb.engine.models import USER_NAME
 from spamnb.items import Envelope, Label
@@ -20,6 +19,7 @@ from spamnb.servers.connection import CHUNK_BYTES, Connection
 from spamnb.servers.counters import Counters
 from spamnb.servers.policy import Cause, Policy, Refusal, refusal_for
 from spamnb.servers.tagging import Finding
+from spamnb.util.display import printable
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from spamnb.arrays import Array, narrowed
 from spamnb.bayes.counts import Counts
 from spamnb.errors import ModelError, refuse_if_newer
 from spamnb.items import LABELS, ORIGINS, Label, Origin
@@ -20,6 +19,7 @@ from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
 from spamnb.text import lexicon
 from spamnb.text.keys import SPARE_BITS
+from spamnb.util.arrays import Array, narrowed
 
 VERSION = 2
 _TITLE = re.compile(r"# spamnb export (\d+)")

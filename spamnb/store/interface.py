@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.calibration import Calibration
 from spamnb.bayes.counts import NO_COUNTS, Counts, Totals, joined
 from spamnb.errors import MissingModelError
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.metadata import LARGEST_COUNT, Metadata
 from spamnb.store.sample import MOST_FEATURES, Sample
+from spamnb.util.arrays import Array
 
 
 class Change(NamedTuple):

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.counts import Counts, Totals
 from spamnb.store.interface import Snapshot, Wanted
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.sample import Sample
+from spamnb.util.arrays import Array
 
 # How much surprise is put down to chance. On the sa-mixed training half, three lessons then rescued each
 # of eight senders that the base held for spam, and no lessons cost any other ham; 2 or 3 did nearly as well.

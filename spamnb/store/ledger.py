@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array, locate
 from spamnb.items import LABELS, ORIGINS, Label, Origin
 from spamnb.mail.canonical import DIGEST_BYTES
+from spamnb.util.arrays import Array, locate
 
 
 class Entry(NamedTuple):

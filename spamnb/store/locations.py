@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from spamnb.config import is_url
-from spamnb.store.file import FileStore
+from spamnb.store.file.store import FileStore
 from spamnb.store.interface import Store
 
 

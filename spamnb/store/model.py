@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from spamnb.arrays import Array, locate
 from spamnb.bayes.counts import NO_COUNTS, Counts, Totals
 from spamnb.store import sample as samples
 from spamnb.store.interface import Change, Snapshot
@@ -12,6 +11,7 @@ from spamnb.store.ledger import DIGEST, Entry, Ledger, as_array
 from spamnb.store.metadata import Metadata
 from spamnb.store.sample import Sample
 from spamnb.text import lexicon as lexicons
+from spamnb.util.arrays import Array, locate
 
 # About 5 MB of counts.
 PIECE_FEATURES = 1 << 18

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.counts import NO_COUNTS, Counts, Totals, summed
 from spamnb.items import LABELS
 from spamnb.store import sample as samples
@@ -14,6 +13,7 @@ from spamnb.store.ledger import Entry, Ledger, as_array
 from spamnb.store.metadata import Metadata
 from spamnb.store.sample import Sample
 from spamnb.text import lexicon as lexicons
+from spamnb.util.arrays import Array
 
 
 class Delta(NamedTuple):

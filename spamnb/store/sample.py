@@ -9,9 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.items import LABELS
 from spamnb.store.ledger import DIGEST, Entry, as_list
+from spamnb.util.arrays import Array
 
 Sample = Mapping[bytes, Array]
 """Each message's sorted keys, by its digest."""

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from spamnb.mail import urls
 from spamnb.mail.message import Message
-from spamnb.text import addresses, tokens
+from spamnb.text import tokens
 from spamnb.text.folding import fold
 
 
@@ -42,5 +43,5 @@ class Batch:
         """The message that each token came from."""
 
     @cached_property
-    def links(self) -> list[addresses.Links]:
-        return list(map(addresses.of_message, self.messages))
+    def links(self) -> list[urls.Links]:
+        return list(map(urls.of_message, self.messages))

@@ -6,7 +6,7 @@ leaves room for a message's place in its batch: one sort then removes repeats an
 
 import numpy as np
 
-from spamnb.arrays import Array, run_lengths
+from spamnb.util.arrays import Array, run_lengths
 
 SPARE_BITS = 12
 

@@ -11,7 +11,7 @@ from spamnb import limits
 from spamnb.items import LABELS, Item, Label, Skip
 from spamnb.mail import headers
 from spamnb.mail.canonical import canonical
-from spamnb.text.kinds.headers import is_read
+from spamnb.text.features.headers import is_read
 
 _WORD = re.compile(rb"[a-z]+|\d+")
 _NUMBER = re.compile(rb"-?\d{1,9}(?:\.\d{1,9})?")

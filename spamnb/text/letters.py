@@ -8,11 +8,11 @@ from typing import NamedTuple
 import regex
 
 from spamnb.mail import lazy
+from spamnb.mail.invisible import visible
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
 # A character of an unspaced script with its marks, a word of any other script, or a symbol.
 _PIECE = regex.compile(rf"(?V1){_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+|[^\s\p{{Cc}}\p{{Cs}}]")
-_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]+")
 _BROKEN_WORD = regex.compile(r"[A-Za-z][\p{Default_Ignorable_Code_Point}\p{Cf}]++[A-Za-z]")
 # An override ends at its closing mark, or with its line.
 _OVERRIDE = lazy.pattern("\u202e([^\u202c\n]*+)\u202c?")
@@ -37,10 +37,6 @@ class Reading(NamedTuple):
 
 def read_word(word: str) -> Reading:
     return _read_short(word) if len(word) <= _CACHED_CHARACTERS else _read(word)
-
-
-def visible(text: str) -> str:
-    return str(_INVISIBLE.sub("", text))
 
 
 def unmasked(name: str) -> str:

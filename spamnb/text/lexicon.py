@@ -1,8 +1,8 @@
 """The words behind the keys, one a line, for people to read. Scoring never needs them."""
 
-from spamnb.arrays import Array, locate, one_of_each
 from spamnb.text import tokens
-from spamnb.text.features import word_keys
+from spamnb.text.extractor import word_keys
+from spamnb.util.arrays import Array, locate, one_of_each
 
 _LINES = tokens.alphabet(inside_words="".join(map(chr, range(33, 127))))
 

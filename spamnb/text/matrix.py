@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array, narrowed, run_lengths, run_starts, where
 from spamnb.text.keys import SPARE_BITS
 from spamnb.text.vocabulary import sparse_vectors
+from spamnb.util.arrays import Array, narrowed, run_lengths, run_starts, where
 
 MOST_MESSAGES = 1 << SPARE_BITS
 _PLACE = np.uint64(MOST_MESSAGES - 1)

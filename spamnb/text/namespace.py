@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from spamnb.arrays import Array
+from spamnb.util.arrays import Array
 
 
 class Namespace(NamedTuple):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Array, run_lengths, where
 from spamnb.text.folding import normalise
+from spamnb.util.arrays import Array, run_lengths, where
 
 _GAP, _LETTER, _MARK = range(3)
 LOWER_CASE = bytes(range(256)).lower()

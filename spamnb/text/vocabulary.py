@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spamnb.arrays import Array
+from spamnb.util.arrays import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -5,8 +5,9 @@ import pytest
 from support import ROOT
 
 from spamnb.engine.engine import Engine
-from spamnb.mailboxes import connection, outages, state
-from spamnb.mailboxes.account import Account
+from spamnb.mailboxes import outages, state
+from spamnb.mailboxes.imap import connection
+from spamnb.mailboxes.imap.account import Account
 from spamnb.mailboxes.mailbox import Folder
 
 

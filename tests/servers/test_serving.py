@@ -12,8 +12,8 @@ import pytest
 from daemon import EVERY_LISTENER, HAM_RAW, LOOPBACK, SPAM_RAW, MailServer, header, packet, request
 from support import mail, records, sizes, spamnb, wait_until, write
 
-from spamnb import files
 from spamnb.servers import quick
+from spamnb.util import files
 
 PROTOCOLS = ("milter", "http", "spamd")
 LARGE_SPAM = SPAM_RAW + b"\n" * 100_000

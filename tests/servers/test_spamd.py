@@ -12,7 +12,7 @@ import pytest
 from daemon import HAM_RAW, SPAM_RAW, header, request
 from support import SAMPLE, mail, sizes, spamnb
 
-from spamnb import files
+from spamnb.util import files
 
 
 def test_spamc(serve):

@@ -14,7 +14,7 @@ from spamnb.engine import maintenance
 from spamnb.engine.engine import Engine
 from spamnb.errors import ModelError
 from spamnb.items import Item
-from spamnb.store import format1, journal
+from spamnb.store.file import format1, journal
 from spamnb.store.locations import open_store
 
 

@@ -14,15 +14,15 @@ import joblib
 import pytest
 from support import HAM, PHISH, SPAM, mail, sizes, spamnb, wait_until
 
-from spamnb import files
 from spamnb.engine.engine import Engine
 from spamnb.engine.maintenance import export_lines
 from spamnb.errors import DamagedModelError
 from spamnb.items import Item
 from spamnb.mail.canonical import canonical, digest
-from spamnb.store import blocks, format2, journal, tables
+from spamnb.store.file import blocks, format2, journal, tables
 from spamnb.store.interface import verify
 from spamnb.store.locations import open_store
+from spamnb.util import files
 
 
 def teach(path, *numbers, label="spam"):

@@ -6,13 +6,13 @@ from collections import Counter
 from kilter.protocol.messages import ChangeHeader, Continue, InsertHeader, Message, Quarantine, ReplyCode
 
 from spamnb import limits
-from spamnb.display import printable
 from spamnb.items import Envelope
 from spamnb.mail.stamp import HEADER
 from spamnb.servers.connection import Connection
 from spamnb.servers.policy import Cause, Policy, Refusal, user_name
 from spamnb.servers.service import Exchange
 from spamnb.servers.tagging import SPAMASSASSIN_NAMES, Finding
+from spamnb.util.display import printable
 
 _OUR_NAMES = re.compile(f"{HEADER}|{SPAMASSASSIN_NAMES}", re.IGNORECASE)
 _OWN_NAME = re.compile(HEADER, re.IGNORECASE)

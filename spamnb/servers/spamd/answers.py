@@ -2,10 +2,10 @@
 
 import re
 
-from spamnb.display import printable
 from spamnb.mail.stamp import stamp
 from spamnb.servers.spamd.protocol import Request
 from spamnb.servers.tagging import SPAMASSASSIN_NAMES, THRESHOLD, Finding
+from spamnb.util.display import printable
 
 _EVIDENCE_EACH_WAY = 5
 _NAME_CHARACTERS = 48

@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.counts import Counts, Totals
 from spamnb.errors import DamagedModelError, ModelError, refuse_if_newer
 from spamnb.store.interface import Snapshot
 from spamnb.store.ledger import CODES, ENTRIES, Entry, as_list
 from spamnb.store.metadata import Metadata, totals_from_record
 from spamnb.text.lexicon import words_by_key
+from spamnb.util.arrays import Array
 
 VERSION = 1
 Table = Literal["counts", "words", "ledger", "sample", "correspondents"]

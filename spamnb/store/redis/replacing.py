@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count
 
 from spamnb.errors import ModelError, SpamnbError
-from spamnb.store.backup import is_spare
+from spamnb.store.file.backup import is_spare
 from spamnb.store.interface import Snapshot
 from spamnb.store.redis import edits, layout
 from spamnb.store.redis.address import Address

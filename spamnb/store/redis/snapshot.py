@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from spamnb.arrays import Array
 from spamnb.bayes.counts import Counts, joined
 from spamnb.errors import DamagedModelError, ModelError
 from spamnb.store.interface import Snapshot, Wanted
@@ -23,6 +22,7 @@ from spamnb.store.redis.address import Address
 from spamnb.store.redis.layout import TABLES, Head, Rows, Table
 from spamnb.store.redis.server import Command, Server
 from spamnb.store.sample import Sample
+from spamnb.util.arrays import Array
 
 # One command of this many fields keeps Redis from its other clients for a few milliseconds.
 FIELDS_AT_ONCE = 5_000

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from spamnb import config, files
+from spamnb import config
 from spamnb.errors import DamagedModelError, MissingModelError, ModelError, UnreachableError
 from spamnb.store.interface import Change, Findings, Snapshot, Store
 from spamnb.store.memory import MemoryStore
@@ -21,6 +21,7 @@ from spamnb.store.redis.edits import Edit
 from spamnb.store.redis.layout import TABLES, Head
 from spamnb.store.redis.server import server_for, with_login
 from spamnb.store.redis.snapshot import RedisSnapshot
+from spamnb.util import files
 
 
 class _Pin(threading.local):

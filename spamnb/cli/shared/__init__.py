@@ -1,0 +1,1 @@
+"""What the commands share: options, error handling, and opening the model and the mail."""

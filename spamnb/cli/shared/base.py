@@ -1,0 +1,83 @@
+"""What every command does with its errors."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from spamnb.errors import describe
+from spamnb.util.display import printable
+
+EXIT_CODES = {"spam": 0, "ham": 1, "unsure": 2}
+ERROR_EXIT = 3
+
+
+def warn(text: str) -> None:
+    # With nowhere to complain, the work must still go on.
+    try:
+        click.echo(f"spamnb: {printable(text)}", err=True)
+    except OSError:
+        _discard_output(2)
+
+
+def _discard_output(descriptor: int) -> None:
+    # What could not be written would fail again at exit, and change the exit code.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
+class _WithExamples(click.Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for line in (self.epilog or "").strip().splitlines():
+                formatter.write(f"  {line.strip()}\n")
+
+
+class Group(_WithExamples, click.Group):
+    pass
+
+
+class Command(_WithExamples):
+    """Turns any failure into one line, never a traceback."""
+
+    def exits_with_verdict(self, arguments: list[str]) -> bool:
+        """Whether 1 and 2 would be taken for verdicts."""
+        return False
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["exits_with_verdict"] = self.exits_with_verdict(args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            self._adjust(ctx, error)
+            raise
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                if sys.stdout:
+                    sys.stdout.flush()
+        except click.exceptions.Exit:
+            raise
+        except click.UsageError as error:
+            self._adjust(ctx, error)
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            warn("interrupted")
+        except BrokenPipeError:
+            pass
+        except Exception as error:
+            warn(describe(error))
+        _discard_output(1)
+        ctx.exit(error_exit(ctx))
+
+    def _adjust(self, ctx: click.Context, error: click.UsageError) -> None:
+        error.message = printable(error.message)  # type: ignore[misc]
+        if ctx.meta["exits_with_verdict"]:
+            error.exit_code = ERROR_EXIT  # type: ignore[misc]
+
+
+def error_exit(ctx: click.Context) -> int:
+    return ERROR_EXIT if ctx.meta["exits_with_verdict"] else 1

@@ -1,0 +1,167 @@
+"""Steps that several commands take: finding the model, naming sources, and telling what happened."""
+
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from spamnb.cli.shared.base import warn
+from spamnb.errors import SourceError
+from spamnb.items import Item, Label, Skip
+from spamnb.sources.request import STDIN, Source, TableOptions
+from spamnb.util.display import counted, printable
+
+if TYPE_CHECKING:
+    from spamnb.config import Config
+    from spamnb.engine.engine import Engine
+    from spamnb.engine.maintenance import Saved
+    from spamnb.engine.report import Report
+
+T = TypeVar("T")
+CutoffFlags = tuple[float | None, ...]
+"""The ham cut-off, the spam cut-off and perhaps the false-positive rate; None where no flag gave one."""
+LabelledPaths = tuple[Sequence[str], Sequence[str], Sequence[str]]
+"""The arguments, then each --ham, then each --spam."""
+
+_PROGRESS_SECONDS = 0.25
+_MOST_LISTED = 50
+
+
+def open_engine(
+    model: str | None, cutoffs: CutoffFlags | None = None, *, config: "Config | None" = None, users: str | None = None
+) -> "Engine":
+    """The engine that the flags, the environment and the settings file name. Only verdicts need `cutoffs`."""
+    from spamnb.config import Config
+    from spamnb.engine.engine import Engine
+
+    config = config or Config()
+    context = click.get_current_context(silent=True)
+    base = config.base_path(context.meta.get("base") if context else None)
+    engine = Engine.open(config.model_path(model), base=base, users=users)
+    engine.warn = lambda text: warn(f"warning: {text}")
+    if cutoffs is not None:
+        engine.cutoffs, engine.lists = config.cutoffs(*cutoffs), config.lists()
+    return engine
+
+
+def tell_saved(saved: "Saved") -> None:
+    ham, spam = saved.sizes
+    say(f"Saved the model of {ham:,} ham and {spam:,} spam to {saved.name}")
+    kinds = "The model it replaces", "An older backup, with other training,"
+    for backup, what in zip(saved.backups, kinds, strict=False):
+        say(f"{what} is kept as {backup}")
+    if saved.dropped and saved.backups:
+        lessons = f", {saved.dropped_lessons:,} of them taught after its training" if saved.dropped_lessons else ""
+        warn(
+            f"warning: this drops {counted(saved.dropped, 'lesson')} of the model it replaces{lessons}. To keep them, "
+            f"restore {saved.backups[0]} and add the new mail with 'spamnb learn --only-new'"
+        )
+    for line in saved.outlook:
+        say(line)
+    if saved.reason_to_abstain:
+        warn(f"warning: every verdict will be 'unsure' for now: {saved.reason_to_abstain}")
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def sources_or_stdin(paths: Sequence[str], label: Label | None = None) -> list[Source]:
+    if not paths and os.isatty(0):
+        warn("reading one message from the terminal; end it with Ctrl-D")
+    return [Source(path, label) for path in paths or [STDIN]]
+
+
+def labelled_sources(labelled: LabelledPaths) -> list[Source]:
+    paths, ham, spam = labelled
+    if len(paths) > 2 or (paths and (ham or spam)):
+        raise click.UsageError("give HAM SPAM, or one labelled folder or table, or repeat --ham PATH and --spam PATH.")
+    if len(paths) == 2:
+        paths, ham, spam = (), paths[:1], paths[1:]
+    sources = [*map(Source, paths), *(Source(path, "ham") for path in ham), *(Source(path, "spam") for path in spam)]
+    require_existing(sources)
+    if both := set(map(os.path.realpath, ham)) & set(map(os.path.realpath, spam)):
+        raise click.UsageError(f"{min(both)} is given as both ham and spam.")
+    _warn_if_swapped(sources)
+    return sources
+
+
+def require_existing(sources: Iterable[Source]) -> None:
+    for source in sources:
+        if source.path != STDIN and not os.path.exists(source.path):
+            raise SourceError(f"{source.path} does not exist: check the path")
+
+
+def _warn_if_swapped(sources: Iterable[Source]) -> None:
+    from spamnb.sources.names import suggested_label
+
+    for path, label in sources:
+        suggested = suggested_label(os.path.basename(os.path.abspath(path)))
+        if label and suggested not in (None, label):
+            warn(f"warning: {path} is given as {label}, but its name suggests {suggested}. Are the paths swapped?")
+
+
+def read(sources: Sequence[Source], table: dict[str, Any], *, labelled: bool) -> Iterator[Item | Skip]:
+    from spamnb.sources import reader
+
+    return reader.read(sources, TableOptions(**table), labelled=labelled, warn=warn)
+
+
+def with_progress(things: Iterable[T], doing: str = "Reading") -> Iterator[T]:
+    """Counts on a terminal, once the work has taken long enough to need it."""
+    if not os.isatty(2):
+        yield from things
+        return
+    due = time.monotonic() + _PROGRESS_SECONDS
+    try:
+        for number, thing in enumerate(things, 1):
+            if time.monotonic() > due:
+                due = time.monotonic() + _PROGRESS_SECONDS
+                print(f"\x1b[K{doing}: {counted(number, 'message')}", end="\r", file=sys.stderr, flush=True)
+            yield thing
+    finally:
+        print("\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+class SkipLog:
+    """Names what could not be read as it comes, and sums up what was left out on purpose."""
+
+    def __init__(self) -> None:
+        self.errors = 0
+        self._left_out: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def add(self, skip: Skip) -> None:
+        if skip.is_error:
+            self.errors += 1
+            warn(f"{skip.source}: {skip.reason}")
+        else:
+            self._left_out[skip.reason] += 1
+            self._examples.setdefault(skip.reason, skip.source)
+
+    def summary(self) -> list[str]:
+        lines = [
+            f"Skipped {number:,}: {reason} ({self._examples[reason]}{', ...' if number > 1 else ''})"
+            for reason, number in self._left_out.items()
+        ]
+        if self.errors:
+            lines.append(f"Skipped {self.errors:,}: could not be read, as named above")
+        return lines
+
+
+def tell_skipped(report: "Report") -> int:
+    """Print what was not learned as given. Returns how much of that was an error."""
+    log = SkipLog()
+    for skip in sorted(report.skipped, key=lambda skip: not skip.is_error):
+        log.add(skip)
+    for line in log.summary():
+        say(line)
+    for ham, spam in report.both_labels[:_MOST_LISTED]:
+        warn(f"warning: one message is under both labels, and is learned as ham: {ham} and {spam}")
+    if report.both_labels:
+        say(f"Found {counted(len(report.both_labels), 'message')} under both labels; ham wins")
+    return log.errors

@@ -1,0 +1,54 @@
+"""What `train` makes of the folders within a mailbox."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from spamnb.cli.shared import common
+from spamnb.items import Item, Label, Skip
+from spamnb.sources import names
+from spamnb.sources.request import Source
+from spamnb.sources.takeout import SentSkip
+from spamnb.util.display import counted
+
+if TYPE_CHECKING:
+    from spamnb.engine.engine import Engine
+
+
+class FolderLog:
+    """Counts the messages of each Maildir folder as they go by, and notes the sent mail that was left out."""
+
+    def __init__(self) -> None:
+        self._read: Counter[tuple[str, Label | None]] = Counter()
+        self._sent_files: list[Source] = []
+        self._sent_headers: list[bytes] = []
+
+    def watch(self, items: Iterable[Item | Skip]) -> Iterator[Item | Skip]:
+        for item in items:
+            if isinstance(item, Item):
+                parent = item.source.rpartition("/")[0]
+                if parent.endswith(("/cur", "/new")):
+                    self._read[parent.rpartition("/")[0], item.label] += 1
+            elif isinstance(item, SentSkip):
+                self._sent_headers.append(item.header)
+            elif item.reason.endswith(names.NOT_HAM["sent"]) and os.path.isfile(item.source):
+                self._sent_files.append(Source(item.source))
+            yield item
+
+    def tell(self) -> None:
+        for (folder, label), number in self._read.items():
+            common.say(f"{names.folder_name(folder)}: taken for {label} ({counted(number, 'message')})")
+
+    def record_sent(self, engine: "Engine") -> None:
+        from spamnb.engine.correspondents import digests_of
+
+        found: set[bytes] = set()
+        for header in self._sent_headers:
+            found |= digests_of(header)
+        for source in self._sent_files:
+            for item in common.read([source], {}, labelled=False):
+                if isinstance(item, Item):
+                    found |= digests_of(item.raw)
+        if found:
+            engine.add_correspondents(found)

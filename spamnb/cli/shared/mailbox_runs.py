@@ -1,0 +1,121 @@
+"""Runs `train` and `sweep` over either kind of mailbox, and tells what they do."""
+
+import signal
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from spamnb.cli.history import open_history
+from spamnb.cli.shared import common
+from spamnb.cli.shared.base import warn
+from spamnb.cli.shared.mailbox_options import SweepFlags
+from spamnb.config import Config
+from spamnb.engine.engine import Engine
+from spamnb.engine.history import About, History
+from spamnb.errors import MissingModelError, SpamnbError
+from spamnb.items import Skip
+from spamnb.mailboxes import quiet
+from spamnb.mailboxes.lessons import Lesson
+from spamnb.mailboxes.mailbox import Folder, Mailbox
+from spamnb.mailboxes.roles import Choices
+from spamnb.mailboxes.state import State
+from spamnb.mailboxes.sweep import Decision, Event, Sweep
+from spamnb.mailboxes.visit import Visit
+from spamnb.util.display import counted
+
+_SUBJECT_CHARACTERS = 60
+
+
+def train(mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limit: int) -> None:
+    from spamnb.engine import maintenance
+    from spamnb.mailboxes.train import learn_folders
+
+    visit = Visit(mailbox, choices, state, engine, open_history(engine))
+    for name in sorted(visit.roles.found):
+        common.say(f"{name}: taken for {visit.roles.taken_for(name)}")
+    sent = learn_folders(visit, limit, common.with_progress)
+    for skip in visit.lessons.skipped:
+        warn(f"{skip.source}: {skip.reason}")
+    learned = visit.lessons.learned
+    common.say(f"Learned {learned['ham']:,} new ham and {learned['spam']:,} new spam")
+    if sent:
+        common.say(f"Took correspondents from {counted(sent, 'sent message')}")
+    if learned.total():
+        common.tell_saved(maintenance.status(engine))
+
+
+class Sweeper:
+    def __init__(self, engine: Engine, choices: Choices, flags: SweepFlags, how_to_train: str) -> None:
+        try:
+            engine.require_model()
+        except MissingModelError:
+            if engine.store.exists() or engine.models.base():
+                raise
+            raise MissingModelError(f"there is no model at {engine.store.name}: run '{how_to_train}' first") from None
+        self._engine, self._choices, self._flags = engine, choices, flags
+        self._history = History(engine, 0) if flags.dry_run or flags.no_history else open_history(engine)
+        self._quiet_days = _quiet_days(flags, Config())
+        self._warned: set[str] = set()
+
+    def sweep(self, mailbox: Mailbox, state: State) -> Folder:
+        """Returns the inbox as it was found."""
+        dry_run, warned_before = self._flags.dry_run, self._warned
+        engine = self._engine.scratch() if dry_run else self._engine
+        sweep = Sweep(Visit(mailbox, self._choices, state, engine, self._history), self._quiet_days)
+        self._warned = set()
+        tally = self._tell(sweep.plan(), warned_before)
+        tally += self._tell(state.planned() if dry_run else sweep.move(), warned_before)
+        if tally or not self._flags.watch:
+            quietly = f" and {tally['automatic']:,} quietly" if tally["automatic"] else ""
+            learned = "Dry run: would learn" if dry_run else "Learned"
+            print(
+                f"{learned} {counted(tally['person'], 'correction')}{quietly}; "
+                f"judged {tally['judged']:,}; {'would move' if dry_run else 'moved'} {tally['moved']:,}",
+                flush=True,
+            )
+        return sweep.inbox
+
+    def _tell(self, events: Iterable[Event], warned_before: set[str]) -> Counter[str]:
+        would = "would " if self._flags.dry_run else ""
+        tally: Counter[str] = Counter()
+        for event in events:
+            if isinstance(event, Skip):
+                # A watch warns of a lasting trouble once, not at every sweep.
+                if (text := f"{event.source}: {event.reason}") not in warned_before:
+                    warn(text)
+                self._warned.add(text)
+            elif isinstance(event, Lesson):
+                tally[event.origin] += 1
+                subject = About.of(event.mail.raw, event.mail.digest).subject
+                _say(f"{would}learn as {event.label}", event.mail.source, subject, event.reason)
+            elif isinstance(event, Decision):
+                tally["judged"] += 1
+                verdict, action = event.verdict, f"{would}move to {event.target}" if event.target else "stays"
+                what = f"{verdict.label:<6}  {verdict.probability:.4f}  {action}"
+                _say(what, event.source, event.subject, verdict.reason)
+            else:
+                tally["moved"] += 1
+        return tally
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+def _say(what: str, source: str, subject: str, reason: str) -> None:
+    common.say(f"{what}  {source}  {subject[:_SUBJECT_CHARACTERS]}{f'  ({reason})' if reason else ''}")
+
+
+def _quiet_days(flags: SweepFlags, config: Config) -> float | None:
+    """None if quiet learning is off."""
+    saved = config.table("sweep", {"quiet_learning": bool, "quiet_days": float})
+    days = saved.get("quiet_days", quiet.DAYS) if flags.quiet_days is None else flags.quiet_days
+    if not days >= 0:
+        raise SpamnbError(f"{config.path}: 'sweep.quiet_days' must be 0 or more")
+    # Off unless asked for: in benchmarks/quiet.py it helps with some mail and harms with other.
+    is_on = saved.get("quiet_learning") if flags.quiet_learning is None else flags.quiet_learning
+    return days if is_on else None

@@ -1,0 +1,117 @@
+"""The options of `serve`. Each is also a key of the settings file's [serve] table."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from spamnb import limits
+from spamnb.cli.shared.options import Number
+from spamnb.errors import SpamnbError
+
+if TYPE_CHECKING:
+    from spamnb.config import Config
+
+_MOST_MB = limits.MESSAGE_BYTES // limits.MB
+_PATHS = ("milter", "http", "socket", "token_file", "user_models")
+
+
+class Address(click.ParamType):  # type: ignore[type-arg]
+    name = "address"
+
+    def __init__(self, *, or_path: bool) -> None:
+        self._or_path = or_path
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Path | tuple[str, int]:
+        if self._or_path and _is_path(value):
+            return Path(value)
+        match = re.fullmatch(r"(?:\[([0-9A-Za-z:.%]+)\]|([\w.-]+|[0-9A-Fa-f:.]+)):([0-9]{1,5})", value)
+        if not match or int(match[3]) >= 1 << 16:
+            path = ", or a socket's path, such as ./spamnb.sock" if self._or_path else ""
+            self.fail(f"give HOST:PORT, such as 127.0.0.1:7830{path}.", param, ctx)
+        return match[1] or match[2], int(match[3])
+
+
+class _Mode(click.ParamType):  # type: ignore[type-arg]
+    name = "octal"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if not re.fullmatch(r"0?[0-7]{3}", value):
+            self.fail("give an octal mode, such as 660.", param, ctx)
+        return int(value, 8)
+
+
+def _is_path(address: str) -> bool:
+    """False for Postfix's own spelling, unix:/run/..., which would make a folder named 'unix:'."""
+    return "/" in address and ":" not in address.partition("/")[0]
+
+
+def _option(flag: str, text: str, **settings: Any) -> click.Option:
+    return click.Option([flag], help=text, show_default="default" in settings, **settings)
+
+
+def _switch(flag: str, text: str) -> click.Option:
+    return click.Option([flag], is_flag=True, help=text)
+
+
+OPTIONS = [
+    _option("--milter", "For Postfix and Sendmail: HOST:PORT, or a socket's path.", type=Address(or_path=True)),
+    _option("--http", "For applications and Prometheus: HOST:PORT, or a socket's path.", type=Address(or_path=True)),
+    _option("--listen", "For spamd clients, by TCP.", type=Address(or_path=False), metavar="HOST:PORT"),
+    _option(
+        "--socket",
+        "For spamd clients, by a Unix socket.  [default, with no listener: one in your data folder]",
+        type=click.Path(path_type=Path),
+    ),
+    _option("--socket-mode", "Who may use the Unix sockets.", type=_Mode(), default="600"),
+    _option("--allow", "Clients that may connect by TCP; needed beyond loopback.", metavar="NETWORK", multiple=True),
+    _option("--token-file", "Holds the token for HTTP; needed beyond loopback.", type=click.Path(path_type=Path)),
+    _switch("--allow-tell", "Let clients teach the model."),
+    _option("--user-models", "Keep each user's own lessons here.", metavar="FOLDER|URL"),
+    _switch("--local-part-users", "The milter takes ada@example.org for the user ada."),
+    _switch("--judge-authenticated", "The milter also judges what signed-in users send."),
+    _option("--reject-above", "The milter rejects spam above this probability.", type=Number(0, 1)),
+    _option("--quarantine-above", "The milter quarantines spam above this probability.", type=Number(0, 1)),
+    _switch("--observe", "The milter adds X-Spamnb alone, and leaves another filter's headers."),
+    _switch("--history", "Record verdicts and lessons for 'spamnb history'."),
+    _option("--workers", "Processes.  [default: one a core, up to 8]", type=click.IntRange(1, 256), metavar="N"),
+    _option(
+        "--max-size", "The largest message.", type=Number(0, _MOST_MB, min_open=True), default=_MOST_MB, metavar="MB"
+    ),
+    _option("--timeout", "How long a client may idle.", type=Number(0, min_open=True), default=30, metavar="SECONDS"),
+    _option("--max-connections", "At once, on all listeners.", type=click.IntRange(1), default=256, metavar="N"),
+]
+
+
+def from_settings(config: "Config") -> dict[str, Any]:
+    """The options that the settings file gives, each checked as its flag would be."""
+    by_key = {str(option.name): option for option in OPTIONS}
+    values = {}
+    for key, value in config.table("serve", {key: _kind(option) for key, option in by_key.items()}).items():
+        # A path is from the file's own folder. HOST:PORT and a URL are no paths.
+        if key in _PATHS and ":" not in value.partition("/")[0]:
+            value = os.path.join(config.path.parent.absolute(), os.path.expanduser(value))
+        try:
+            values[key] = by_key[key].type_cast_value(click.get_current_context(), value)
+        except click.BadParameter as error:
+            raise SpamnbError(f"{config.path}: 'serve.{key}': {error.message}") from None
+    return values
+
+
+def chosen(config: "Config", flags: dict[str, Any]) -> dict[str, Any]:
+    """A flag wins over the file."""
+    source = click.get_current_context().get_parameter_source
+    return flags | {
+        key: value for key, value in from_settings(config).items() if source(key) is ParameterSource.DEFAULT
+    }
+
+
+def _kind(option: click.Option) -> type:
+    if option.multiple:
+        return list
+    if option.is_flag:
+        return bool
+    return {click.IntRange: int, Number: float}.get(type(option.type), str)

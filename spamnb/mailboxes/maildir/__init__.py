@@ -1,0 +1,1 @@
+"""A mailbox in a Maildir on this machine."""

@@ -1,0 +1,176 @@
+"""A mailbox on disk. The one change that is ever made to a message is to rename its file."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from xxhash import xxh3_128
+
+from spamnb import limits
+from spamnb.errors import LimitError, SpamnbError, describe
+from spamnb.mailboxes import keywords
+from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Mailbox, Unfetched, role_by_name
+from spamnb.mailboxes.maildir import layout as maildir_layout
+from spamnb.mailboxes.maildir.layout import Layout
+from spamnb.mailboxes.state import State
+from spamnb.sources import containers
+from spamnb.sources.names import Role
+from spamnb.sources.streams import read_message, resumed
+
+# In this order, a file that goes from one to the other in mid-listing is not missed.
+_PLACES = (b"new", b"cur")
+_READ, _TRASHED = b"ST"
+_SIZES = re.compile(rb",[SW]=\d+")
+_POLL_SECONDS = 1.0
+_RENAMES_FOLLOWED = 5
+_File = tuple[bytes, bytes]
+"""'new' or 'cur', and a name."""
+
+
+class Maildir(Mailbox):
+    """Files have no UIDs, so the state gives them some."""
+
+    kind = "maildir"
+
+    def __init__(self, layout: Layout, state: State) -> None:
+        self._root, self._paths, self._state = layout.root, layout.paths, state
+        self._name = INBOX
+        self._files: dict[int, _File] = {}
+
+    def folders(self) -> dict[str, Role | None]:
+        return {name: "inbox" if name == INBOX else role_by_name(re.split(r"[./]", name)) for name in self._paths}
+
+    def spelling(self, name: str) -> str:
+        by_path = {path: known for known, path in self._paths.items()}
+        for path in (os.path.join(self._root, name), os.path.expanduser(name)):
+            if known := by_path.get(os.path.realpath(path)):
+                return known
+        return maildir_layout.name_of(name.rstrip("/"))
+
+    def signature(self, name: str, *, with_keywords: bool) -> bytes:
+        return xxh3_128(b"//".join(b"/".join(self._listing(name, place)) for place in _PLACES)).digest()
+
+    def open(self, name: str, *, to_move: bool = False) -> Folder:
+        self._name, found = name, self._scan(name)
+        uids = self._state.file_uids(name)
+        gone = [uids.pop(key) for key in uids.keys() - found.keys()]
+        new = sorted(found.keys() - uids.keys(), key=lambda key: (self._arrival(found[key]), key))
+        uids.update(self._state.number_files(name, new, gone))
+        self._files = {uid: found[key] for key, uid in uids.items()}
+        return self.status(name)
+
+    def status(self, name: str) -> Folder:
+        return Folder(name, 1, self._state.next_file_uid())
+
+    def contents(self) -> Contents:
+        by_flags: dict[bytes, list[int]] = {}
+        for uid, (_, name) in self._files.items():
+            by_flags.setdefault(name.partition(b":2,")[2], []).append(uid)
+        meanings, contents = keywords.read(self._paths[self._name]), Contents(set(), set(), set())
+        for flags, uids in by_flags.items():
+            if _TRASHED in flags:
+                continue
+            words = {meanings.get(flag, b"").lower() for flag in flags}
+            contents.present.update(uids)
+            contents.unread.update(() if _READ in flags else uids)
+            contents.not_junk.update(uids if b"$notjunk" in words and b"$junk" not in words else ())
+        return contents
+
+    def fetch(self, uids: Iterable[int], *, header_only: bool = False) -> Iterator[Fetched | Unfetched]:
+        for uid in sorted(uids, reverse=True):
+            for file in self._followed(uid):
+                try:
+                    yield _read(uid, self._path(file), header_only)
+                except FileNotFoundError:
+                    continue
+                except Exception as error:  # Each decompressor raises its own kinds.
+                    yield Unfetched(uid, describe(error), is_final=isinstance(error, LimitError))
+                break
+
+    def move(self, uid: int, target: str) -> bool:
+        source, destination = self._paths[self._name], self._paths[target]
+        for place, name in self._followed(uid):
+            unique, separator, flags = name.partition(b":2,")
+            if _READ in flags or _TRASHED in flags:
+                break
+            try:
+                moved = _new_name(unique) + separator + keywords.translated(flags, source, destination)
+                os.rename(self._path((place, name)), os.path.join(os.fsencode(destination), place, moved))
+            except OSError as error:
+                if os.path.lexists(self._path((place, name))):
+                    raise SpamnbError(f"cannot move a message to {destination}: {error.strerror}") from None
+            else:
+                return True
+        return False
+
+    def finish_move(self, uid: int, target: str) -> bool:
+        # A rename is never half done, so the target's is another delivery.
+        return self.move(uid, target)
+
+    def _followed(self, uid: int) -> Iterator[_File]:
+        """A message's file, and then what others have renamed it to, for as long as it is in the folder."""
+        for _ in range(_RENAMES_FOLLOWED):
+            if uid not in self._files:
+                return
+            yield self._files[uid]
+            found = self._scan(self._name)
+            self._files = {uid: found[key] for key, uid in self._state.file_uids(self._name).items() if key in found}
+
+    def _scan(self, folder: str) -> dict[bytes, _File]:
+        """Each file by the part of its name that lasts. mbsync adds ',U=' to a name, and Dovecot may mend ',S='."""
+        found: dict[bytes, _File] = {}
+        for place in _PLACES:
+            for name in self._listing(folder, place):
+                key = name.partition(b":")[0].partition(b",")[0]
+                found[place + b"/" + name if key in found else key] = place, name
+        return {key: file for key, file in found.items() if not file[1].startswith(b".")}
+
+    def _listing(self, folder: str, place: bytes) -> list[bytes]:
+        try:
+            return os.listdir(os.path.join(os.fsencode(self._paths[folder]), place))
+        except FileNotFoundError:
+            return []
+
+    def _path(self, file: _File) -> bytes:
+        return b"/".join((os.fsencode(self._paths[self._name]), *file))
+
+    def _arrival(self, file: _File) -> float:
+        with suppress(OSError):
+            return os.stat(self._path(file)).st_mtime
+        return 0
+
+
+def times_of_change(layout: Layout) -> list[int]:
+    """Of the inbox; cheap enough to ask every second."""
+    folders = [os.path.join(layout.paths[INBOX], place.decode()) for place in _PLACES]
+    return [os.stat(folder).st_mtime_ns for folder in folders if os.path.isdir(folder)]
+
+
+def wait_for_news(layout: Layout, times_before: list[int], seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        time.sleep(min(left, _POLL_SECONDS))
+        if times_of_change(layout) != times_before:
+            return
+
+
+def _read(uid: int, path: bytes, header_only: bool) -> Fetched | Unfetched:
+    status = os.stat(path)
+    if not (stat.S_ISREG(status.st_mode) and status.st_size):
+        return Unfetched(uid, "it is empty, or not a file", is_final=True)
+    with open(path, "rb") as file:
+        head = file.read(limits.HEADER_VALUE_BYTES)
+        decompress = containers.decompressor(head)
+        stream = decompress(resumed(head, file)) if decompress else resumed(head, file)
+        raw = stream.read(limits.HEADER_BYTES) if header_only else read_message(b"", stream)
+    return Fetched(uid, raw, str(status.st_mtime_ns))
+
+
+def _new_name(old: bytes) -> bytes:
+    """One that no file has, so that none is overwritten; and without mbsync's UID, which holds for one folder only."""
+    began = re.match(rb"\d{9,10}(?=\.)", old)
+    seconds = began[0] if began else b"%d" % time.time()
+    return b"%s.R%s.spamnb%s" % (seconds, os.urandom(12).hex().encode(), b"".join(_SIZES.findall(old)))

@@ -1,0 +1,190 @@
+"""Sorted tables in a file, with a checksum on each block, so that a look-up reads and verifies only what it needs."""
+
+import mmap
+import os
+import resource
+import weakref
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from spamnb.errors import DamagedModelError
+from spamnb.util.arrays import Array, where
+
+# A block of features is then about 1 kB, and the index about 1% of the table.
+BLOCK_ROWS = 64
+# Up to here a file is read at once: that takes under a millisecond, and holds no descriptor.
+_SMALL_FILE_BYTES = 2 << 20
+# A page fault costs more than a read. So a process that judges one message reads its blocks, and only
+# one that goes on maps the file.
+_LOOK_UPS_BEFORE_MAPPING, _KEYS_WORTH_MAPPING = 4, 20_000
+# Without a mapping, this bounds the blocks in memory at once to about 10 MB.
+_KEYS_READ_AT_ONCE = 8_000
+# A batch's keys lie all over a table. Reading this many bytes in order takes as long as a search for one key,
+# and unlike a mapping, it holds only a piece of the table, which fits the processor's cache.
+_SCANNED_BYTES_A_KEY, _SCANNED_BLOCKS = 3_000, 256
+
+
+class FileBytes:
+    """The start of one open file. Replacing the file, or appending to it, changes nothing here."""
+
+    def __init__(self, name: object, descriptor: int, size: int) -> None:
+        self.name, self._size, self.is_trusted = name, size, True
+        # A mapping would count against a limit on address space, such as Dovecot sets.
+        self._look_ups, self._may_map = 0, resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY
+        self._whole: bytes | mmap.mmap | None = None
+        if size <= _SMALL_FILE_BYTES:
+            self._whole, self._descriptor = os.pread(descriptor, size, 0).ljust(size, b"\0"), -1
+        else:
+            self._descriptor = os.dup(descriptor)
+            weakref.finalize(self, os.close, self._descriptor)
+
+    def read(self, offset: int, size: int) -> bytes:
+        if isinstance(self._whole, bytes):
+            return self._whole[offset : offset + size]
+        return os.pread(self._descriptor, size, offset)
+
+    def whole(self, keys: int) -> bytes | mmap.mmap | None:
+        """All of it in memory, if that pays for a look-up of this many keys."""
+        self._look_ups += 1
+        pays = self._look_ups > _LOOK_UPS_BEFORE_MAPPING or keys > _KEYS_WORTH_MAPPING
+        if self._whole is None and self._may_map and pays:
+            self._whole = mmap.mmap(self._descriptor, self._size, access=mmap.ACCESS_READ)
+        return self._whole
+
+    def scan(self, offset: int, size: int) -> bytes:
+        """Like `read`, for a reader that would gain nothing by a mapping."""
+        self._look_ups = 0
+        return self.read(offset, size)
+
+    def distrust(self) -> None:
+        """The file was written over: from now on, verify each block each time."""
+        if self._descriptor >= 0:
+            self._may_map, self._whole, self.is_trusted = False, None, False
+
+
+class BlockTable:
+    """Rows in the order of their field 'key'. `index` has each block's first key and checksum."""
+
+    def __init__(self, file: FileBytes, name: str, offset: int, size: int, row: np.dtype[Any], index: bytes) -> None:
+        self._file, self._name, self._offset, self._size, self._row = file, name, offset, size, row
+        blocks = np.frombuffer(index, _index_row(row))
+        self._first_keys, self._checksums = blocks["key"].copy(), blocks["checksum"]
+        self._verified = np.zeros(len(blocks), bool)
+        self._block_bytes = BLOCK_ROWS * row.itemsize
+
+    def find(self, keys: Array) -> tuple[Array, Array]:
+        """The rows of those keys that are there, and which keys they are."""
+        if not len(keys) or not self._size:
+            return np.zeros(0, self._row), np.zeros(len(keys), bool)
+        blocks = np.maximum(self._first_keys.searchsorted(keys, side="right") - 1, 0)
+        if (whole := self._file.whole(len(keys))) is not None:
+            rows = np.frombuffer(whole, self._row, self._size // self._row.itemsize, self._offset)
+            self._verify(rows, blocks[~self._verified.take(blocks)])
+        elif len(keys) > _KEYS_READ_AT_ONCE:
+            parts = [self.find(part) for part in np.array_split(keys, len(keys) // _KEYS_READ_AT_ONCE + 1)]
+            return np.concatenate([rows for rows, _ in parts]), np.concatenate([found for _, found in parts])
+        else:
+            distinct = self._distinct(blocks)
+            rows = np.frombuffer(b"".join(map(self._block, distinct.tolist())), self._row)
+            blocks = distinct.searchsorted(blocks)
+        # A binary search of each key's own block, all stepping together.
+        column, places, half = rows["key"], blocks * BLOCK_ROWS, BLOCK_ROWS // 2
+        while half:
+            places += half * (column[np.minimum(places + half, len(rows) - 1)] <= keys)
+            half //= 2
+        return self._matching(_as_bytes(rows).take(places, mode="clip"), keys)
+
+    def find_sorted(self, keys: Array) -> tuple[Array, Array]:
+        """Like `find`, and faster for a batch's many keys."""
+        if len(keys) <= max(_KEYS_READ_AT_ONCE, self._size // _SCANNED_BYTES_A_KEY) or not self._size:
+            return self.find(keys)
+        edges = [0, *keys.searchsorted(self._first_keys[_SCANNED_BLOCKS::_SCANNED_BLOCKS]).tolist(), len(keys)]
+        nearest = []
+        for piece, (start, end) in enumerate(pairwise(edges)):
+            if start < end:
+                rows = self._scanned(piece * _SCANNED_BLOCKS)
+                nearest.append(_as_bytes(rows).take(rows["key"].searchsorted(keys[start:end]), mode="clip"))
+        return self._matching(np.concatenate(nearest), keys)
+
+    def pieces(self, rows: int) -> Iterator[Array]:
+        """All the rows, about this many at a time."""
+        blocks, step = range(len(self._checksums)), rows // BLOCK_ROWS
+        for start in blocks[::step]:
+            yield np.frombuffer(b"".join(map(self._block, blocks[start : start + step])), self._row)
+
+    def sound_rows(self) -> Array:
+        """The rows of every block that matches its checksum."""
+        blocks = ((self._read(block), checksum) for block, checksum in enumerate(self._checksums.tolist()))
+        return np.frombuffer(b"".join(data for data, wanted in blocks if xxh3_64_intdigest(data) == wanted), self._row)
+
+    def _matching(self, nearest: Array, keys: Array) -> tuple[Array, Array]:
+        found = nearest.view(self._row)["key"] == keys
+        return nearest.compress(found).view(self._row), found
+
+    def _scanned(self, first: int) -> Array:
+        start, blocks = first * self._block_bytes, slice(first, first + _SCANNED_BLOCKS)
+        data = self._file.scan(self._offset + start, min(_SCANNED_BLOCKS * self._block_bytes, self._size - start))
+        if not (self._file.is_trusted and self._verified[blocks].all()):
+            for place, block in enumerate(range(len(self._verified))[blocks]):
+                self._require_match(block, data[place * self._block_bytes : (place + 1) * self._block_bytes])
+            self._verified[blocks] = True
+        return np.frombuffer(data, self._row)
+
+    def _distinct(self, blocks: Array) -> Array:
+        is_wanted = np.zeros(len(self._verified), bool)
+        is_wanted[blocks] = True
+        return where(is_wanted)
+
+    def _verify(self, rows: Array, blocks: Array) -> None:
+        if len(blocks):
+            data, size = rows.view(np.uint8).data, self._block_bytes
+            for block in self._distinct(blocks).tolist():
+                self._require_match(block, data[block * size : (block + 1) * size])
+            self._verified[blocks] = True
+
+    def _block(self, block: int) -> bytes:
+        data = self._read(block)
+        self._require_match(block, data)
+        return data
+
+    def _read(self, block: int) -> bytes:
+        start = block * self._block_bytes
+        return self._file.read(self._offset + start, min(self._block_bytes, self._size - start))
+
+    def _require_match(self, block: int, data: bytes | memoryview) -> None:
+        if xxh3_64_intdigest(data) != self._checksums.item(block):
+            raise DamagedModelError(self._file.name, f"a block of its {self._name} does not match its checksum")
+
+
+def indexed(pieces: Iterable[Array], index: list[bytes]) -> Iterator[bytes]:
+    """A table's bytes, for writing. Its index is added to `index` as they go by."""
+    waiting = None
+    for piece in pieces:
+        rows = piece if waiting is None else np.frombuffer(waiting.tobytes() + piece.tobytes(), piece.dtype)
+        whole_blocks = len(rows) - len(rows) % BLOCK_ROWS
+        waiting = rows[whole_blocks:]
+        yield _blocks(rows[:whole_blocks], index)
+    if waiting is not None:
+        yield _blocks(waiting, index)
+
+
+def _blocks(rows: Array, index: list[bytes]) -> bytes:
+    data, size = rows.tobytes(), BLOCK_ROWS * rows.itemsize
+    entries = np.zeros(-(-len(rows) // BLOCK_ROWS), _index_row(rows.dtype))
+    entries["key"] = rows["key"][::BLOCK_ROWS]
+    entries["checksum"] = [xxh3_64_intdigest(data[start : start + size]) for start in range(0, len(data), size)]
+    index.append(entries.tobytes())
+    return data
+
+
+def _as_bytes(rows: Array) -> Array:
+    """Whole rows are gathered far faster as plain bytes than field by field."""
+    return rows.view(f"V{rows.itemsize}")
+
+
+def _index_row(row: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype([("key", row["key"]), ("checksum", "<u8")])

@@ -1,0 +1,1 @@
+"""Helpers that know nothing of spam: arrays, text for people, safe file writes and worker processes."""
