@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.text.keys import GROUPS, group_edges
 from spamnb.util.arrays import Array, locate, narrowed, run_starts, unsigned_type
 
 # Adding takes some 150 bytes of scratch for each key, which this keeps in the processor's cache.
@@ -112,16 +111,6 @@ class Totals(NamedTuple):
     """Distinct features in each group."""
     weighted_count: Array
     """For each class and group."""
-
-    @classmethod
-    def of(cls, counts: Counts, messages: Sequence[int] | Array) -> "Totals":
-        is_held = np.logical_or(*counts.document_frequency)
-        totals = cls(np.array(messages, np.int64), np.zeros(GROUPS, np.int64), np.zeros((2, GROUPS), np.int64))
-        for group, (start, end) in enumerate(pairwise(group_edges(counts.keys))):
-            if start < end:
-                totals.vocabulary[group] = np.count_nonzero(is_held[start:end])
-                totals.weighted_count[:, group] = counts.weighted_count[:, start:end].sum(axis=1, dtype=np.int64)
-        return totals
 
     def sizes(self) -> tuple[int, int]:
         ham, spam = self.messages.tolist()

@@ -10,7 +10,7 @@ from spamnb.engine.counting import vectorise
 from spamnb.engine.cutoffs import caveat, in_force
 from spamnb.engine.models import Models
 from spamnb.engine.overrides import overruled
-from spamnb.engine.read_ahead import wanted
+from spamnb.engine.prefetch import for_message
 from spamnb.engine.scorer import Scorer, reason_to_abstain
 from spamnb.engine.settings import Settings
 from spamnb.errors import LimitError, MissingModelError, ModelError, SourceError, UnreachableError, describe
@@ -95,7 +95,7 @@ class Engine:
         features, refusals = scorer.snapshot.metadata.extractor().extract([canonical(raw)])
         if refusals:
             raise LimitError(refusals[0])
-        scorer.snapshot.read_ahead(wanted(raw, features))
+        scorer.snapshot.prefetch(for_message(raw, features))
         explanation = scorer.explain(features, self.cutoffs, top)
         return explanation._replace(verdict=overruled(explanation.verdict, raw, scorer.snapshot, self.lists, envelope))
 

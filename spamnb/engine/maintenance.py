@@ -76,7 +76,7 @@ def save_training(trained: Engine, target: Engine, trained_from: str) -> Saved:
 
 
 def check(engine: Engine, *, repair: bool) -> Findings:
-    return engine.store.repair(_calibrated) if repair else engine.store.check()
+    return engine.store.admin.repair(_calibrated) if repair else engine.store.admin.check()
 
 
 def export_lines(engine: Engine) -> Iterator[str]:
@@ -115,7 +115,7 @@ def prune(engine: Engine, min_df: int, max_features: int | None) -> tuple[Prunin
         words = lexicon.among(model.lexicon(), counts.keys)
         return Model(metadata, counts, model.ledger(), words, model.sample(), model.correspondents())
 
-    backups = engine.store.replace(make)
+    backups = engine.store.admin.replace(make)
     return (outcomes[-1], status(engine, backups)) if outcomes else None
 
 
@@ -128,7 +128,7 @@ def _replace(target: Engine, make: Callable[[], Snapshot]) -> Saved:
             dropped[:] = target.store.snapshot().ledger().lost_in(model.ledger())
         return model
 
-    saved = status(target, target.store.replace(make_and_compare))
+    saved = status(target, target.store.admin.replace(make_and_compare))
     return saved._replace(dropped=len(dropped), dropped_lessons=sum(entry.origin != "training" for entry in dropped))
 
 

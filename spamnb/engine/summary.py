@@ -20,7 +20,7 @@ def summary(engine: Engine) -> dict[str, Any]:
     judging, base = engine.models.scorer("").snapshot, engine.models.base()
     own = engine.store.snapshot() if engine.store.exists() else Model(engine.models.new_metadata(""))
     facts = _facts(engine.store, own) | {"expectation": expectation(judging), "advice": advice(judging)}
-    if warnings := list(dict.fromkeys(engine.store.warnings() + (base.warnings() if base else []))):
+    if warnings := list(dict.fromkeys(engine.store.admin.warnings() + (base.admin.warnings() if base else []))):
         facts["warnings"] = warnings
     return facts | {"base": _facts(base, base.snapshot())} if base else facts
 
@@ -29,8 +29,8 @@ def _facts(store: Store, model: Snapshot) -> dict[str, Any]:
     ham, spam = model.totals.sizes()
     ham_words, spam_words = _telling_words(model)
     return {
-        "path": store.full_name(),
-        "bytes": store.size() if store.exists() else 0,
+        "path": store.admin.full_name(),
+        "bytes": store.admin.size() if store.exists() else 0,
         "ham": ham,
         "spam": spam,
         "features": int(model.totals.vocabulary.sum()),

@@ -52,7 +52,7 @@ class Trainer:
                 instalment.add([lesson._replace(message=b"") for lesson in lessons], counted)
                 continue
             instalment.add(lessons, counted)
-            if instalment.keys > self._store.instalment_keys or instalment.size > _INSTALMENT_BYTES:
+            if instalment.keys > self._store.write_batch_keys or instalment.size > _INSTALMENT_BYTES:
                 self._apply(instalment, snapshot.metadata)
                 instalment = Instalment()
         self._apply(instalment, snapshot.metadata)

@@ -30,10 +30,10 @@ def run(store: Store) -> None:
     snapshot = store.snapshot()
     if _needs_fit(snapshot):
         _fit(store, snapshot)
-    if store.needs_compaction():
-        with store.maintenance_turn() as is_ours:
+    if store.admin.needs_compaction():
+        with store.admin.try_lock() as is_ours:
             if is_ours:
-                store.compact()
+                store.admin.compact()
 
 
 class Background:
@@ -47,7 +47,7 @@ class Background:
         if not store.location or snapshot.totals.messages.sum() <= _FITTED_AT_ONCE_MESSAGES:
             run(store)
         elif _has_work(store, snapshot) and not (self._process and self._process.poll() is None):
-            with store.maintenance_turn() as is_free:
+            with store.admin.try_lock() as is_free:
                 pass
             if is_free:
                 self._start(store)
@@ -73,7 +73,7 @@ def _fit(store: Store, snapshot: Snapshot) -> None:
 
 def _has_work(store: Store, snapshot: Snapshot) -> bool:
     """Whether a background process has anything to do."""
-    return _is_overdue(snapshot) or store.needs_compaction()
+    return _is_overdue(snapshot) or store.admin.needs_compaction()
 
 
 def _needs_fit(snapshot: Snapshot) -> bool:
@@ -91,12 +91,12 @@ def _is_overdue(snapshot: Snapshot) -> bool:
 
 def _work_off(store: Store) -> None:
     """Lessons that come meanwhile start no other process, so they are seen to here."""
-    with store.maintenance_turn() as is_ours:
+    with store.admin.try_lock() as is_ours:
         while is_ours:
             if _is_overdue(snapshot := store.snapshot()):
                 _fit(store, snapshot)
-            if store.needs_compaction():
-                store.compact()
+            if store.admin.needs_compaction():
+                store.admin.compact()
             is_ours = _has_work(store, store.snapshot())
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import pairwise
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from spamnb.errors import MissingModelError
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.metadata import LARGEST_COUNT, Metadata
 from spamnb.store.sample import MOST_FEATURES, Sample
+from spamnb.text.keys import GROUPS, group_edges
 from spamnb.util.arrays import Array
 
 
@@ -68,7 +70,7 @@ class Findings(NamedTuple):
     """After a repair, where the damaged model is."""
 
 
-class Wanted(NamedTuple):
+class Prefetch(NamedTuple):
     """All that judging one message will ask. Each part is worked out only for a store that calls for it."""
 
     keys: Callable[[], Array]
@@ -95,7 +97,7 @@ class Snapshot(ABC):
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
         """Which of these 16-byte digests, of addresses and the like, were stored."""
 
-    def read_ahead(self, wanted: Wanted, others: Sequence["Snapshot"] = ()) -> None:  # noqa: B027
+    def prefetch(self, wanted: Prefetch, others: Sequence["Snapshot"] = ()) -> None:  # noqa: B027
         """Lets a distant store fetch in one round trip what this snapshot, and those others, will be asked."""
 
     # These scan a whole table.
@@ -127,8 +129,13 @@ class Store(ABC):
     """For people, so it never holds a password."""
     location: str
     """What `open_store` takes to reach it again, from any folder; empty if nothing does. It holds no password."""
-    instalment_keys = 2_400_000
+    write_batch_keys = 2_400_000
     """The keys that bulk lessons gather for one change: some 30 MB of mail, to be worth a pass over the model."""
+
+    @property
+    @abstractmethod
+    def admin(self) -> "StoreAdmin":
+        """The calls that look after the model as a whole, which classifying never needs."""
 
     @abstractmethod
     def snapshot(self) -> Snapshot:
@@ -137,13 +144,6 @@ class Store(ABC):
     @abstractmethod
     def apply(self, change: Change) -> bool:
         """Take the step, durably. False, with nothing done, unless the change still `fits`."""
-
-    @abstractmethod
-    def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
-        """Put what `make` returns, if anything, in the model's place. No lesson lands while `make` runs.
-
-        Returns the names of the backups made: first of the model replaced, then of any older one.
-        """
 
     def transaction(self, start: Metadata) -> AbstractContextManager["Store"]:
         """Be the only writer. All that the yielded store learns becomes one step, or with an error none.
@@ -160,10 +160,6 @@ class Store(ABC):
         """Like `location`, with any password: never to be shown or stored."""
         return self.location
 
-    def warnings(self) -> list[str]:
-        """How the place where the model is kept could lose it."""
-        return []
-
     def exists(self) -> bool:
         try:
             self.snapshot()
@@ -171,9 +167,31 @@ class Store(ABC):
             return False
         return True
 
+    def companion(self, suffix: str) -> Path:
+        """Where a file belongs that goes with this model, such as a mailbox's state."""
+        raise NotImplementedError
+
+
+class StoreAdmin(ABC):
+    """Replaces, checks, measures and compacts the model in a store."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @abstractmethod
+    def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
+        """Put what `make` returns, if anything, in the model's place. No lesson lands while `make` runs.
+
+        Returns the names of the backups made: first of the model replaced, then of any older one.
+        """
+
+    def warnings(self) -> list[str]:
+        """How the place where the model is kept could lose it."""
+        return []
+
     def full_name(self) -> str:
         """Like `name`, but the same from any folder."""
-        return self.name
+        return self._store.name
 
     def size(self) -> int:
         """In bytes, if that is known."""
@@ -183,13 +201,9 @@ class Store(ABC):
         """The Unix time of the last change, if that is known."""
         return 0.0
 
-    def companion(self, suffix: str) -> Path:
-        """Where a file belongs that goes with this model, such as a mailbox's state."""
-        raise NotImplementedError
-
     def check(self) -> Findings:
         """Reads all of the model."""
-        return Findings(verify(self.snapshot()), [], self.warnings())
+        return Findings(verify(self._store.snapshot()), [], self.warnings())
 
     def repair(self, finish: Callable[[Snapshot], Snapshot]) -> Findings:
         """Like `check`; then, if it can, keeps the damaged model aside and stores `finish` of what is whole."""
@@ -201,9 +215,20 @@ class Store(ABC):
     def compact(self) -> None:  # noqa: B027
         """Tidy what single lessons have left, without changing the model. The caller has the maintenance turn."""
 
-    def maintenance_turn(self) -> AbstractContextManager[bool]:
+    def try_lock(self) -> AbstractContextManager[bool]:
         """Whether nobody else is calibrating or compacting. Never waits."""
         return nullcontext(True)
+
+
+def totals_of(counts: Counts, messages: Sequence[int] | Array) -> Totals:
+    """Add up the counts of each feature group. `messages` is the number of ham and of spam."""
+    is_held = np.logical_or(*counts.document_frequency)
+    totals = Totals(np.array(messages, np.int64), np.zeros(GROUPS, np.int64), np.zeros((2, GROUPS), np.int64))
+    for group, (start, end) in enumerate(pairwise(group_edges(counts.keys))):
+        if start < end:
+            totals.vocabulary[group] = np.count_nonzero(is_held[start:end])
+            totals.weighted_count[:, group] = counts.weighted_count[:, start:end].sum(axis=1, dtype=np.int64)
+    return totals
 
 
 def verify(model: Snapshot) -> list[str]:
@@ -221,7 +246,7 @@ def verify(model: Snapshot) -> list[str]:
             len(keys) > MOST_FEATURES or not _rises(keys) for keys in model.sample().values()
         ),
         "its totals do not match its tables": not all(
-            map(np.array_equal, model.totals, Totals.of(counts, ledger.sizes()))
+            map(np.array_equal, model.totals, totals_of(counts, ledger.sizes()))
         ),
     }
     return [fault for fault, is_found in faults.items() if is_found]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from spamnb.bayes.counts import Counts, Totals
-from spamnb.store.interface import Snapshot, Wanted
+from spamnb.store.interface import Prefetch, Snapshot
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.sample import Sample
 from spamnb.util.arrays import Array
@@ -58,9 +58,9 @@ class Layered(Snapshot):
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
         return list(map(max, self.own.has_correspondents(digests), self.base.has_correspondents(digests)))
 
-    def read_ahead(self, wanted: Wanted, others: Sequence[Snapshot] = ()) -> None:
-        self.own.read_ahead(wanted, [self.base, *others])
-        self.base.read_ahead(wanted, [self.own, *others])
+    def prefetch(self, wanted: Prefetch, others: Sequence[Snapshot] = ()) -> None:
+        self.own.prefetch(wanted, [self.base, *others])
+        self.base.prefetch(wanted, [self.own, *others])
 
     def count_pieces(self) -> Iterator[Counts]:
         counts = self.base.counts().plus(self.own.counts())

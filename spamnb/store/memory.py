@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from spamnb.errors import MissingModelError
-from spamnb.store.interface import Change, Snapshot, Store
+from spamnb.store.interface import Change, Snapshot, Store, StoreAdmin
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
 from spamnb.store.overlay import Delta, Overlay
@@ -23,6 +23,10 @@ class MemoryStore(Store):
         self._under = self._current = start
         self._delta: Delta | None = None
         self._writing = threading.RLock()
+
+    @property
+    def admin(self) -> StoreAdmin:
+        return _MemoryAdmin(self)
 
     def snapshot(self) -> Snapshot:
         if self._current is None:
@@ -46,12 +50,6 @@ class MemoryStore(Store):
                 self._current = Overlay(self._under, self._delta)
             return True
 
-    def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
-        with self._writing:
-            if model := make():
-                self._start_from(model)
-        return []
-
     @contextmanager
     def transaction(self, start: Metadata) -> Iterator[Store]:
         with self._writing:
@@ -67,3 +65,13 @@ class MemoryStore(Store):
 
     def _start_from(self, snapshot: Snapshot) -> None:
         self._under, self._delta, self._current = snapshot, None, snapshot
+
+
+class _MemoryAdmin(StoreAdmin):
+    _store: MemoryStore
+
+    def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
+        with self._store._writing:
+            if model := make():
+                self._store._start_from(model)
+        return []

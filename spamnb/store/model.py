@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from spamnb.bayes.counts import NO_COUNTS, Counts, Totals
+from spamnb.bayes.counts import NO_COUNTS, Counts
 from spamnb.store import sample as samples
-from spamnb.store.interface import Change, Snapshot
+from spamnb.store.interface import Change, Snapshot, totals_of
 from spamnb.store.ledger import DIGEST, Entry, Ledger, as_array
 from spamnb.store.metadata import Metadata
 from spamnb.store.sample import Sample
@@ -28,7 +28,7 @@ class Model(Snapshot):
         sample: Sample | None = None,
         correspondents: Array = _NO_DIGESTS,
     ) -> None:
-        self.metadata, self.totals = metadata, Totals.of(counts, ledger.sizes())
+        self.metadata, self.totals = metadata, totals_of(counts, ledger.sizes())
         self._counts, self._ledger, self._lexicon = counts, ledger, lexicon
         self._sample, self._correspondents = sample or {}, correspondents
 

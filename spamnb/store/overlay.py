@@ -8,7 +8,7 @@ import numpy as np
 from spamnb.bayes.counts import NO_COUNTS, Counts, Totals, summed
 from spamnb.items import LABELS
 from spamnb.store import sample as samples
-from spamnb.store.interface import Change, Snapshot
+from spamnb.store.interface import Change, Snapshot, totals_of
 from spamnb.store.ledger import Entry, Ledger, as_array
 from spamnb.store.metadata import Metadata
 from spamnb.store.sample import Sample
@@ -32,7 +32,7 @@ class Delta(NamedTuple):
     def of(cls, change: Change, snapshot: Snapshot) -> "Delta":
         before = snapshot.look_up(change.counts.keys)
         after = before.added(change.counts)
-        old, new = (Totals.of(*pair) for pair in ((before, _sizes(change.expected)), (after, _sizes(change.entries))))
+        old, new = (totals_of(*pair) for pair in ((before, _sizes(change.expected)), (after, _sizes(change.entries))))
         return cls(
             change.metadata_after(snapshot.metadata),
             Totals(*(total + plus - minus for total, plus, minus in zip(snapshot.totals, new, old, strict=True))),

@@ -43,13 +43,13 @@ def test_check_finds_a_flipped_byte_anywhere_and_no_verdict_rests_on_one():
     path, engine = Path("m"), Engine.open("m")
     engine.learn_many([Item("", b"lunch", "ham"), Item("", b"win", "spam")])
     engine.add_correspondents([b"a" * 16])
-    engine.store.compact()
+    engine.store.admin.compact()
     engine.learn_many([Item("", b"win lunch", "spam")], maintain=False)
     whole, verdict = path.read_bytes(), engine.classify(b"win lunch now")
-    assert not engine.store.check().damage
+    assert not engine.store.admin.check().damage
     for place in range(len(whole)):
         flip(path, place, whole)
-        findings = open_store(path).check()
+        findings = open_store(path).admin.check()
         assert findings.damage and findings.can_repair, place
         try:
             assert Engine.open(path).classify(b"win lunch now") == verdict

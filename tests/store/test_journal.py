@@ -139,14 +139,14 @@ def test_folding_keeps_the_lessons_that_come_meanwhile(model, monkeypatch):
 
     expected = []
     monkeypatch.setattr(format2, "write", write_slowly)
-    open_store(model).compact()
+    open_store(model).admin.compact()
     assert learned(model) == expected and model.read_bytes().count(journal.MARKER) == 2
 
 
 def test_folding_never_undoes_a_training_that_came_meanwhile(model, monkeypatch):
     write = format2.write
     monkeypatch.setattr(format2, "write", lambda *both: (write(*both), spamnb("train", HAM[0], SPAM[0])))
-    open_store(model).compact()
+    open_store(model).admin.compact()
     assert sizes(model) == (1, 1) and not list(model.parent.glob("*.tmp"))
 
 
@@ -187,7 +187,7 @@ for turn in sys.stdin:
         engine.learn_many([Item("", b"lesson %d" % number, "spam")], maintain=False)
         os.write(1, b"%d\\n" % number)
         if number % 3 == 1:
-            engine.store.compact()
+            engine.store.admin.compact()
 """
 
 
@@ -214,9 +214,9 @@ def test_a_hundred_writers_beside_readers(model):
         engine = Engine.open(model)
         engine.learn_many([Item("", b"shared lesson %d" % number, "spam")], maintain=False)
         if number % 10 == 0:
-            with engine.store.maintenance_turn() as is_ours:
+            with engine.store.admin.try_lock() as is_ours:
                 if is_ours:
-                    engine.store.compact()
+                    engine.store.admin.compact()
 
     def read():
         store = open_store(model)
@@ -243,8 +243,8 @@ def test_folding_in_pieces_gives_the_same_model(model, monkeypatch):
     engine.learn_many([Item("", PHISH.read_bytes(), "spam")], maintain=False)
     expected = list(export_lines(engine))
     monkeypatch.setattr(tables, "PIECE_FEATURES", blocks.BLOCK_ROWS)
-    engine.store.compact()
-    assert list(export_lines(Engine.open(model))) == expected and not engine.store.check().damage
+    engine.store.admin.compact()
+    assert list(export_lines(Engine.open(model))) == expected and not engine.store.admin.check().damage
 
 
 def test_damage_to_a_block_names_the_file_and_the_remedy(model):

@@ -149,17 +149,17 @@ def test_a_reader_that_fell_too_far_behind_says_so(server):
 
 def test_a_snapshot_never_mixes_two_models(server):
     store, (first, second, third) = open_store(server.url), (trained(MAIL[at : at + 20]) for at in (0, 20, 40))
-    assert store.replace(lambda: first) == []
+    assert store.admin.replace(lambda: first) == []
     old, keys = store.snapshot(), first.counts().keys
-    assert store.replace(lambda: second) == [f"{server.name}?prefix=spamnb:bak"]
+    assert store.admin.replace(lambda: second) == [f"{server.name}?prefix=spamnb:bak"]
     assert all(map(np.array_equal, old.look_up(keys), first.look_up(keys))) and lines(old) == lines(first)
-    backups = store.replace(lambda: third)
+    backups = store.admin.replace(lambda: third)
     assert [lines(open_store(name).snapshot()) for name in backups] == [lines(second), lines(first)]
     with pytest.raises(ModelError, match="was replaced"):
         old.look_up(keys)
     # This backup holds nothing that the next one lacks.
-    store.replace(lambda: third)
-    assert len(store.replace(lambda: third)) == 1 and not server.client.keys("spamnb:new:*")
+    store.admin.replace(lambda: third)
+    assert len(store.admin.replace(lambda: third)) == 1 and not server.client.keys("spamnb:new:*")
 
 
 def test_a_writer_that_lost_its_turn_overwrites_no_lesson(server):
@@ -171,7 +171,7 @@ def test_a_writer_that_lost_its_turn_overwrites_no_lesson(server):
         return trained(MAIL[:4])
 
     with pytest.raises(ModelError, match="not replaced"):
-        engine.store.replace(overtaken)
+        engine.store.admin.replace(overtaken)
     assert engine.sizes() == (30, 30) and not server.client.keys("spamnb:new:*")
 
 
@@ -185,7 +185,7 @@ def test_the_sample_is_trimmed_and_unlearned_words_go(server, monkeypatch):
     for label, is_stored in (("ham", True), (None, False)):
         engine.learn(mail("zanzibarish"), label)
         assert (b"zanzibarish" in server.client.hvals("spamnb:words")) == is_stored
-    assert not engine.store.check().damage
+    assert not engine.store.admin.check().damage
 
 
 def test_a_transaction_is_one_step_or_none(server):
@@ -197,8 +197,8 @@ def test_a_transaction_is_one_step_or_none(server):
         raise KeyError
     assert lines(engine.store.snapshot()) == lines(trained(MAIL[:10]))
     with engine.all_or_nothing() as trial:
-        trial.store.replace(lambda: Model.of(trained(MAIL[4:16])))
-    assert lines(engine.store.snapshot()) == lines(trained(MAIL[4:16])) and not engine.store.check().damage
+        trial.store.admin.replace(lambda: Model.of(trained(MAIL[4:16])))
+    assert lines(engine.store.snapshot()) == lines(trained(MAIL[4:16])) and not engine.store.admin.check().damage
 
 
 @pytest.mark.parametrize("part", ["counts", "version", "head"])
@@ -216,7 +216,7 @@ def test_a_full_redis_refuses_a_change_whole(server):
     before = lines(engine.store.snapshot())
     server.client.config_set("maxmemory", server.client.info()["used_memory"] + 100_000)
     with pytest.raises(ModelError, match="maxmemory"):
-        engine.store.replace(lambda: trained(MAIL))
+        engine.store.admin.replace(lambda: trained(MAIL))
     server.client.config_set("maxmemory", 1)
     with pytest.raises(ModelError, match="maxmemory"):
         engine.learn(RAW, "spam")

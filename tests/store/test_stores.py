@@ -118,8 +118,8 @@ def test_a_replaced_model_is_seen_whole(connect):
     trained.learn_many(MAIL, origin="training")
     store.apply(lesson(ONE, None, AS_HAM, [0]))
     before = learned(reader)
-    assert store.replace(lambda: None) == [] and learned(reader) == before
-    store.replace(trained.store.snapshot)
+    assert store.admin.replace(lambda: None) == [] and learned(reader) == before
+    store.admin.replace(trained.store.snapshot)
     assert list(export_lines(reader.snapshot())) == list(export_lines(trained.store.snapshot()))
     assert all(map(np.array_equal, reader.snapshot().totals, Model.of(trained.store.snapshot()).totals))
 
@@ -135,7 +135,7 @@ def test_writers_that_overlap_count_each_message_once(connect):
     fresh = Engine.in_memory(choose())
     fresh.learn_many(MAIL, origin="training")
     assert learned(connect()) == learned(fresh.store)
-    connect().compact()
+    connect().admin.compact()
     assert learned(connect()) == learned(fresh.store)
 
 
@@ -144,6 +144,6 @@ def test_correspondents_are_known_before_and_after_compaction(connect):
     for digest in (ONE, THREE):
         store.apply(Change(METADATA, correspondents=frozenset([digest])))
     assert connect().snapshot().has_correspondents([THREE, TWO, ONE]) == [True, False, True]
-    store.compact()
+    store.admin.compact()
     assert Model.of(connect().snapshot()).has_correspondents([THREE, TWO, ONE]) == [True, False, True]
-    assert not connect().check().damage
+    assert not connect().admin.check().damage

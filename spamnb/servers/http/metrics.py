@@ -63,6 +63,6 @@ class _Figures(Collector):
         for label, size in zip(LABELS, self._engine.sizes(), strict=True):
             messages.add_metric([label], size)
         yield messages
-        yield GaugeMetricFamily("spamnb_model_bytes", "The size of the site's model.", self._engine.store.size())
-        if modified := self._engine.store.modified():
+        yield GaugeMetricFamily("spamnb_model_bytes", "The size of the site's model.", self._engine.store.admin.size())
+        if modified := self._engine.store.admin.modified():
             yield GaugeMetricFamily("spamnb_model_age_seconds", "Since it last changed.", time.time() - modified)

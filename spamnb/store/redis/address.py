@@ -72,6 +72,10 @@ class Address:
             _absolute(options["password_file"]) if options.get("password_file") else "",
         )
 
+    def key(self, name: str) -> str:
+        """Return the Redis key of one part of the model."""
+        return f"{self.prefix}:{name}"
+
     def under(self, name: str) -> "Address":
         """Of a model that belongs to this one: a user's, or a backup."""
         return replace(self, prefix=f"{self.prefix}:{name}")

@@ -14,7 +14,7 @@ import numpy as np
 
 from spamnb.bayes.counts import Counts, joined
 from spamnb.errors import DamagedModelError, ModelError
-from spamnb.store.interface import Snapshot, Wanted
+from spamnb.store.interface import Prefetch, Snapshot
 from spamnb.store.ledger import Entry, Ledger, as_array
 from spamnb.store.model import PIECE_FEATURES
 from spamnb.store.redis import layout
@@ -56,7 +56,7 @@ class RedisSnapshot(Snapshot):
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
         return list(map(bool, self.values("correspondents", digests)))
 
-    def read_ahead(self, wanted: Wanted, others: Sequence[Snapshot] = ()) -> None:
+    def prefetch(self, wanted: Prefetch, others: Sequence[Snapshot] = ()) -> None:
         together = [self, *(o for o in others if isinstance(o, RedisSnapshot) and o._server is self._server)]
         reads = [(model, table) for model in together for table in model._tables_for_a_verdict()]
         if len(reads) < 2:

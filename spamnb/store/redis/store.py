@@ -10,7 +10,7 @@ from pathlib import Path
 
 from spamnb import config
 from spamnb.errors import DamagedModelError, MissingModelError, ModelError, UnreachableError
-from spamnb.store.interface import Change, Findings, Snapshot, Store
+from spamnb.store.interface import Change, Findings, Snapshot, Store, StoreAdmin
 from spamnb.store.memory import MemoryStore
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
@@ -19,7 +19,7 @@ from spamnb.store.redis import health, replacing
 from spamnb.store.redis.address import Address
 from spamnb.store.redis.edits import Edit
 from spamnb.store.redis.layout import TABLES, Head
-from spamnb.store.redis.server import server_for, with_login
+from spamnb.store.redis.server import Server, server_for, with_login
 from spamnb.store.redis.snapshot import RedisSnapshot
 from spamnb.util import files
 
@@ -31,7 +31,7 @@ class _Pin(threading.local):
 
 class RedisStore(Store):
     # Redis serves nobody else while it takes a change. This is a batch of mail or two: about a tenth of a second.
-    instalment_keys = 50_000
+    write_batch_keys = 50_000
 
     def __init__(self, address: Address) -> None:
         self._address = with_login(address)
@@ -40,8 +40,12 @@ class RedisStore(Store):
         self._seen: tuple[bytes, RedisSnapshot] | None = None
         self._pin = _Pin()
 
+    @property
+    def admin(self) -> StoreAdmin:
+        return RedisAdmin(self, self._server, self._address)
+
     def snapshot(self) -> RedisSnapshot:
-        stored = self._pin.head if self._pin.is_set else self._server.ask([("GET", self._key("head"))])[0]
+        stored = self._pin.head if self._pin.is_set else self._server.ask([("GET", self._address.key("head"))])[0]
         if stored is None:
             remedy = "make one with 'spamnb train HAM SPAM' or 'spamnb import'"
             raise MissingModelError(f"there is no model at {self.name}: {remedy}")
@@ -53,7 +57,7 @@ class RedisStore(Store):
     def pinned(self, others: Sequence[Store] = ()) -> Iterator[None]:
         near = (store for store in (self, *others) if isinstance(store, RedisStore) and store._server is self._server)
         stores = [store for store in dict.fromkeys(near) if not store._pin.is_set]
-        heads = self._server.ask([("MGET", *(store._key("head") for store in stores))])[0] if stores else []
+        heads = self._server.ask([("MGET", *(store._address.key("head") for store in stores))])[0] if stores else []
         try:
             for store, head in zip(stores, heads, strict=True):
                 store._pin.is_set, store._pin.head = True, head
@@ -63,7 +67,7 @@ class RedisStore(Store):
                 store._pin.is_set = False
 
     def apply(self, change: Change) -> bool:
-        with self._server.locked(self._key("lock")):
+        with self._server.locked(self._address.key("lock")):
             while change.fits(model := self._to_change(change.metadata)):
                 if self._commit(Edit.of_change(change, model), model):
                     return True
@@ -71,7 +75,7 @@ class RedisStore(Store):
 
     @contextmanager
     def transaction(self, start: Metadata) -> Iterator[Store]:
-        with self._server.locked(self._key("lock")):
+        with self._server.locked(self._address.key("lock")):
             before = self._to_change(start)
             memory = MemoryStore(before)
             yield memory
@@ -84,49 +88,17 @@ class RedisStore(Store):
             if not self._commit(edit, before):
                 raise ModelError(f"another writer changed {self.name} meanwhile, so nothing was saved: try again")
 
-    def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
-        with self._server.locked(self._key("lock")):
-            (version,) = self._server.ask([("GET", self._key("version"))])
-            if (model := make()) is None:
-                return []
-            return replacing.replace(self._server, self._address, version, model, lambda at: RedisStore(at).snapshot())
-
-    def maintenance_turn(self) -> AbstractContextManager[bool]:
-        return self._server.locked(self._key("maintenance-lock"), wait=False)
-
-    def check(self) -> Findings:
-        try:
-            return super().check()
-        except DamagedModelError as error:
-            return Findings([error.damage], [], self.warnings())
-
-    def warnings(self) -> list[str]:
-        return health.warnings(self._server)
-
     def private_location(self) -> str:
         return self._address.private_location()
-
-    def size(self) -> int:
-        # Some hosted services forbid the command.
-        with suppress(ModelError):
-            usages = self._server.ask([("MEMORY", "USAGE", self._key(table), "SAMPLES", 200) for table in TABLES])
-            return sum(filter(None, usages))
-        return 0
-
-    def modified(self) -> float:
-        return self.snapshot().head.modified
 
     def companion(self, suffix: str) -> Path:
         files.make_folder(folder := config.data_folder())
         return folder / f"redis-{hashlib.sha256(self.name.encode()).hexdigest()[:16]}{suffix}"
 
-    def _key(self, name: str) -> str:
-        return f"{self._prefix}:{name}"
-
     def _to_change(self, start: Metadata) -> RedisSnapshot:
         """A snapshot of the writer's own, whose rows at hand no reader displaces. With no model, an empty one."""
-        keys = [self._key(name) for name in ("version", *TABLES)]
-        found, (stored, version) = self._server.ask([("EXISTS", *keys), ("MGET", self._key("head"), keys[0])])
+        keys = [self._address.key(name) for name in ("version", *TABLES)]
+        found, (stored, version) = self._server.ask([("EXISTS", *keys), ("MGET", self._address.key("head"), keys[0])])
         if stored is None and found:
             raise DamagedModelError(self.name, "its head is missing; Redis may evict keys")
         if stored is None:
@@ -137,8 +109,49 @@ class RedisStore(Store):
 
     def _commit(self, edit: Edit, model: RedisSnapshot) -> bool:
         commands = edit.commands(model, self._prefix)
-        expected = {self._key("version"): model.head.version() if model.head.changes else None}
+        expected = {self._address.key("version"): model.head.version() if model.head.changes else None}
         try:
             return self._server.commit(expected, commands)
         except UnreachableError as error:
             raise UnreachableError(f"{error}; the change may not be saved, and is safe to repeat") from None
+
+
+class RedisAdmin(StoreAdmin):
+    """Replaces, checks and measures a model in Redis."""
+
+    _store: RedisStore
+
+    def __init__(self, store: RedisStore, server: Server, address: Address) -> None:
+        super().__init__(store)
+        self._server, self._address = server, address
+
+    def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
+        with self._server.locked(self._address.key("lock")):
+            (version,) = self._server.ask([("GET", self._address.key("version"))])
+            if (model := make()) is None:
+                return []
+            return replacing.replace(self._server, self._address, version, model, lambda at: RedisStore(at).snapshot())
+
+    def try_lock(self) -> AbstractContextManager[bool]:
+        return self._server.locked(self._address.key("maintenance-lock"), wait=False)
+
+    def check(self) -> Findings:
+        try:
+            return super().check()
+        except DamagedModelError as error:
+            return Findings([error.damage], [], self.warnings())
+
+    def warnings(self) -> list[str]:
+        return health.warnings(self._server)
+
+    def size(self) -> int:
+        # Some hosted services forbid the command.
+        with suppress(ModelError):
+            usages = self._server.ask(
+                [("MEMORY", "USAGE", self._address.key(table), "SAMPLES", 200) for table in TABLES]
+            )
+            return sum(filter(None, usages))
+        return 0
+
+    def modified(self) -> float:
+        return self._store.snapshot().head.modified

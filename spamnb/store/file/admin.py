@@ -1,0 +1,92 @@
+"""Replaces, compacts, checks and repairs a model file."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from spamnb.store.file import backup, format2
+from spamnb.store.file.model_file import ModelFile
+from spamnb.store.file.salvage import salvage
+from spamnb.store.interface import Findings, Snapshot, Store, StoreAdmin
+from spamnb.store.overlay import Overlay
+from spamnb.util import files
+
+# Each process that opens the file reads all of the journal. The longest, some 60 lessons, adds about
+# 10 ms to that. A small file is quick to fold, and its journal is kept in proportion.
+_LONGEST_JOURNAL_BYTES, _SHORTEST_FOLDED_BYTES = 2 << 20, 1 << 18
+
+
+class _Overtaken(Exception):
+    """The model was replaced while it was being folded."""
+
+
+class FileAdmin(StoreAdmin):
+    """Looks after a model that is kept in a file."""
+
+    def __init__(self, store: Store, file: ModelFile) -> None:
+        super().__init__(store)
+        self._file, self.path = file, file.path
+
+    def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
+        with files.locked(self.path):
+            if (model := make()) is None:
+                return []
+            backups = backup.back_up(self.path, model, lambda path: ModelFile(path).current().model)
+            self._file.write(model)
+        return list(map(str, backups))
+
+    def needs_compaction(self) -> bool:
+        seen = self._file.current()
+        # The words of an unlearned message must not stay in the file.
+        if isinstance(seen.model, Overlay) and None in seen.model.delta.entries.values():
+            return True
+        return seen.journal_bytes() > min(max(_SHORTEST_FOLDED_BYTES, seen.end // 3), _LONGEST_JOURNAL_BYTES)
+
+    def compact(self) -> None:
+        """Writers wait only while the lessons that came meanwhile are copied over."""
+        seen = self._file.current()
+        # The lock is taken last, and so is given up only after the new file has its name.
+        folded = files.replacing(self.path, temporary_suffix=".folding.tmp")
+        with suppress(_Overtaken), self._file.saving(), ExitStack() as lock, folded as stream:
+            format2.write(seen.model, stream)
+            files.sync(stream)
+            lock.enter_context(files.locked(self.path))
+            now = self._file.current()
+            if now is not seen and (now.tables is None or now.tables is not seen.tables):
+                raise _Overtaken
+            with open(self.path, "rb") as original:
+                original.seek(seen.end)
+                stream.write(original.read(now.end - seen.end))
+
+    @contextmanager
+    def try_lock(self) -> Iterator[bool]:
+        with ExitStack() as turn:
+            try:
+                turn.enter_context(files.locked(self.path, wait=False, suffix=".maintenance.lock"))
+            except BlockingIOError:
+                yield False
+            else:
+                yield True
+
+    def check(self) -> Findings:
+        with self._file.opening():
+            model, findings = salvage(self.path)
+        return findings._replace(can_repair=model is not None)
+
+    def repair(self, finish: Callable[[Snapshot], Snapshot]) -> Findings:
+        with files.locked(self.path):
+            with self._file.opening():
+                model, findings = salvage(self.path)
+            if model is None or not findings.damage:
+                return findings
+            kept = backup.keep_damaged(self.path)
+            self._file.write(finish(model))
+        return findings._replace(kept_as=str(kept))
+
+    def full_name(self) -> str:
+        return self._store.location
+
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def modified(self) -> float:
+        return self.path.stat().st_mtime

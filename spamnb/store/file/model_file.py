@@ -1,0 +1,53 @@
+"""Reads and writes one model file."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from spamnb.errors import MissingModelError, ModelError, describe
+from spamnb.store.file import format2, journal, reading
+from spamnb.store.interface import Snapshot
+from spamnb.store.overlay import Delta
+from spamnb.util import files
+
+
+class ModelFile:
+    """A model file, with what was last read from it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._seen: reading.Reading | None = None
+        self._reading = threading.Lock()
+
+    def current(self) -> reading.Reading:
+        with self._reading, self.opening():
+            if self._seen is None or not self._seen.is_current(os.stat(self.path)):
+                self._seen = reading.read(self.path, self._seen)
+            return self._seen
+
+    def append(self, delta: Delta, end: int) -> None:
+        with self.saving():
+            files.append(self.path, journal.encode(delta), end)
+
+    def write(self, model: Snapshot) -> None:
+        with self.saving(), files.replacing(self.path) as stream:
+            format2.write(model, stream)
+
+    @contextmanager
+    def opening(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            remedy = "make one with 'spamnb train HAM SPAM', or name another with --model"
+            raise MissingModelError(f"there is no model at {self.path}: {remedy}") from None
+        except OSError as error:
+            raise ModelError(f"cannot read the model {self.path}: {error.strerror}") from None
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise ModelError(f"cannot save the model {self.path}, which is unchanged: {describe(error)}") from None
