@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import SPAMNB, run
 
-from spamnb.engine.engine import Classified
+from spamnb.engine import Classified
 from spamnb.evaluation.metrics import Figures, measure
 from spamnb.items import LABELS
 from spamnb.verdict import Verdict

@@ -14,7 +14,7 @@ import corpus
 import psutil
 from harness import SPAMNB, Command, compare, medians, parser, require, run, started
 
-from spamnb.engine.engine import Engine
+from spamnb.engine import Engine
 
 _LESSONS, _USERS = 120, 1_000
 # Dovecot's default vsz_limit.
@@ -33,7 +33,7 @@ def limited(command: Command, message: Path) -> tuple[float, float]:
 def wait_for_upkeep(seen: dict[int, float]) -> None:
     """Wait for any background process, and note its processor time."""
     for process in psutil.process_iter(["cmdline"]):
-        if "spamnb.engine.upkeep" in (process.info["cmdline"] or ()):
+        if "spamnb.engine.training.maintenance" in (process.info["cmdline"] or ()):
             try:
                 while process.status() != psutil.STATUS_ZOMBIE:
                     seen[process.pid] = sum(process.cpu_times()[:2])
@@ -55,7 +55,7 @@ def on_the_command_line(models: dict[int, Path], unseen: Iterator[Path]) -> None
         seconds, megabytes = zip(*learn[size], strict=True)
         compare(f"learn, CPU, model of {size:,}", statistics.mean(seconds), "classify", statistics.mean(classify))
         background = f"{1_000 * sum(upkeep[size].values()) / _LESSONS:.0f} ms a lesson in {len(upkeep[size])} runs"
-        unfitted = Engine.open(model).metadata().lessons_since_fit
+        unfitted = Engine.open(model).admin.metadata().lessons_since_fit
         print(f"  peak memory {max(megabytes):.0f} MB; in the background, {background}; {unfitted} lessons unfitted")
 
 

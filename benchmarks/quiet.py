@@ -14,10 +14,10 @@ from pathlib import Path
 
 from harness import SAMPLE
 
-from spamnb.engine.engine import Engine
-from spamnb.engine.history import History
+from spamnb.engine import Engine
 from spamnb.items import LABELS, Item
-from spamnb.mail.addresses import fields_of, values
+from spamnb.mail.addresses import values
+from spamnb.mail.email import Email
 from spamnb.mailboxes import quiet, state
 from spamnb.mailboxes.maildir import layout as maildir_layout
 from spamnb.mailboxes.maildir.mailbox import Maildir
@@ -60,7 +60,7 @@ def ordered(folder: Path, start: float) -> tuple[list[Item], list[Item]]:
 
 def date_of(item: Item) -> float:
     with suppress(ValueError, OverflowError, IndexError):
-        return email.utils.parsedate_to_datetime(values(fields_of(item.raw), b"date")[0].decode()).timestamp()
+        return email.utils.parsedate_to_datetime(values(Email(item.raw).headers, b"date")[0].decode()).timestamp()
     return 0
 
 
@@ -80,7 +80,7 @@ def replay(archive: list[Item], arrivals: list[Item], careless: float, quiet_day
                 (folders["ham"] / f"new/{number}").write_bytes(raw)
             with state.opened(engine, layout.state_name(), dry_run=False) as memory:
                 memory.execute("UPDATE examined SET since = since - ?", [DAY_SECONDS])
-                sweep = Sweep(Visit(Maildir(layout, memory), Choices(), memory, engine, History(engine, 0)), quiet_days)
+                sweep = Sweep(Visit(Maildir(layout, memory), Choices(), memory, engine), quiet_days)
                 for _ in (*sweep.plan(), *sweep.move()):
                     pass
             for filed_as, folder in folders.items():
@@ -90,7 +90,7 @@ def replay(archive: list[Item], arrivals: list[Item], careless: float, quiet_day
                     is_checked = random.Random(item.source).random() >= careless
                     home = folders[str(item.label)] if is_checked else folder
                     path.rename(home / f"cur/{path.name}:2,{'S' if folders['ham'] in (folder, home) else ''}")
-            engine.maintain()
+            engine.admin.maintain()
     return mistakes
 
 

@@ -12,7 +12,7 @@ import corpus
 import redis
 from harness import SPAMNB, compare, medians, parser, require, run, started
 
-from spamnb.engine.engine import Engine
+from spamnb.engine import Engine
 from spamnb.items import Item
 
 _SMALL_MESSAGES = 3_000
@@ -90,9 +90,9 @@ def main() -> None:
             corpus.write(options.ham, options.spam, size, work / str(size))
             run([SPAMNB, "train", work / str(size), "--model", models["file"]])
             before, start = client.info()["used_memory"], time.perf_counter()
-            Engine.open(models["redis"]).store.admin.replace(Engine.open(models["file"]).store.snapshot)
+            Engine.open(models["redis"])._store.replace(Engine.open(models["file"])._store.snapshot)
             seconds, used = time.perf_counter() - start, client.info()["used_memory"] - before
-            features = Engine.open(models["redis"]).store.snapshot().totals.vocabulary.sum()
+            features = Engine.open(models["redis"])._store.snapshot().totals.vocabulary.sum()
             print(
                 f"{features:,} features: {used / 1e6:.0f} MB, {used / features:.0f} bytes each, sent in {seconds:.0f} s"
             )

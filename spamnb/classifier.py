@@ -1,7 +1,6 @@
-"""The filter, for other programs. It shows what docs/python.md offers, and nothing else."""
+"""The filter, for other programs. Its public names are those in docs/python.md."""
 
 import os
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -9,8 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from spamnb.config import is_url
-from spamnb.engine.engine import Engine
-from spamnb.engine.settings import choose
+from spamnb.engine import Engine, choose
 from spamnb.errors import LimitError, SourceError
 from spamnb.items import LABELS, Item, Label, Origin, Skip
 from spamnb.mail.bare_text import read_as
@@ -58,7 +56,7 @@ class Classifier:
     def load(cls, path: PathLike) -> Self:
         """Read a model file. What is learned afterwards stays in memory until `save`."""
         classifier = cls()
-        classifier._engine = _open(path).scratch(detached=True)
+        classifier._engine = _open(path).in_memory_copy(detached=True)
         return classifier
 
     @classmethod
@@ -66,15 +64,13 @@ class Classifier:
     def edit(cls, path: PathLike) -> Iterator[Self]:
         """Load or start a model under the writers' lock, and save it at the end if it has changed."""
         classifier = cls()
-        with _open(path).all_or_nothing() as classifier._engine:
+        with _open(path).transaction() as classifier._engine:
             yield classifier
-            classifier._engine.maintain()
+            classifier._engine.admin.maintain()
 
     def save(self, path: PathLike) -> list[Any]:
         """Write the model. Returns the backups made of the one it replaces: paths, or for Redis names."""
-        from spamnb.engine.maintenance import save
-
-        backups = save(self._ready(), _open(path)).backups
+        backups = _open(path).admin.replace_with(self._ready().admin).backups
         return list(backups if is_url(path) else map(Path, backups))
 
     def train(self, ham: Iterable[Message], spam: Iterable[Message], *, input: str = "auto") -> Self:
@@ -94,6 +90,7 @@ class Classifier:
         return self._learn([Item("", _raw(message, input))], "person")
 
     def classify(self, message: Message, *, input: str = "auto") -> Verdict:
+        """The verdict on one message."""
         return self._ready().classify(_raw(message, input))
 
     def classify_many(self, messages: Iterable[Message], *, input: str = "auto") -> list[Verdict]:
@@ -111,7 +108,7 @@ class Classifier:
         return self._ready().explain(_raw(message, input), top=top)
 
     def _learn(self, items: Iterable[Item], origin: Origin) -> bool:
-        with self._engine.all_or_nothing() as trial:
+        with self._engine.transaction() as trial:
             report = trial.learn_many(items, origin=origin, maintain=False)
             for skip in report.skipped:
                 if skip.is_error:
@@ -122,12 +119,11 @@ class Classifier:
     def _ready(self) -> Engine:
         # Calibrating here spares a loop of lessons from doing it after each.
         if self._has_learned:
-            self._engine.maintain()
+            self._engine.admin.maintain()
             self._has_learned = False
         # As on the command line, a spam cut-off that was chosen wins over a rate.
         rate = self.false_positive_rate if self.spam_cutoff == Cutoffs().spam else None
-        self._engine.cutoffs = Cutoffs(self.ham_cutoff, self.spam_cutoff, rate).checked()
-        self._engine.warn = warnings.warn
+        self._engine = self._engine.with_cutoffs(Cutoffs(self.ham_cutoff, self.spam_cutoff, rate).checked())
         return self._engine
 
 

@@ -1,16 +1,16 @@
-"""What spamnb says of a message."""
+"""Verdicts, their explanations, and the cut-offs between them."""
 
 import math
 from typing import Any, NamedTuple
 
 from spamnb.errors import SpamnbError
 
-# With fewer in a class, the default model has too little to calibrate on.
-FEWEST_A_CLASS = 10
 UNLIKE_BOTH = "unlike both the learned ham and the learned spam"
 
 
 class Verdict(NamedTuple):
+    """What spamnb says of a message: a label, and the probability that the message is spam."""
+
     label: str
     """'ham', 'spam' or 'unsure'."""
     probability: float
@@ -19,11 +19,14 @@ class Verdict(NamedTuple):
     """Why, if there is more to say than the probability."""
 
     def header_value(self) -> str:
+        """The value of the X-Spamnb header."""
         reason = f'; reason="{self.reason}"' if self.reason else ""
         return f"{self.label}; probability={self.probability:.4f}{reason}"
 
 
 class Cutoffs(NamedTuple):
+    """The probabilities up to which a message is ham, and from which it is spam."""
+
     # At 0.99, one lost ham weighs as much as 99 spam that are left for the reader to judge.
     ham: float = 0.2
     spam: float = 0.99
@@ -31,6 +34,7 @@ class Cutoffs(NamedTuple):
     """If given, the model finds the spam cut-off that loses this share of ham."""
 
     def checked(self) -> "Cutoffs":
+        """The same cut-offs, or a SpamnbError if they make no sense."""
         if not 0 <= self.ham <= self.spam <= 1:
             raise SpamnbError(
                 f"the ham cut-off is {self.ham:g} and the spam cut-off {self.spam:g}: "
@@ -44,6 +48,7 @@ class Cutoffs(NamedTuple):
         return self
 
     def judge(self, log_odds: float, reason: str = "") -> Verdict:
+        """The verdict for these log-odds. With a `reason` for doubt, it is always 'unsure'."""
         odds_against_likelier = math.exp(-abs(log_odds))
         probability = (1 if log_odds >= 0 else odds_against_likelier) / (1 + odds_against_likelier)
         # A probability only rounds to 1, so a cut-off of 1 means never.
@@ -54,9 +59,11 @@ class Cutoffs(NamedTuple):
 
 
 class Evidence(NamedTuple):
+    """One feature of a message, and how far it moved the verdict."""
+
     feature: str
     contribution: float
-    """To the log-odds of spam."""
+    """What it adds to the log-odds of spam."""
     ham: int
     """Learned ham messages that hold the feature."""
     spam: int
@@ -66,7 +73,7 @@ class Evidence(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    """`baseline`, `rest` and the contributions add up to the verdict's log-odds."""
+    """A verdict with its evidence. `baseline`, `rest` and the contributions add up to its log-odds."""
 
     verdict: Verdict
     baseline: float
@@ -78,9 +85,12 @@ class Explanation(NamedTuple):
     """For a personal model over a base: what the base alone says."""
     excesses: tuple[str, ...] = ()
     """The limits of structure that the message is past."""
+    spam_cutoff: float = Cutoffs().spam
+    """The cut-off that was applied, which the model may have found for a false-positive rate."""
 
 
 def logit(probability: float) -> float:
+    """The log-odds of a probability."""
     return math.log(probability / (1 - probability))
 
 

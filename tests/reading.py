@@ -2,16 +2,16 @@
 
 from support import mail
 
-from spamnb.mail.canonical import canonical
+from spamnb.mail.email import Email
 from spamnb.mail.message import parse
 from spamnb.text import tokenise
 from spamnb.text.extractor import NEWEST_VERSION, Extractor
 
 
 def names(raw, version=NEWEST_VERSION):
-    features, refusals = Extractor(version, "mail").extract([canonical(raw)])
+    features, refusals = Extractor(version, "mail").extract([Email(raw)])
     assert not refusals
-    return set(features.names(features.matrix().keys))
+    return set(features.names(features.matrix.keys))
 
 
 def named(raw, kind, version=NEWEST_VERSION):
@@ -19,7 +19,7 @@ def named(raw, kind, version=NEWEST_VERSION):
 
 
 def message(raw):
-    return parse(canonical(raw), attachments=True)
+    return parse(Email(raw), attachments=True)
 
 
 def words(raw):

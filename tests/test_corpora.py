@@ -13,6 +13,7 @@ from tricks import SLOW, TRICKS
 from spamnb import Classifier
 from spamnb.items import Item
 from spamnb.mail.canonical import canonical
+from spamnb.mail.email import Email
 from spamnb.mail.message import parse
 from spamnb.mail.stamp import stamp
 from spamnb.sources.reader import read
@@ -95,10 +96,10 @@ def test_disguised_spam_is_still_not_ham(corpora, real_model, disguise):
     )
     verdicts = []
     for ham, spam in zip(hams, spams, strict=True):
-        message = parse(canonical(spam.read_bytes()))
+        message = parse(Email(spam.read_bytes()))
         if classifier.classify(spam.read_bytes()).label == "spam":
             head = b"".join(b"%s:%s\n" % field for field in message.headers if not field[0].startswith(b"content-"))
-            body = DISGUISES[disguise](message.text, parse(canonical(ham.read_bytes())).text)
+            body = DISGUISES[disguise](message.text, parse(Email(ham.read_bytes())).text)
             verdicts.append(classifier.classify(head + body.encode(errors="replace")).label)
     assert "ham" not in verdicts
     assert verdicts.count("spam") > 100
@@ -111,9 +112,9 @@ def html_spam(corpora):
     for path in sorted((corpora / "sa-mixed/test/spam").iterdir()):
         mail = email.message_from_bytes(path.read_bytes())
         if mail.get_content_type() == "text/html" and len(found) < 40:
-            fields = parse(canonical(path.read_bytes())).headers
+            fields = parse(Email(path.read_bytes())).headers
             head = b"".join(b"%s:%s\n" % field for field in fields if not field[0].startswith(b"content-"))
-            ham = html.escape(parse(canonical(next(hams).read_bytes())).text)
+            ham = html.escape(parse(Email(next(hams).read_bytes())).text)
             found.append((head.decode("latin-1"), mail.get_payload(decode=True).decode("latin-1"), ham))
     return found
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
-from support import HAM, PHISH, SAMPLE, SPAM, run, scores, spamnb
+from support import HAM, PHISH, ROOT, SAMPLE, SPAM, run, scores, spamnb
 
 from spamnb import Classifier, Evidence, Explanation, TextClassifier, Verdict
 
@@ -107,6 +107,16 @@ def test_partial_fits_add_up_to_a_fit(fitted):
 def test_bad_input_is_named(X, y, cause):
     with pytest.raises(ValueError, match=cause):
         TextClassifier().fit(X, y)
+
+
+def test_objects_pickled_by_release_0_2_0_still_score_and_learn():
+    *models, expected = pickle.loads((ROOT / "tests/data/objects-0.2.0.pickle").read_bytes())
+    text_classifier, classifier, multinomial, bernoulli = models
+    assert_allclose(text_classifier.decision_function(NEW[1:2]), expected[0])
+    assert classifier.classify(NEW[1]).log_odds == pytest.approx(expected[1])
+    assert_allclose([model.predict_proba([[1, 0, 2]]) for model in (multinomial, bernoulli)], expected[2:])
+    assert classifier.spam_cutoff == 0.9 and classifier.learn(NEW[1], "ham")
+    assert bernoulli.partial_fit([[0, 0, 5]], [0]).feature_count_.tolist() == [[1, 1, 1], [0, 1, 1]]
 
 
 def test_a_grid_search_runs_on_several_cores():

@@ -1,23 +1,55 @@
-"""What the engine asks of a Naive Bayes model: count a batch, derive each feature's weight, and score."""
+"""What the engine asks of a Naive Bayes model: count a matrix of messages, and score one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from spamnb.bayes.counts import Counts, Totals
-from spamnb.bayes.formulas import log_prior
-from spamnb.text.matrix import Matrix
+from spamnb.bayes.counts import Totals
 from spamnb.util.arrays import Array
+
+
+class Groups(NamedTuple):
+    """Divides a matrix's columns into consecutive groups, which the weighted model scores separately."""
+
+    sizes: Array
+    """The number of columns in each group."""
+    weights: Array
+    """How much each group's score counts."""
+
+    def of_columns(self) -> Array:
+        """The group of each column."""
+        return np.arange(len(self.sizes)).repeat(self.sizes)
+
+
+class Statistics(NamedTuple):
+    """What a model has learned about the columns of one matrix. Each table has a row for ham and one for spam."""
+
+    document_frequency: Array
+    weighted_count: Array
+    totals: Totals
+    groups: Groups
+
+    def documents(self) -> Array:
+        """How many learned messages of either class hold each feature. An unknown feature has none."""
+        return np.asarray(self.document_frequency.sum(axis=0, dtype=np.int64))
+
+
+class Entries(NamedTuple):
+    """The row and the column of each cell of a binary matrix that is not zero."""
+
+    rows: Array
+    columns: Array
+    height: int
 
 
 class Algorithm(ABC):
     """A model of ham and spam whose counts a store keeps.
 
-    `vectors` has a row for each message and a column for each key of `counts`. It is a `scipy.sparse`
-    array, or for a few messages a dense one.
+    `vectors` has a row for each message and a column for each feature. It is a `scipy.sparse` array or,
+    for a few messages, a dense one. A score above 0 leans towards spam.
     """
 
     # Laplace's rule of succession.
@@ -27,7 +59,7 @@ class Algorithm(ABC):
     needs_calibration: ClassVar[bool] = False
     """If so, it has `leave_one_out_scores`, and its scores are not log-odds until they are calibrated."""
     fewest_messages: ClassVar[int] = 1
-    """In each class, for any verdict but 'unsure'."""
+    """With fewer learned messages than this in a class, every verdict is 'unsure'."""
 
     alpha: float
     prior: str
@@ -35,34 +67,28 @@ class Algorithm(ABC):
     @abstractmethod
     def __init__(self, alpha: float, *, prior: str) -> None: ...
 
-    def count(self, vectors: Any, keys: Array, membership: Array) -> Counts:
-        """The change that a batch makes. `membership` is classes by messages: 1 to add, -1 to take away."""
-        return Counts(keys, self._document_frequency(vectors, membership), self._occurrences(vectors, membership))
+    @abstractmethod
+    def count(self, vectors: Any, membership: Array, groups: Groups) -> tuple[Array, Array]:
+        """What some messages add to the document frequencies, and to the weighted counts.
+
+        `membership` has a row for each class and a column for each message: 1 adds it, and -1 takes it away.
+        """
 
     @abstractmethod
-    def scores(self, vectors: Any, counts: Counts, totals: Totals) -> Array:
-        """Each message's score, without the baseline. A feature with no counts is unknown."""
+    def scores(self, vectors: Any, learned: Statistics) -> Array:
+        """Each message's score, without the baseline."""
 
     @abstractmethod
-    def contributions(self, vector: Array, counts: Counts, totals: Totals) -> Array:
+    def contributions(self, vector: Array, learned: Statistics) -> Array:
         """Each feature's part of one message's score."""
 
-    def baseline(self, totals: Totals, all_counts: Callable[[], Counts]) -> float:
-        """The score of a message with no known feature. `all_counts` reads the whole model."""
-        ham, spam = log_prior(totals.messages, self.prior, self.alpha)
-        return float(spam - ham)
+    def baseline(self, totals: Totals, whole_model: Callable[[], Statistics]) -> float:
+        """The score of a message with no known feature. Calling `whole_model` reads all of the model."""
+        return 0.0
 
-    def leave_one_out_scores(self, matrix: Matrix, label: int, counts: Counts, totals: Totals, min_df: int) -> Array:
-        """The scores that learned messages of one class would get, had each not been learned."""
+    def leave_one_out_scores(self, entries: Entries, label: int, learned: Statistics, min_df: int) -> Array:
+        """The score that each of some learned messages of one class would get, had it not been learned."""
         raise NotImplementedError
-
-    @staticmethod
-    def _occurrences(vectors: Any, membership: Array) -> Array:
-        return np.asarray(membership @ vectors)
-
-    @staticmethod
-    def _document_frequency(vectors: Any, membership: Array) -> Array:
-        return np.asarray(membership @ (vectors > 0))
 
 
 def algorithm_class(name: str) -> type[Algorithm]:

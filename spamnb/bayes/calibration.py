@@ -16,14 +16,17 @@ _LARGEST = 1e100
 
 
 class Calibration(NamedTuple):
-    """A model stores each field under its name, as JSON. Release 0.1.0 stored the first two."""
+    """Turns a model's scores into log-odds, and describes the scores of its learned messages.
+
+    A model stores each field under its name, as JSON. Release 0.1.0 stored only the first two.
+    """
 
     slope: float = 1.0
     intercept: float = 0.0
     damping: float = 1.0
-    """Multiplies log-odds above 0. It is below 1 where the line alone would junk unfamiliar ham."""
+    """Multiplies log-odds above 0. It is below 1 where Platt scaling alone would junk unfamiliar ham."""
     spam_share: float = 0.5
-    """Of arriving mail, as the probabilities assume it."""
+    """The share of spam in arriving mail that the probabilities assume."""
 
     # The rest describes the sample of learned messages, each scored as if it were new.
     ham_edge: float = 0.0
@@ -36,17 +39,20 @@ class Calibration(NamedTuple):
     sampled_ham: int = 0
     sampled_spam: int = 0
     sampled_ham_lost: int = 0
-    """With the default cut-offs, as is the next."""
+    """False positives, with the default cut-offs."""
     sampled_spam_seen: int = 0
+    """Spam not caught, with the default cut-offs."""
 
     def factor(self, scores: Array) -> Array:
-        """What multiplies the intercept, and slope times score, for each of these scores."""
+        """The damping that applies to each of these scores."""
         return np.where(self.slope * scores + self.intercept > 0, self.damping, 1.0)
 
     def log_odds(self, scores: Array) -> Array:
+        """The calibrated log-odds of spam."""
         return np.asarray((self.slope * scores + self.intercept) * self.factor(scores))
 
     def is_unlike_both(self, scores: Array) -> Array:
+        """Whether each score lies in the gap between the learned ham and the learned spam."""
         return (self.ham_edge < scores) & (scores < self.spam_edge)
 
     def score_losing(self, false_positive_rate: float) -> float:
@@ -60,7 +66,7 @@ class Calibration(NamedTuple):
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Calibration":
-        """Raises KeyError or ValueError for what no fit could have given."""
+        """Read a stored calibration. Raises KeyError or ValueError for values that no fit could give."""
         values: dict[str, Any] = {}
         for name, default in cls._field_defaults.items():
             value = record[name] if name in ("slope", "intercept") else record.get(name, default)
@@ -87,4 +93,5 @@ class Calibration(NamedTuple):
 
 
 def tail_size(ham: int) -> int:
+    """How many of the highest ham scores the tail is fitted to."""
     return max(min(_TAIL, ham // 4), 1)

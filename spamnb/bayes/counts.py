@@ -1,28 +1,32 @@
-"""What was learned of each feature. All whole numbers, so that any order of lessons gives one result."""
+"""What was learned of each feature. The counts are whole numbers, so any order of learning gives one result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.util.arrays import Array, locate, narrowed, run_starts, unsigned_type
+from spamnb.util.arrays import Array, locate, narrowed, run_starts, signed_type
 
-# Adding takes some 150 bytes of scratch for each key, which this keeps in the processor's cache.
+# Adding takes some 150 bytes of memory for each key, so large tables are added this many keys at a time.
 _ADDED_AT_ONCE = 1 << 15
 
 
 class Counts(NamedTuple):
-    """Keys are sorted. Row 0 of each table is ham, row 1 spam. As a change to other counts, they may be negative."""
+    """The counts of some features, in the order of their keys. Row 0 of each table is ham, and row 1 is spam.
+
+    Counts that describe a change to other counts may be negative.
+    """
 
     keys: Array
     document_frequency: Array
-    """Messages that hold the feature."""
+    """The number of messages that hold each feature."""
     weighted_count: Array
     """Its occurrences, or for the weighted model its share of unit-length messages."""
 
     @classmethod
     def zeros(cls, keys: Array) -> "Counts":
+        """Counts of zero for these keys."""
         return cls(keys, *np.zeros((2, 2, len(keys)), np.int64))
 
     def documents(self) -> Array:
@@ -31,88 +35,44 @@ class Counts(NamedTuple):
         return documents
 
     def select(self, chosen: Array) -> "Counts":
+        """The features for which `chosen` is true."""
         return Counts(self.keys[chosen], *(table.compress(chosen, axis=1) for table in self[1:]))
 
     def between(self, start: int, end: int) -> "Counts":
+        """The features from one position up to another."""
         return Counts(self.keys[start:end], self.document_frequency[:, start:end], self.weighted_count[:, start:end])
 
     def look_up(self, keys: Array) -> "Counts":
-        """The counts of these keys; zero for those that are not here."""
+        """The counts of these keys, which are zero for those that are not here."""
         if not len(self.keys):
             return Counts.zeros(keys)
         places, found = locate(self.keys, keys)
         return Counts(keys, *(table.take(places, axis=1, mode="clip").astype(np.int64) * found for table in self[1:]))
 
     def added(self, change: "Counts") -> "Counts":
-        """These counts after a change to the same keys. None goes below zero, as one could after pruning."""
-        frequency = self.document_frequency + change.document_frequency
-        present = frequency > 0
-        return Counts(
-            self.keys, frequency * present, np.maximum(self.weighted_count + change.weighted_count, 1) * present
-        )
+        """These counts after a change to the same keys."""
+        return _clamped(Counts(self.keys, *map(np.add, self[1:], change[1:])))
 
     def plus(self, change: "Counts") -> "Counts":
-        """These counts after a change to any keys. A feature that no message holds is dropped."""
-        if len(change.keys) <= _ADDED_AT_ONCE:
-            return self._plus_few(change)
-        if not len(self.keys) and change._only_adds():
-            return Counts(change.keys, *map(narrowed, change[1:]))._without_unheld()
-        starts = range(0, len(change.keys), _ADDED_AT_ONCE)
-        edges = [0, *self.keys.searchsorted(change.keys[starts[1:]]).tolist(), len(self.keys)]
-        return joined(
-            [
-                self.between(*own)._plus_few(change.between(start, start + _ADDED_AT_ONCE))
-                for own, start in zip(pairwise(edges), starts, strict=True)
-            ]
-        )
-
-    def _plus_few(self, change: "Counts") -> "Counts":
-        if not len(change.keys):
-            return self
-        places, found = locate(self.keys, change.keys)
-        old, old_places, in_both = Counts.zeros(change.keys), places[found], np.flatnonzero(found)
-        for target, row in zip(_rows(old), _rows(self), strict=True):
-            target[in_both] = row.take(old_places)
-        changed = old.added(change)
-        moved = places + np.cumsum(~found) - ~found
-        is_old = np.ones(len(self.keys) + len(found) - len(in_both), bool)
-        is_old[moved[~found]] = False
-
-        def merged(before: Array, after: Array) -> Array:
-            kind = np.promote_types(before.dtype, unsigned_type(after))
-            # numpy would make floats of signed and unsigned 64-bit numbers.
-            table = np.empty((len(before), len(is_old)), np.int64 if kind.kind == "f" else kind)
-            for row, row_before, row_after in zip(table, before, after, strict=True):
-                row[is_old] = row_before
-                row[moved] = row_after
-            return table
-
-        counts = Counts(merged(self.keys[None], change.keys[None])[0], *map(merged, self[1:], changed[1:]))
-        return counts if changed.document_frequency.any(axis=0).all() else counts._without_unheld()
-
-    def _only_adds(self) -> bool:
-        is_negative = min(table.min() for table in self[1:]) < 0
-        return not is_negative and np.array_equal(self.document_frequency > 0, self.weighted_count > 0)
-
-    def _without_unheld(self) -> "Counts":
-        is_held = np.logical_or(*self.document_frequency)
-        return self if is_held.all() else self.select(is_held)
+        """These counts after a change to any keys. A feature that no message holds any more is dropped."""
+        return _sum([self, change], _as_model) if len(change.keys) else self
 
 
 NO_COUNTS = Counts(np.zeros(0, np.uint64), np.zeros((2, 0), np.uint8), np.zeros((2, 0), np.uint8))
 
 
 class Totals(NamedTuple):
-    """The figures of a whole model that scoring needs. A lesson can keep them current."""
+    """The figures of a whole model that scoring needs. An update keeps them current without a pass over the model."""
 
     messages: Array
-    """For each class."""
+    """The number of messages in each class."""
     vocabulary: Array
-    """Distinct features in each group."""
+    """The number of distinct features in each group."""
     weighted_count: Array
-    """For each class and group."""
+    """The sum of the weighted counts, for each class and group."""
 
     def sizes(self) -> tuple[int, int]:
+        """The numbers of ham and of spam."""
         ham, spam = self.messages.tolist()
         return ham, spam
 
@@ -120,25 +80,7 @@ class Totals(NamedTuple):
 def summed(changes: Sequence[Counts]) -> Counts:
     """Several changes as one."""
     changes = [change for change in changes if len(change.keys)] or [NO_COUNTS]
-    if len(changes) == 1:
-        return changes[0]
-    keys = np.concatenate([change.keys for change in changes])
-    # A stable sort finds the runs that are in order already, and only merges them.
-    order = keys.argsort(kind="stable")
-    keys = keys.take(order)
-    starts = run_starts(keys)
-    places = np.zeros(len(keys), np.intp)
-    places[starts[1:]] = 1
-    places[order] = places.cumsum()
-    # The first is often a running sum. The others are often all of one class, with rows of zeros.
-    first, others = np.split(places, [len(changes[0].keys)])
-    total = Counts.zeros(keys.take(starts))
-    for sums, first_table, *tables in zip(total[1:], *(change[1:] for change in changes), strict=True):
-        for label, row in enumerate(np.concatenate(tables, axis=1)):
-            sums[label][first] = first_table[label].astype(np.int64)
-            if row.any():
-                np.add.at(sums[label], others, row.astype(np.int64))
-    return total
+    return changes[0] if len(changes) == 1 else _sum(changes, _as_change)
 
 
 def joined(pieces: Sequence[Counts]) -> Counts:
@@ -146,5 +88,38 @@ def joined(pieces: Sequence[Counts]) -> Counts:
     return Counts(*(np.concatenate(tables, axis=-1) for tables in zip(NO_COUNTS, *pieces, strict=True)))
 
 
-def _rows(counts: Counts) -> tuple[Array, ...]:
-    return (*counts.document_frequency, *counts.weighted_count)
+def _sum(terms: Sequence[Counts], finish: Callable[[Counts], Counts]) -> Counts:
+    """Add up one range of keys at a time. `finish` gives each range's sum a narrower type."""
+    longest = max((term.keys for term in terms), key=len)
+    step = max(_ADDED_AT_ONCE * len(longest) // sum(len(term.keys) for term in terms), 1)
+    bounds = longest[step::step]
+    ranges = [pairwise([0, *term.keys.searchsorted(bounds).tolist(), len(term.keys)]) for term in terms]
+    pieces = []
+    for edges in zip(*ranges, strict=True):
+        pieces.append(finish(_merged([term.between(*edge) for term, edge in zip(terms, edges, strict=True)])))
+    return joined(pieces)
+
+
+def _merged(terms: Sequence[Counts]) -> Counts:
+    keys = np.concatenate([term.keys for term in terms])
+    # A stable sort finds the runs that are in order already, and only merges them.
+    order = keys.argsort(kind="stable")
+    starts = run_starts(keys[order])
+    tables = (np.concatenate(tables, axis=1, dtype=np.int64) for tables in zip(*(t[1:] for t in terms), strict=True))
+    return Counts(keys[order[starts]], *(np.add.reduceat(table.take(order, 1), starts, axis=1) for table in tables))
+
+
+def _clamped(counts: Counts) -> Counts:
+    """Unlearning after pruning can take away more than is left. No count may go below zero."""
+    is_held = counts.document_frequency > 0
+    return Counts(counts.keys, counts.document_frequency * is_held, np.maximum(counts.weighted_count, 1) * is_held)
+
+
+def _as_model(counts: Counts) -> Counts:
+    counts = _clamped(counts)
+    keys, *tables = counts.select(counts.documents() > 0)
+    return Counts(keys, *map(narrowed, tables))
+
+
+def _as_change(counts: Counts) -> Counts:
+    return Counts(counts.keys, *(table.astype(signed_type(table)) for table in counts[1:]))

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Estimator(ABC):
+    """A Naive Bayes model that keeps its own counts, with scikit-learn's methods."""
+
     classes_: Array
     class_count_: Array
     n_features_in_: int
@@ -44,6 +46,7 @@ class Estimator(ABC):
         return joint
 
     def predict_log_proba(self, X: Any) -> Array:
+        """log P(class | row), for each row and class."""
         joint = self.predict_joint_log_proba(X)
         # With each class's scores side by side in memory, numpy sums over the classes far faster.
         joint = np.asfortranarray(joint)
@@ -52,10 +55,12 @@ class Estimator(ABC):
         return posterior
 
     def predict_proba(self, X: Any) -> Array:
+        """P(class | row), for each row and class."""
         probabilities: Array = np.exp(self.predict_log_proba(X))
         return probabilities
 
     def predict(self, X: Any) -> Array:
+        """The most probable class of each row."""
         best = self.predict_joint_log_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
@@ -68,6 +73,7 @@ class Estimator(ABC):
 
     @property
     def class_log_prior_(self) -> Array:
+        """log P(class), for each class."""
         return log_prior(self.class_count_, "empirical", 0.0)
 
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Array | None, *, anew: bool) -> Self:
@@ -124,6 +130,8 @@ class Estimator(ABC):
 
 
 class DiscreteEstimator(Estimator):
+    """An estimator over counts, which `alpha` smooths, with a choice of prior."""
+
     def __init__(self, alpha: float = 1.0, *, prior: str = "empirical") -> None:
         self.alpha, self.prior = alpha, prior
 
@@ -135,6 +143,7 @@ class DiscreteEstimator(Estimator):
 
     @property
     def class_log_prior_(self) -> Array:
+        """log P(class), for each class."""
         return log_prior(self.class_count_, self.prior, self.alpha)
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from spamnb.util.arrays import Array
 
+_FEW_ROWS = 16
+
 
 def log_smoothed(count: Array, total: Array, outcomes: int | Array, alpha: float) -> Array:
     """log((count + alpha) / (total + outcomes * alpha)): the estimate behind every discrete model."""
@@ -14,6 +16,7 @@ def log_smoothed(count: Array, total: Array, outcomes: int | Array, alpha: float
 
 
 def log_prior(class_counts: Array, prior: str, alpha: float) -> Array:
+    """log P(class), by the 'empirical', 'smoothed' or 'uniform' rule."""
     if prior == "uniform":
         return np.full(len(class_counts), -np.log(len(class_counts)))
     with np.errstate(divide="ignore"):
@@ -21,13 +24,17 @@ def log_prior(class_counts: Array, prior: str, alpha: float) -> Array:
 
 
 def dot(vectors: Any, weights: Array) -> Array:
-    """`vectors @ weights`, adding from left to right as scipy does, so that a score never depends on its batch."""
-    if isinstance(vectors, np.ndarray) and vectors.size:
+    """`vectors @ weights`. A few dense rows are added from left to right, as scipy adds sparse ones.
+
+    A message's score is then the same to the last bit, whether it is judged alone or in a batch.
+    """
+    if isinstance(vectors, np.ndarray) and vectors.size and len(vectors) <= _FEW_ROWS:
         products = weights.T[..., None, :] * vectors
         return np.asarray(products.cumsum(axis=-1)[..., -1].T)
     return np.asarray(vectors @ weights)
 
 
 def logistic(log_odds: Array) -> Array:
+    """The probabilities that these log-odds stand for."""
     probability: Array = np.exp(-np.logaddexp(0, -log_odds))
     return probability

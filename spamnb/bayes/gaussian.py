@@ -22,10 +22,12 @@ class GaussianNB(Estimator):
 
     @property
     def theta_(self) -> Array:
+        """The mean of each feature in each class."""
         return self._means
 
     @property
     def var_(self) -> Array:
+        """The smoothed variance of each feature in each class."""
         sizes = self.class_count_[:, None]
         between = sizes * (self._means - np.average(self._means, axis=0, weights=self.class_count_)) ** 2
         widest = (self._squares + between).sum(axis=0).max() / sizes.sum()

@@ -1,43 +1,33 @@
 """Naive Bayes over how often each feature occurs."""
 
-from typing import Any
-
 import numpy as np
 
-from spamnb.bayes.algorithm import Algorithm
-from spamnb.bayes.counts import Counts, Totals
-from spamnb.bayes.estimator import DiscreteEstimator
-from spamnb.bayes.formulas import dot, log_smoothed
+from spamnb.bayes.algorithm import Statistics
+from spamnb.bayes.counts import Totals
+from spamnb.bayes.formulas import log_smoothed
+from spamnb.bayes.linear import LinearNB
 from spamnb.util.arrays import Array
 
 
-class MultinomialNB(DiscreteEstimator, Algorithm):
-    """P(feature | class) = (count + alpha) / (all the class's counts + features * alpha)."""
-
-    _takes_sparse = True
+class MultinomialNB(LinearNB):
+    """The multinomial model: P(feature | class) = (count + alpha) / (all the class's counts + features * alpha)."""
 
     @property
     def feature_count_(self) -> Array:
+        """How often each feature occurred in each class."""
         return self._counts
 
     @property
     def feature_log_prob_(self) -> Array:
-        return self._feature_log_prob(self._counts, self._counts.sum(axis=1), self.n_features_in_)
+        """log P(feature | class), for each class and feature."""
+        return self._coefficients(self._counts, self._totals())
 
-    def scores(self, vectors: Any, counts: Counts, totals: Totals) -> Array:
-        return dot(vectors, self._feature_weights(counts, totals))
+    def _stored_count(self, learned: Statistics) -> Array:
+        return learned.weighted_count
 
-    def contributions(self, vector: Array, counts: Counts, totals: Totals) -> Array:
-        return np.asarray(vector * self._feature_weights(counts, totals))
-
-    def _feature_weights(self, counts: Counts, totals: Totals) -> Array:
-        ham, spam = self._feature_log_prob(
-            counts.weighted_count, totals.weighted_count.sum(axis=1), max(totals.vocabulary.sum(), 1)
-        )
-        return np.where(counts.documents() > 0, spam - ham, 0.0)
-
-    def _feature_log_prob(self, occurrences: Array, class_totals: Array, features: int) -> Array:
-        return log_smoothed(occurrences, class_totals[:, None], features, self.alpha)
+    def _coefficients(self, feature_count: Array, totals: Totals) -> Array:
+        class_totals = totals.weighted_count.sum(axis=1, keepdims=True)
+        return log_smoothed(feature_count, class_totals, max(totals.vocabulary.sum(), 1), self.alpha)
 
     def _check_values(self, values: Array) -> None:
         if values.min(initial=0) < 0:
@@ -45,9 +35,3 @@ class MultinomialNB(DiscreteEstimator, Algorithm):
 
     def _reset(self) -> None:
         self._counts = np.zeros((len(self.classes_), self.n_features_in_))
-
-    def _count(self, rows: Any, membership: Array) -> None:
-        self._counts += self._occurrences(rows, membership)
-
-    def _log_likelihood(self, rows: Any) -> Array:
-        return np.asarray(rows @ self.feature_log_prob_.T)

@@ -13,7 +13,7 @@ from spamnb.bayes.formulas import logistic
 from spamnb.util.arrays import Array
 from spamnb.verdict import Cutoffs, logit
 
-# A curve that falls or lies flat would upset the ranking, which the scores have right.
+# The slope must be positive, so that calibration keeps the order of the scores.
 _LEAST_SLOPE = 0.01
 _NEWTON_STEPS = 100
 # This many ham are enough to show where odd ham falls.
@@ -26,29 +26,28 @@ _LITTLE_HAM = 100
 _BEYOND_HAM_EDGE, _BEYOND_SPAM_EDGE = 0.01, 0.05
 
 
-class Belief(NamedTuple):
-    """A normal prior on the line from score to log-likelihood ratio."""
+class GaussianPrior(NamedTuple):
+    """A prior on the slope and intercept that turn a score into a log-likelihood ratio."""
 
     mean: tuple[float, float]
-    """Of the slope and the intercept."""
     deviation: tuple[float, float]
     label_noise: float
     """The share of messages that are not what they seem, however cleanly the classes separate."""
 
 
-# A score means much the same in every mailbox, which says more than 15 spam can.
-USUAL = Belief((3.0, 0.5), (0.25, 0.75), 0.0015)
+# A score means much the same in every mailbox, so a narrow prior fits better than 15 spam alone can.
+USUAL_PRIOR = GaussianPrior((3.0, 0.5), (0.25, 0.75), 0.0015)
 
 
-def vague(smaller_class: int) -> Belief:
-    """For scores on another scale. Label smoothing, after Platt (1999), keeps a few messages from being sure."""
-    return Belief((0.0, 0.0), (30.0, 30.0), max(USUAL.label_noise, 0.25 / (smaller_class + 0.5)))
+def vague_prior(smaller_class: int) -> GaussianPrior:
+    """The prior for scores on an unusual scale. Its label smoothing (Platt, 1999) keeps a small sample modest."""
+    return GaussianPrior((0.0, 0.0), (30.0, 30.0), max(USUAL_PRIOR.label_noise, 0.25 / (smaller_class + 0.5)))
 
 
-def calibrate(ham: Array, spam: Array, spam_share: float, belief: Belief) -> Calibration:
-    """From the scores of at least one message of each class, for mail of which this share is spam."""
+def calibrate(ham: Array, spam: Array, spam_share: float, prior: GaussianPrior) -> Calibration:
+    """Fit a calibration for mail with this share of spam. It needs the score of one message of each class."""
     ham, spam = np.sort(ham), np.sort(spam)
-    slope, intercept = likelihood_ratio_line(ham, spam, belief)
+    slope, intercept = platt_scaling(ham, spam, prior)
     intercept += logit(spam_share)
     sure = logit(Cutoffs().spam)
     least_for_spam = _above_unfamiliar_ham(ham, spam)
@@ -83,24 +82,24 @@ def _above_unfamiliar_ham(ham: Array, spam: Array) -> float:
     return max(for_one_kind, typical_spam * _LITTLE_HAM / (_LITTLE_HAM + len(ham)))
 
 
-def likelihood_ratio_line(ham: Array, spam: Array, belief: Belief) -> tuple[float, float]:
+def platt_scaling(ham: Array, spam: Array, prior: GaussianPrior) -> tuple[float, float]:
     """The most probable slope and intercept of the log-odds, were ham and spam equally common."""
     scores = np.concatenate([ham, spam])
-    targets = np.repeat([belief.label_noise, 1 - belief.label_noise], [len(ham), len(spam)])
+    targets = np.repeat([prior.label_noise, 1 - prior.label_noise], [len(ham), len(spam)])
     inputs = np.stack([scores, np.ones(len(scores))])
-    sample_mix, precision = math.log(len(spam) / len(ham)), 1 / np.square(belief.deviation)
+    sample_mix, precision = math.log(len(spam) / len(ham)), 1 / np.square(prior.deviation)
 
     def log_odds(line: Array) -> Array:
         return np.asarray(line[0] * scores + line[1] + sample_mix)
 
     def loss(line: Array) -> float:
         misfit = np.logaddexp(0, log_odds(line)) - targets * log_odds(line)
-        return float(misfit.sum() + (precision * (line - belief.mean) ** 2).sum() / 2)
+        return float(misfit.sum() + (precision * (line - prior.mean) ** 2).sum() / 2)
 
     line = np.zeros(2)
     for _ in range(_NEWTON_STEPS):
         chances = logistic(log_odds(line))
-        gradient = (inputs * (chances - targets)).sum(axis=1) + precision * (line - belief.mean)
+        gradient = (inputs * (chances - targets)).sum(axis=1) + precision * (line - prior.mean)
         hessian = (inputs[:, None] * inputs * chances * (1 - chances)).sum(axis=2) + np.diag(precision)
         step = np.linalg.solve(hessian, gradient)
         while loss(line - step) > loss(line):

@@ -5,21 +5,16 @@ ratios, in place of their sum. docs/accuracy.md gives the formulas and the reaso
 were chosen on splits of the public tasks' training halves.
 """
 
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
-from spamnb.bayes.algorithm import Algorithm
-from spamnb.bayes.counts import Counts, Totals
+from spamnb.bayes.algorithm import Algorithm, Entries, Groups, Statistics
 from spamnb.bayes.formulas import dot, log_smoothed
-from spamnb.choices import ARRIVING
-from spamnb.text.keys import GROUP_WEIGHTS, GROUPS, group_edges, group_sizes, groups_of
-from spamnb.text.matrix import Matrix
-from spamnb.text.vocabulary import columns_of
+from spamnb.choices import ARRIVING, FEWEST_A_CLASS
 from spamnb.util.arrays import Array
-from spamnb.verdict import FEWEST_A_CLASS
 
 # Weighted counts are whole numbers of 1/UNIT, so that learning is exact in any order and can be undone.
 UNIT = 1 << 16
@@ -30,6 +25,8 @@ _UNKNOWN_WEIGHT = 0.3
 
 
 class WeightedNB(Algorithm):
+    """The default model. Its scores rank messages, and a calibration adds the prior and makes them log-odds."""
+
     default_alpha = 0.002
     default_prior = ARRIVING
     takes_binary_vectors = True
@@ -39,67 +36,60 @@ class WeightedNB(Algorithm):
     def __init__(self, alpha: float, *, prior: str) -> None:
         self.alpha, self.prior = alpha, prior
 
-    def count(self, vectors: Any, keys: Array, membership: Array) -> Counts:
-        counts = Counts.zeros(keys)
-        for _, columns in _groups(keys):
-            part = columns_of(vectors, columns)
+    def count(self, vectors: Any, membership: Array, groups: Groups) -> tuple[Array, Array]:
+        document_frequency, weighted_count = np.zeros((2, 2, vectors.shape[1]), np.int64)
+        for _, columns in _columns_by_group(groups):
+            part = vectors[:, columns]
             shares = _unit_share(part @ np.ones(part.shape[1], np.int64))
-            # Most batches are all of one class.
-            for label in np.flatnonzero(membership.any(axis=1)):
-                sums = part.T @ np.stack([membership[label], membership[label] * shares], axis=1)
-                counts.document_frequency[label, columns], counts.weighted_count[label, columns] = sums.T
-        return counts
+            document_frequency[:, columns], weighted_count[:, columns] = membership @ part, (membership * shares) @ part
+        return document_frequency, weighted_count
 
-    def scores(self, vectors: Any, counts: Counts, totals: Totals) -> Array:
-        ratios, weights = self._known_terms(counts, totals)
+    def scores(self, vectors: Any, learned: Statistics) -> Array:
+        ratios, weights = self._known_terms(learned)
         terms, scores = np.stack([ratios * weights, weights], axis=1), np.zeros(vectors.shape[0])
-        for group, columns in _groups(counts.keys):
-            evidence, weight = dot(columns_of(vectors, columns), terms[columns]).T
-            scores += GROUP_WEIGHTS[group] * evidence / (weight + _SHRINKAGE)
+        for group_weight, columns in _columns_by_group(learned.groups):
+            evidence, weight = dot(vectors[:, columns], terms[columns]).T
+            scores += group_weight * evidence / (weight + _SHRINKAGE)
         return scores
 
-    def contributions(self, vector: Array, counts: Counts, totals: Totals) -> Array:
-        ratios, weights = self._known_terms(counts, totals)
-        return _parts_of_means(ratios, weights * vector, groups_of(counts.keys))
+    def contributions(self, vector: Array, learned: Statistics) -> Array:
+        ratios, weights = self._known_terms(learned)
+        return _parts_of_means(ratios, weights * vector, learned.groups.of_columns(), learned.groups)
 
-    def baseline(self, totals: Totals, all_counts: Callable[[], Counts]) -> float:
-        # The prior enters through the calibration.
-        return 0.0
+    def leave_one_out_scores(self, entries: Entries, label: int, learned: Statistics, min_df: int) -> Array:
+        totals, groups, documents = learned.totals, learned.groups.of_columns(), learned.documents()
+        vocabulary, class_totals = totals.vocabulary[groups], totals.weighted_count[:, groups]
+        other_class = self._log_likelihood(learned.weighted_count[1 - label], class_totals[1 - label], vocabulary)
+        other_documents = np.where(documents > min_df, documents - 1, 0)
+        idf = _idf(other_documents, totals.messages.sum() - 1)
 
-    def leave_one_out_scores(self, matrix: Matrix, label: int, counts: Counts, totals: Totals, min_df: int) -> Array:
-        groups, documents = groups_of(matrix.keys), counts.documents()
-        vocabulary = totals.vocabulary.take(groups)
-        class_totals = totals.weighted_count.take(groups, axis=1)
-        other_class = self._log_likelihood(counts.weighted_count[1 - label], class_totals[1 - label], vocabulary)
-        others = np.where(documents > min_df, documents - 1, 0)
-        idf = _idf(others, totals.messages.sum() - 1)
-        # From here on, arrays have a value for each entry of the matrix: each message sees other counts of its class.
-        spread = matrix.spread
-        cells = matrix.rows * GROUPS + spread(groups)
-        own = _unit_share(np.bincount(cells)).take(cells) * spread(documents > 0)
+        # From here on, arrays have a value for each entry, because each message takes away its own counts.
+        rows, columns, height = entries
+        cells = rows.astype(np.intp) * len(learned.groups.sizes) + groups[columns]
+        own = _unit_share(np.bincount(cells))[cells] * (documents > 0)[columns]
         own_class = self._log_likelihood(
-            np.maximum(spread(counts.weighted_count[label]) - own, 0),
-            np.maximum(spread(class_totals[label]) - np.bincount(cells, own).take(cells), 0),
-            spread(vocabulary),
+            np.maximum(learned.weighted_count[label][columns] - own, 0),
+            np.maximum(class_totals[label][columns] - np.bincount(cells, own)[cells], 0),
+            vocabulary[columns],
         )
-        ratios = own_class - spread(other_class) if label else spread(other_class) - own_class
-        parts = _parts_of_means(*_terms(ratios, spread(idf), spread(others > 0)), cells)
-        return np.bincount(matrix.rows, parts, matrix.messages)
+        ratios = own_class - other_class[columns] if label else other_class[columns] - own_class
+        terms = _terms(ratios, idf[columns], (other_documents > 0)[columns])
+        return np.bincount(rows, _parts_of_means(*terms, cells, learned.groups), height)
 
-    def _known_terms(self, counts: Counts, totals: Totals) -> tuple[Array, Array]:
-        sizes, documents = group_sizes(counts.keys), counts.documents()
+    def _known_terms(self, learned: Statistics) -> tuple[Array, Array]:
+        totals, sizes, documents = learned.totals, learned.groups.sizes, learned.documents()
         class_totals = totals.weighted_count.repeat(sizes, axis=1)
-        ham, spam = self._log_likelihood(counts.weighted_count, class_totals, totals.vocabulary.repeat(sizes))
+        ham, spam = self._log_likelihood(learned.weighted_count, class_totals, totals.vocabulary.repeat(sizes))
         return _terms(spam - ham, _idf(documents, totals.messages.sum()), documents > 0)
 
     def _log_likelihood(self, weighted_count: Array, class_totals: Array, vocabulary: Array) -> Array:
         return log_smoothed(weighted_count, class_totals, np.maximum(vocabulary, 1), self.alpha * UNIT)
 
 
-def _groups(keys: Array) -> Iterator[tuple[int, slice]]:
-    """The columns of each group that has any."""
-    edges = pairwise(group_edges(keys))
-    return ((group, slice(start, end)) for group, (start, end) in enumerate(edges) if start < end)
+def _columns_by_group(groups: Groups) -> Iterator[tuple[float, slice]]:
+    """The weight and the columns of each group that has any."""
+    edges = pairwise(accumulate(groups.sizes.tolist(), initial=0))
+    return ((weight, slice(*edge)) for weight, edge in zip(groups.weights, edges, strict=True) if edge[0] < edge[1])
 
 
 def _unit_share(features: Array) -> Array:
@@ -109,7 +99,7 @@ def _unit_share(features: Array) -> Array:
 
 
 def _idf(document_frequency: Array, documents: int) -> Array:
-    """From near 0, for a feature that every document holds, to 1."""
+    """Inverse document frequency, from near 0 for a feature that every document holds, to 1."""
     return np.asarray(np.log1p(documents / np.maximum(document_frequency, 1)) / np.log1p(max(documents, 1)))
 
 
@@ -118,8 +108,8 @@ def _terms(log_ratios: Array, idf: Array, is_known: Array) -> tuple[Array, Array
     return log_ratios * is_known, np.where(is_known, np.sqrt(np.abs(log_ratios)) * idf, _UNKNOWN_WEIGHT)
 
 
-def _parts_of_means(ratios: Array, weights: Array, cells: Array) -> Array:
-    """Each feature's part of its message's score. `cells` is the message's number times GROUPS, plus the group."""
+def _parts_of_means(ratios: Array, weights: Array, cells: Array, groups: Groups) -> Array:
+    """Each feature's part of its message's score. `cells` numbers each pair of a message and a group."""
     total_weight = np.bincount(cells, weights)
-    scale = np.resize(GROUP_WEIGHTS, len(total_weight)) / (total_weight + _SHRINKAGE)
-    return np.asarray(ratios * weights * scale.take(cells))
+    scale = np.resize(groups.weights, len(total_weight)) / (total_weight + _SHRINKAGE)
+    return np.asarray(ratios * weights * scale[cells])

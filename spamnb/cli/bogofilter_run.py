@@ -22,7 +22,7 @@ from spamnb.util.display import printable
 from spamnb.verdict import Verdict
 
 if TYPE_CHECKING:
-    from spamnb.engine.engine import Engine
+    from spamnb.engine import Engine
 
 _HEADER = "X-Bogosity"
 
@@ -144,7 +144,7 @@ class Run:
 
     def _register(self, messages: Iterable[Item]) -> None:
         if not self._flags.learns:
-            messages = (item for item in messages if self._engine.label_of(item.raw) == self._flags.unlearns)
+            messages = (item for item in messages if self._label_of(item) == self._flags.unlearns)
         report = self._engine.learn_many(item._replace(label=self._flags.learns) for item in messages)
         for skip in report.skipped:
             if skip.is_error:
@@ -154,6 +154,12 @@ class Run:
         self._syslog(summary)
         if self._flags.verbosity:
             print(summary, file=sys.stderr)
+
+    def _label_of(self, item: Item) -> Label | None:
+        from spamnb.mail.email import Email
+
+        entry = self._engine.learned_as([Email(item.raw).digest])
+        return entry.label if entry else None
 
     def _line(self, verdict: Verdict) -> str:
         letter, probability = verdict.label[0].upper(), verdict.probability

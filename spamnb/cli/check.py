@@ -14,10 +14,8 @@ def check_command(model: str | None, repair: bool) -> None:
 
     Exits 0 if the model is sound or was repaired, and 1 if it is damaged.
     """
-    from spamnb.engine import maintenance
-
     engine = common.open_engine(model)
-    findings = maintenance.check(engine, repair=repair)
+    findings = engine.admin.check(repair=repair)
     for note in findings.notes:
         common.say(f"Note: {note}")
     for damage in findings.damage:
@@ -29,11 +27,11 @@ def check_command(model: str | None, repair: bool) -> None:
         remedy = (
             f"run 'spamnb check --repair', or {remedy}" if findings.can_repair else f"it cannot be repaired: {remedy}"
         )
-        common.say(f"{engine.store.name} is damaged; {remedy}")
+        common.say(f"{engine.name} is damaged; {remedy}")
         click.get_current_context().exit(1)
-    ham, spam = engine.sizes()
+    ham, spam = engine.admin.sizes()
     if findings.kept_as:
         common.say(
             f"Repaired{'' if findings.lost else ', with nothing lost'}; the damaged file is kept as {findings.kept_as}"
         )
-    common.say(f"{engine.store.name} is sound: {ham:,} ham and {spam:,} spam")
+    common.say(f"{engine.name} is sound: {ham:,} ham and {spam:,} spam")

@@ -17,7 +17,7 @@ from spamnb.sources.request import STDIN, Source, recall
 from spamnb.util.display import counted
 
 if TYPE_CHECKING:
-    from spamnb.engine.engine import Engine
+    from spamnb.engine import Engine
     from spamnb.evaluation.corpus_index import Case
 
 _SHARE = options.Number(0, 1, min_open=True, max_open=True)
@@ -85,7 +85,7 @@ def eval_command(
     import json
 
     from spamnb.config import Config
-    from spamnb.engine.settings import choose
+    from spamnb.engine import choose
     from spamnb.evaluation import metrics, terminal, trials
     from spamnb.evaluation import predictions as prediction_table
     from spamnb.text.leaks import LeakFinder
@@ -188,8 +188,8 @@ def _request(sources: list[Source], engine: "Engine", table: dict[str, Any], set
         raise click.UsageError("eval reads its mail more than once, so it cannot take standard input.")
     if sources:
         return _Request(sources, table, settings)
-    if engine.store.exists():
-        saved = engine.metadata()
+    if engine.admin.exists():
+        saved = engine.admin.metadata()
         settings = _with_algorithm(saved.settings._asdict(), settings.get("algorithm")) | settings
         if saved.trained_from:
             sources, saved_table = recall(saved.trained_from)

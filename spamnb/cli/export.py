@@ -15,9 +15,7 @@ from spamnb.cli.shared.base import Command
 @options.model_alone
 def export_command(model: str | None) -> None:
     """Print the whole model as sorted text."""
-    from spamnb.engine.maintenance import export_lines
-
-    sys.stdout.buffer.writelines(map(str.encode, export_lines(common.open_engine(model))))
+    sys.stdout.buffer.writelines(map(str.encode, common.open_engine(model).admin.export_lines()))
 
 
 @click.command("import", cls=Command, epilog="spamnb import model.txt\ngunzip < model.txt.gz | spamnb import")
@@ -28,9 +26,7 @@ def import_command(export: IO[bytes], model: str | None) -> None:
 
     With no FILE, reads standard input. A model that is replaced is kept as a backup.
     """
-    from spamnb.engine.maintenance import import_lines
-
     # A non-blocking pipe would seem to end early.
     os.set_blocking(export.fileno(), True)
     lines = io.TextIOWrapper(export, "utf-8-sig", "replace")
-    common.tell_saved(import_lines(lines, export.name, common.open_engine(model)))
+    common.tell_saved(common.open_engine(model).admin.import_lines(lines, export.name))

@@ -9,6 +9,7 @@ from spamnb.cli.shared import common, options
 from spamnb.cli.shared.base import Command, warn
 from spamnb.cli.shared.passthrough import pass_through
 from spamnb.errors import SpamnbError, describe
+from spamnb.items import Envelope
 
 
 class _FilterCommand(Command):
@@ -58,14 +59,10 @@ def filter_command(
 
     def judge(raw: bytes) -> str:
         from spamnb.mail.bare_text import read_as
+        from spamnb.mail.email import Email
 
-        engine = common.open_engine(model, cutoffs)
-        verdict = engine.classify(read_as(raw, input or "auto"))
-        if history:
-            from spamnb.cli.history import open_history
-
-            open_history(engine).verdict(raw, verdict, via="filter")
-        return verdict.header_value()
+        engine = common.open_engine(model, cutoffs, keeps_history=history)
+        return engine.classify(Email(read_as(raw, input or "auto"), Envelope(via="filter"))).header_value()
 
     click.get_current_context().exit(_filter(judge, on_error == "defer"))
 

@@ -1,21 +1,19 @@
 """spamnb history and spamnb stats"""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from spamnb.cli.shared import common, options
 from spamnb.cli.shared.base import Command, warn
-from spamnb.items import Item, Label, Skip
 from spamnb.util.display import bar
 
 if TYPE_CHECKING:
-    from spamnb.engine.engine import Engine
-    from spamnb.engine.history import History, Row
-    from spamnb.engine.weeks import Week
+    from spamnb.engine import Engine
+    from spamnb.history import Row
+    from spamnb.history.weeks import Week
 
 _SHOWN_AS_TEXT = 50
 _DAY_SECONDS = 86_400
@@ -57,15 +55,15 @@ def history_command(
     """
     import json
 
-    history = open_history(common.open_engine(model))
+    engine = common.open_engine(model, keeps_history=True)
     if clear:
         if words or days or limit or user:
             raise click.UsageError("--clear deletes the whole history, so it takes nothing that chooses a part.")
-        history.clear()
-        common.say(f"Cleared {history.path}")
+        engine.admin.clear_history()
+        common.say(f"Cleared {engine.admin.history_path()}")
         return
     oldest = time.time() - days * _DAY_SECONDS if days else 0
-    rows = [row for row in _rows(history, user) if row.time >= oldest and _holds(row, words)]
+    rows = [row for row in _rows(engine, user) if row.time >= oldest and _holds(row, words)]
     most = limit or (_SHOWN_AS_TEXT if output == "text" else len(rows))
     shown = rows[-most:]
     for row in shown:
@@ -92,9 +90,9 @@ def stats_command(user: str | None, output: str, model: str | None) -> None:
     """
     import json
 
-    from spamnb.engine.weeks import by_week
+    from spamnb.history.weeks import by_week
 
-    weeks = by_week(_rows(open_history(common.open_engine(model)), user))
+    weeks = by_week(_rows(common.open_engine(model, keeps_history=True), user))
     if output == "json":
         for week in weeks:
             counts = week._asdict()
@@ -103,42 +101,11 @@ def stats_command(user: str | None, output: str, model: str | None) -> None:
         _chart(weeks)
 
 
-def open_history(engine: "Engine") -> "History":
-    from spamnb.config import Config
-    from spamnb.engine.history import PATIENT_SECONDS, History
-
-    return History(engine, Config().history_days(), wait_seconds=PATIENT_SECONDS)
-
-
-@contextmanager
-def recording_lessons(engine: "Engine", items: Iterable[Item | Skip]) -> Iterator[Iterable[Item | Skip]]:
-    """Yields the items to learn, and then records those whose label has changed."""
-    from spamnb.engine.history import About
-
-    before: dict[About, tuple[str, Label | None]] = {}
-
-    def label(about: About) -> Label | None:
-        (entry,) = engine.entries([about.digest])
-        return entry.label if entry else None
-
-    def watched() -> Iterator[Item | Skip]:
-        for item in items:
-            if isinstance(item, Item):
-                about = About.of(item.raw)
-                before.setdefault(about, (item.source, label(about)))
-            yield item
-
-    history = open_history(engine)
-    yield watched()
-    for about, (source, old) in before.items():
-        if (new := label(about)) != old:
-            history.lesson(about, new, via="learn", source=source)
-
-
-def _rows(history: "History", user: str | None) -> "list[Row]":
-    rows = history.rows()
+def _rows(engine: "Engine", user: str | None) -> "list[Row]":
+    rows = engine.admin.history_rows()
     if not rows:
-        warn(f"nothing is recorded in {history.path}: sweeps record, and 'filter' and 'serve' do with --history")
+        path = engine.admin.history_path()
+        warn(f"nothing is recorded in {path}: sweeps record, and 'filter' and 'serve' do with --history")
     return [row for row in rows if user in (None, row.user)]
 
 

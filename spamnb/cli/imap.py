@@ -13,7 +13,7 @@ from spamnb.cli.shared.base import Command, Group, warn
 from spamnb.errors import SpamnbError, how_to_install
 
 if TYPE_CHECKING:
-    from spamnb.engine.engine import Engine
+    from spamnb.engine import Engine
     from spamnb.mailboxes.imap.account import Account
     from spamnb.mailboxes.mailbox import Folder, Mailbox
     from spamnb.mailboxes.roles import Choices
@@ -103,7 +103,7 @@ def sweep_command(
 
     First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
     """
-    account, choices, engine = _account(connection | folders, model, cutoffs)
+    account, choices, engine = _account(connection | folders, model, cutoffs, keeps_history=not flags.no_history)
     from spamnb.cli.shared.mailbox_runs import Sweeper, until_stopped
     from spamnb.mailboxes.imap.connection import connected, watch
     from spamnb.mailboxes.state import opened
@@ -123,7 +123,7 @@ def sweep_command(
 
 
 def _account(
-    flags: dict[str, Any], model: str | None, cutoffs: common.CutoffFlags | None = None
+    flags: dict[str, Any], model: str | None, cutoffs: common.CutoffFlags | None = None, *, keeps_history: bool = False
 ) -> "tuple[Account, Choices, Engine]":
     if not find_spec("imapclient"):
         raise SpamnbError(f"IMAP needs imapclient: run {how_to_install('imap')}")
@@ -145,7 +145,8 @@ def _account(
         raise click.UsageError(f"give --host and --user, or an account in {config.path}.")
     choices = Choices(**{name: values.pop(name) for name in Choices._fields if name in values})
     account = Account(**values).checked()
-    return account, choices, common.open_engine(str(config.model_path(model, saved)), cutoffs, config=config)
+    model = str(config.model_path(model, saved))
+    return account, choices, common.open_engine(model, cutoffs, config=config, keeps_history=keeps_history)
 
 
 def _prompt(account: "Account") -> Callable[[], str]:

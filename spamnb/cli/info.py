@@ -16,9 +16,7 @@ def info_command(model: str | None, output: str) -> None:
     """Describe the model, and what would improve it."""
     import json
 
-    from spamnb.engine.summary import summary
-
-    facts = summary(common.open_engine(model))
+    facts = common.open_engine(model).admin.summary()
     if output == "json":
         print(json.dumps(facts))
         return

@@ -2,21 +2,19 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamnb.cli.history import recording_lessons
 from spamnb.cli.shared import common, listing, options
 from spamnb.cli.shared.base import Command
 from spamnb.errors import MissingModelError, SourceError
-from spamnb.items import LABELS, Item, Label, Skip
+from spamnb.items import LABELS, Envelope, Item, Label, Skip
 from spamnb.sources.request import UNLABELLED, Source
 from spamnb.util.display import counted
 
 if TYPE_CHECKING:
-    from spamnb.engine.report import Report
+    from spamnb.engine import Report
 
 _OTHER = {"ham": "spam", "spam": "ham"}
 _SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a labelled table or folder."
@@ -60,14 +58,13 @@ def learn_command(
     if (spam and ham) or (not (spam or ham or paths or files_from) and os.isatty(0)):
         raise click.UsageError(_SAY_WHICH)
     label: Label | None = "spam" if spam else "ham" if ham else None
-    engine = common.open_engine(model)
+    engine = common.open_engine(model, keeps_history=history)
     if (items := _read(paths, files_from, table, label, labelled=True)) is None:
         return
-    with recording_lessons(engine, items) if history else nullcontext(items) as recorded:
-        report = engine.learn_many(recorded, only_new=only_new, jobs=None)
+    report = engine.learn_many(items, envelope=Envelope(via="learn"), only_new=only_new, jobs=None)
     if label is None and not report.read and all(skip.reason == UNLABELLED for skip in report.skipped):
         raise click.UsageError(_SAY_WHICH)
-    _conclude(report, _learned(report, label), engine.store.name)
+    _conclude(report, _learned(report, label), engine.name)
 
 
 @click.command(
@@ -88,8 +85,8 @@ def unlearn_command(paths: Sequence[str], files_from: str | None, model: str | N
     A message that is not in the model changes nothing. With no PATH, standard input is one message.
     """
     engine = common.open_engine(model)
-    if not engine.store.exists():
-        name = engine.store.name
+    if not engine.admin.exists():
+        name = engine.name
         raise MissingModelError(f"there is no model at {name}, so nothing to unlearn: name another with --model")
     if (items := _read(paths, files_from, table, None, labelled=False)) is None:
         return
@@ -97,7 +94,7 @@ def unlearn_command(paths: Sequence[str], files_from: str | None, model: str | N
     parts = [f"Unlearned {counted(report.unlearned, 'message')}"]
     if report.unknown:
         parts.append(f"{report.unknown:,} not in the model (never learned), so left alone")
-    _conclude(report, parts, engine.store.name)
+    _conclude(report, parts, engine.name)
 
 
 def _read(

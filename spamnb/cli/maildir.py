@@ -84,7 +84,7 @@ def sweep_command(
     from spamnb.mailboxes.roles import Choices
     from spamnb.mailboxes.state import opened
 
-    layout, engine = maildir_layout.find(path), common.open_engine(model, cutoffs)
+    layout, engine = maildir_layout.find(path), common.open_engine(model, cutoffs, keeps_history=not flags.no_history)
     sweeper = Sweeper(engine, Choices(**folders), flags, "spamnb maildir train")
 
     def sweep(layout: maildir_layout.Layout) -> None:

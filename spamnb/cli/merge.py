@@ -15,8 +15,6 @@ def merge_command(models: tuple[str, ...], model: str | None) -> None:
     The result is the model that all their mail would have given. Models that share a message are
     refused. A model that is replaced is kept as a backup.
     """
-    from spamnb.engine.maintenance import merge
-
     if len(models) < 2:
         raise click.UsageError("name at least two models to merge.")
-    common.tell_saved(merge(models, common.open_engine(model)))
+    common.tell_saved(common.open_engine(model).admin.merge(models))

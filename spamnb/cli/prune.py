@@ -16,19 +16,17 @@ def prune_command(model: str | None, min_df: int | None, max_features: int | Non
 
     The model as it was is kept as a backup.
     """
-    from spamnb.engine.maintenance import prune
-
     engine = common.open_engine(model)
     # For the clear error that a missing or damaged model gives.
-    engine.sizes()
-    size = engine.store.admin.size()
-    outcome = prune(engine, min_df or (1 if max_features else 2), max_features)
+    engine.admin.sizes()
+    size = engine.admin.size()
+    outcome = engine.admin.prune(min_df or (1 if max_features else 2), max_features)
     if outcome is None:
-        common.say(f"No feature is that rare; {engine.store.name} is unchanged")
+        common.say(f"No feature is that rare; {engine.name} is unchanged")
         return
     cost, saved = outcome
     dropped = f"{cost.features_before - cost.features_after:,} of {cost.features_before:,}"
-    common.say(f"Dropped {dropped} features: {file_size(size)} to {file_size(engine.store.admin.size())}")
+    common.say(f"Dropped {dropped} features: {file_size(size)} to {file_size(engine.admin.size())}")
     common.say(f"Cost: they were {cost.lost_share:.1%} of the evidence in the learned mail")
     if cost.sampled:
         common.say(

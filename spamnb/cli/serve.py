@@ -1,5 +1,6 @@
 """spamnb serve"""
 
+import logging
 import os
 import re
 from contextlib import ExitStack
@@ -15,13 +16,15 @@ from spamnb.cli.shared.base import Command
 from spamnb.errors import SpamnbError, UnreachableError
 
 if TYPE_CHECKING:
-    from spamnb.engine.engine import Engine
+    from spamnb.engine import Engine
     from spamnb.servers.policy import Policy
 
 # Each judges some hundreds of messages a second, so few sites could use more.
 _MOST_DEFAULT_WORKERS = 8
 # Too long to guess over a network, and only what a header can carry.
 _TOKEN = re.compile(r"[!-~]{16,}")
+# Other mail is waiting, so a server gives up on a locked history sooner than a command does.
+_HISTORY_WAIT_SECONDS = 0.25
 _FOR_THE_MILTER = ("reject_above", "quarantine_above", "observe", "judge_authenticated", "local_part_users")
 
 
@@ -44,11 +47,8 @@ def serve_command(model: str | None, cutoffs: common.CutoffFlags, **flags: Any) 
     settings file's [serve] table takes the same options. Logs a line a message to standard error,
     and stops on SIGTERM.
     """
-    import logging
-
     from spamnb.config import Config, data_folder
-    from spamnb.engine.history import History
-    from spamnb.servers.jobs import Books
+    from spamnb.history import HistorySettings
     from spamnb.servers.listening import listening
     from spamnb.servers.supervisor import Supervisor, load_session
     from spamnb.util.parallel import usable_cores
@@ -62,27 +62,26 @@ def serve_command(model: str | None, cutoffs: common.CutoffFlags, **flags: Any) 
     addresses = addresses or [("spamd", data_folder() / "spamd.sock")]
     sessions = {protocol: load_session(protocol) for protocol, _ in addresses}
 
-    def open_books() -> Books:
-        engine = common.open_engine(model, cutoffs, config=config, users=users)
-        engine.warn = logging.error
-        return Books(engine, History(engine, config.history_days() if chosen["history"] else 0))
+    def open_engine() -> "Engine":
+        history = HistorySettings(config.history_days() if chosen["history"] else 0, _HISTORY_WAIT_SECONDS)
+        return common.open_engine(model, cutoffs, config=config, users=users, history=history, warn=logging.error)
 
     logging.basicConfig(format="spamnb: %(message)s", level=logging.INFO)
-    _check_model(open_books().engine, may_be_missing=bool(policy.allow_tell or users))
+    _check_model(open_engine(), may_be_missing=bool(policy.allow_tell or users))
     workers = chosen["workers"] or min(usable_cores(), _MOST_DEFAULT_WORKERS)
     tune_for_serving()
     with ExitStack() as opened:
         listeners = [opened.enter_context(listening(*address, chosen["socket_mode"], policy)) for address in addresses]
-        Supervisor(open_books, policy, listeners, sessions, workers).run()
+        Supervisor(open_engine, policy, listeners, sessions, workers).run()
 
 
 def _check_model(engine: "Engine", *, may_be_missing: bool) -> None:
     try:
-        if not may_be_missing or engine.store.exists():
+        if not may_be_missing or engine.admin.exists():
             engine.require_model()
     except UnreachableError as error:
         # A store on another machine may start after us.
-        engine.warn(str(error))
+        logging.error(str(error))
 
 
 def _refuse_contradictions(chosen: dict[str, Any]) -> None:

@@ -36,9 +36,7 @@ def train_command(
     use 'learn'.
     """
     from spamnb.cli.shared.folders import FolderLog
-    from spamnb.engine import maintenance
-    from spamnb.engine.engine import Engine
-    from spamnb.engine.settings import choose
+    from spamnb.engine import Engine, choose
     from spamnb.sources.request import remember
     from spamnb.text.leaks import LeakFinder
 
@@ -52,7 +50,7 @@ def train_command(
     folders.record_sent(trained)
     folders.tell()
     errors = common.tell_skipped(report)
-    ham, spam = trained.sizes()
+    ham, spam = trained.admin.sizes()
     if not (ham and spam) and (errors or not (ham or spam)):
         missing = "spam" if ham else "ham" if spam else "message"
         remedy = "" if errors else ": give HAM SPAM, a folder that holds ham/ and spam/, or a table with labels"
@@ -60,6 +58,6 @@ def train_command(
     common.say(f"Read {report.read['ham']:,} ham and {report.read['spam']:,} spam")
     if report.repeated:
         common.say(f"Skipped {counted(report.repeated, 'repeat')}: a message counts once")
-    common.tell_saved(maintenance.save_training(trained, target, remember(sources, table)))
+    common.tell_saved(target.admin.replace_with_training(trained.admin, remember(sources, table)))
     for warning in leaks.warnings() if choose(**settings).features == "mail" else ():
         common.say(warning)

@@ -1,1 +1,10 @@
-"""Classifies and learns for a user. Every command, server and mailbox goes through here to a model."""
+"""Classifies and learns for a user. Every command, server and mailbox reaches a model through the names here."""
+
+from spamnb.engine.engine import Engine
+from spamnb.engine.labels import within_one_run
+from spamnb.engine.results import Classified, Report, Saved
+from spamnb.engine.settings import choose
+from spamnb.store.ledger import Entry
+from spamnb.store.metadata import Settings
+
+__all__ = ["Classified", "Engine", "Entry", "Report", "Saved", "Settings", "choose", "within_one_run"]

@@ -11,12 +11,12 @@ from spamnb.verdict import Cutoffs
 
 
 def in_force(asked: Cutoffs, model: Metadata) -> Cutoffs:
-    """The cut-offs for this model as it is now. With a rate, `asked.spam` is the one to fall back on."""
+    """The cut-offs for this model as it is now. If it cannot meet the rate that was asked, `asked.spam` stays."""
     rate, fitted = asked.false_positive_rate, model.calibration
     if rate is None or not fitted.sampled_ham:
         return asked
     found = float(logistic(fitted.log_odds(np.array(fitted.score_losing(rate)))))
-    # Too little ham, or ham of one kind, cannot vouch for a low cut-off. And no rate junks what is more likely ham.
+    # A low cut-off is unsafe with little ham, or ham of one kind. No rate junks what is more likely ham.
     least = asked.spam if fitted.sampled_ham < _ham_needed(rate) or fitted.damping < 1 else 0.5
     return asked._replace(spam=max(found, least, asked.ham))
 
@@ -44,5 +44,5 @@ def caveat(asked: Cutoffs, model: Metadata) -> str:
 
 
 def _ham_needed(rate: float) -> float:
-    """A new ham outscores all of n others one time in n + 1: rarer losses than that cannot be seen."""
+    """A new ham outscores all of n others one time in n + 1, so n ham cannot measure a lower rate."""
     return math.ceil(1 / max(rate, 1e-12))

@@ -1,130 +1,154 @@
-"""The one way to a model. A front end translates its protocol into these calls, and decides nothing."""
+"""The one way to a model. A front end translates its protocol into these calls.
 
+Training, administration and the history are imported only when they are used: they would slow `filter` by a tenth.
+"""
+
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from spamnb.engine.counting import vectorise
-from spamnb.engine.cutoffs import caveat, in_force
+from spamnb.engine import labels
+from spamnb.engine.cutoffs import caveat
 from spamnb.engine.models import Models
-from spamnb.engine.overrides import overruled
-from spamnb.engine.prefetch import for_message
+from spamnb.engine.overrides.rules import Case, overruled, prefetch_for
+from spamnb.engine.results import Classified, Report
 from spamnb.engine.scorer import Scorer, reason_to_abstain
-from spamnb.engine.settings import Settings
 from spamnb.errors import LimitError, MissingModelError, ModelError, SourceError, UnreachableError, describe
-from spamnb.items import Envelope, Item, Label, Origin, Skip, size_of
+from spamnb.history import HistorySettings
+from spamnb.items import NO_ENVELOPE, Envelope, Item, Label, Origin, Skip, size_of
 from spamnb.lists import Lists
-from spamnb.mail.canonical import canonical, digest
+from spamnb.mail.email import Email
 from spamnb.store.interface import Change, Store
 from spamnb.store.ledger import Entry
 from spamnb.store.locations import open_store
 from spamnb.store.memory import MemoryStore
-from spamnb.store.metadata import Metadata
+from spamnb.store.metadata import Metadata, Settings
 from spamnb.store.model import Model
+from spamnb.text.extractor import Extractor
+from spamnb.text.vocabulary import Matrix
 from spamnb.util import parallel
+from spamnb.util.cpu_limit import cpu_time_limit
 from spamnb.verdict import Cutoffs, Explanation, Verdict
 
 if TYPE_CHECKING:
-    from spamnb.engine.report import Report
-    from spamnb.engine.upkeep import Background
+    from spamnb.engine.admin.admin import Admin
+    from spamnb.engine.training.counting import Update
+    from spamnb.engine.training.maintenance import Background
+    from spamnb.history.database import History
 
 Location = str | Path
-_NO_ENVELOPE = Envelope()
-
-
-class Classified(NamedTuple):
-    source: str
-    label: Label | None
-    """What the source says that the message is."""
-    verdict: Verdict
 
 
 class Engine:
-    """Each call sees the model as it then is. Any number of threads may share one engine."""
+    """Judges and learns mail with one model. Each call sees the model as it then is, and threads may share an engine.
+
+    The model lies over `base`, if there is one. `users` is a folder of users' own layers over the model.
+    `warn` is told of trouble that the engine works round. Nothing is read until it is needed.
+    """
 
     def __init__(
-        self, store: Store, cutoffs: Cutoffs | None = None, *, base: Store | None = None, users: Location | None = None
+        self,
+        store: Store,
+        cutoffs: Cutoffs | None = None,
+        *,
+        base: Store | None = None,
+        users: Location | None = None,
+        lists: Lists | None = None,
+        history: HistorySettings | None = None,
+        warn: Callable[[str], None] = warnings.warn,
     ) -> None:
-        self.store, self.cutoffs = store, cutoffs or Cutoffs()
-        self.lists = Lists()
-        self.warn: Callable[[str], None] = lambda text: None
-        """Is told of trouble that the engine works round."""
-        self.models = Models(store, base, users, self._warn_once)
+        self._store, self._cutoffs, self._lists = store, cutoffs or Cutoffs(), lists or Lists()
+        self._history_settings, self._warn = history or HistorySettings(), warn
+        self._models = Models(store, base, users, self._warn_once)
         self._last_warning, self._has_warned_of_cutoffs = "", False
 
     @classmethod
-    def open(
-        cls,
-        model: Location,
-        cutoffs: Cutoffs | None = None,
-        *,
-        base: Location | None = None,
-        users: Location | None = None,
-    ) -> Self:
-        """Reads nothing yet. The model lies over `base`; `users` is a folder of users' layers over the model."""
-        return cls(open_store(model), cutoffs, base=open_store(base) if base else None, users=users)
+    def open(cls, model: Location, *, base: Location | None = None, **options: Any) -> Self:
+        """An engine for a model's file or URL. The options are the constructor's."""
+        return cls(open_store(model), base=open_store(base) if base else None, **options)
 
     @classmethod
-    def in_memory(cls, settings: Settings, cutoffs: Cutoffs | None = None) -> Self:
-        return cls(MemoryStore(Model(Metadata(settings))), cutoffs)
+    def in_memory(cls, settings: Settings, **options: Any) -> Self:
+        """An engine for a new model that is saved nowhere. The options are the constructor's."""
+        return cls(MemoryStore(Model(Metadata(settings))), **options)
 
-    def scratch(self, *, detached: bool = False) -> Self:
-        """A copy whose lessons are saved nowhere. If `detached`, it has read all of the model, and needs it no more."""
-        is_new_layer = self.models.base() and not self.store.exists()
-        snapshot = Model(self.models.new_metadata("")) if is_new_layer else self.store.snapshot()
+    def in_memory_copy(self, *, detached: bool = False) -> Self:
+        """A copy that saves nothing that it learns. If `detached`, it reads all of the model now."""
+        snapshot = self._models.own_snapshot("") if self._models.base() else self._store.snapshot()
         return self._over(MemoryStore(Model.of(snapshot) if detached else snapshot))
 
+    def with_cutoffs(self, cutoffs: Cutoffs) -> Self:
+        """An engine for the same main model, with these cut-offs. It keeps no history."""
+        return self if cutoffs == self._cutoffs else self._over(self._store, cutoffs)
+
     @contextmanager
-    def all_or_nothing(self) -> Iterator[Self]:
+    def transaction(self) -> Iterator[Self]:
         """Be the model's only writer. All that the yielded engine learns is stored at the end, or nothing is."""
-        with self.store.transaction(self.models.new_metadata("")) as store:
+        with self._store.transaction(self._models.new_metadata("")) as store:
             yield self._over(store)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.store, self.cutoffs)
+        return type(self), (self._store, self._cutoffs)
 
-    # Classifying
+    @property
+    def name(self) -> str:
+        """The model's name, for people. It never holds a password."""
+        return self._store.name
 
-    def classify(self, raw: bytes, envelope: Envelope = _NO_ENVELOPE) -> Verdict:
-        return self.explain(raw, envelope, top=0).verdict
+    @cached_property
+    def admin(self) -> "Admin":
+        """The calls that describe, check and replace the model."""
+        from spamnb.engine.admin.admin import Admin
 
-    def explain(self, raw: bytes, envelope: Envelope = _NO_ENVELOPE, *, top: int = 10) -> Explanation:
-        scorer = self._scorer(envelope.user)
-        features, refusals = scorer.snapshot.metadata.extractor().extract([canonical(raw)])
+        return Admin(self._models, self._history)
+
+    # Judging
+
+    def classify(self, message: Email | bytes) -> Verdict:
+        """The verdict on one message. Raises LimitError if it is too large."""
+        return self.explain(message, top=0).verdict
+
+    def explain(self, message: Email | bytes, *, top: int = 10, cpu_seconds: float | None = None) -> Explanation:
+        """The verdict, with the `top` strongest features each way.
+
+        If extracting the features takes more than `cpu_seconds`, it raises CpuTimeout, and nothing has changed.
+        """
+        email = _as_email(message)
+        envelope, scorer = email.envelope, self._scorer(email.envelope.user)
+        with cpu_time_limit(cpu_seconds) if cpu_seconds else nullcontext():
+            features, refusals = scorer.snapshot.metadata.extractor().extract([email])
         if refusals:
             raise LimitError(refusals[0])
-        scorer.snapshot.prefetch(for_message(raw, features))
-        explanation = scorer.explain(features, self.cutoffs, top)
-        return explanation._replace(verdict=overruled(explanation.verdict, raw, scorer.snapshot, self.lists, envelope))
+        scorer.snapshot.prefetch(prefetch_for(email, features.matrix.keys))
+        explanation = scorer.explain(features, self._cutoffs, top)
+        learned = self.learned_as(envelope.copies, envelope.user) if envelope.copies else None
+        verdict = overruled(Case(explanation.verdict, email, scorer.snapshot, self._lists, learned))
+        if self._records(envelope):
+            self._history.verdict(email, verdict)
+        return explanation._replace(verdict=verdict)
 
     def classify_many(self, items: Iterable[Item | Skip], jobs: int | None = 1) -> Iterator[Classified | Skip]:
-        """In the order given, all by the model as it is at this call."""
+        """The verdicts in the order given, all by the model as it is at this call. `jobs` is the most cores to use."""
         return self._classified(self._scorer(""), parallel.batched(items, size_of), jobs)
 
-    def _classified(
-        self, scorer: Scorer, batches: Iterator[list[Item | Skip]], jobs: int | None
-    ) -> Iterator[Classified | Skip]:
-        work = partial(vectorise, scorer.snapshot.metadata.extractor())
-        for batch, (matrix, refusals) in parallel.run_paired(work, _messages, batches, jobs):
-            verdicts, place = iter(scorer.verdicts(matrix, self.cutoffs)), 0
-            for item in batch:
-                if isinstance(item, Skip):
-                    yield item
-                    continue
-                if place in refusals:
-                    yield Skip(item.source, refusals[place], True)
-                else:
-                    verdict = overruled(next(verdicts), item.raw, scorer.snapshot, self.lists, _NO_ENVELOPE)
-                    yield Classified(item.source, item.label, verdict)
-                place += 1
+    def reason_to_abstain(self) -> str:
+        """Why every verdict is 'unsure' for now; '' if verdicts can be sure."""
+        return reason_to_abstain(self._models.scorer("").snapshot)
+
+    def require_model(self) -> None:
+        """Raise ModelError unless there is a sound model to judge with."""
+        self._models.scorer("")
 
     # Learning
 
-    def learn(self, raw: bytes, label: Label | None, *, user: str = "", origin: Origin = "person") -> bool:
-        """Whether the message's label changed; a `label` of None unlearns it. The change is stored on return."""
-        report = self.learn_many([Item("", raw, label)], user=user, origin=origin)
+    def learn(self, message: Email | bytes, label: Label | None, *, origin: Origin = "person") -> bool:
+        """Store one message's label, or with None unlearn it. Returns whether the label changed."""
+        email = _as_email(message)
+        report = self.learn_many([Item("", email.raw, label)], envelope=email.envelope, origin=origin)
         for skip in report.skipped:
             raise SourceError(f"the message cannot be learned: {skip.reason}")
         return report.changes() > 0
@@ -133,117 +157,140 @@ class Engine:
         self,
         items: Iterable[Item | Skip],
         *,
-        user: str = "",
+        envelope: Envelope = NO_ENVELOPE,
         origin: Origin = "person",
         only_new: bool = False,
         jobs: int | None = 1,
         maintain: bool = True,
         is_only_writer: bool = False,
-    ) -> "Report":
-        """Give each item its label, or with none unlearn it. Starts a model if there is none.
+    ) -> Report:
+        """Give each item its label, or with none unlearn it, in the model of the envelope's user.
 
-        An automatic lesson never overrules another kind, and with `only_new` no lesson overrules any.
-        Without `maintain`, the caller calls `maintain` before it relies on the probabilities.
-        A caller that shares the model with nobody saves time and memory by saying `is_only_writer`.
+        It starts a model if there is none. labels.py decides whether a new label replaces an old one.
+        Without `maintain`, call `admin.maintain` before relying on the probabilities. A caller that shares
+        the model with nobody saves time and memory with `is_only_writer`.
         """
-        from spamnb.engine.trainer import Trainer
+        from spamnb.engine.training import maintenance
+        from spamnb.engine.training.trainer import Trainer
 
-        store = self.models.own_store(user)
-        start = partial(self.models.new_metadata, user)
-        report = Trainer(store, start, origin, only_new=only_new, is_only_writer=is_only_writer).run(items, jobs)
+        def record(update: "Update") -> None:
+            if self._records(envelope):
+                email = Email(update.message, envelope._replace(source=update.source))
+                self._history.lesson(email, update.new_label, origin)
+
+        user = envelope.user
+        trainer = Trainer(
+            self._models, user, origin, only_new=only_new, is_only_writer=is_only_writer, on_change=record
+        )
+        report = trainer.run(items, jobs)
         if maintain and report.changes():
-            with self._after_storing():
-                if report.read.total() == 1:
-                    self._background.after_lesson(store)
-                else:
-                    self.maintain(user)
+            self._maintain(user, self._background.after_lesson if report.read.total() == 1 else maintenance.run)
         return report
 
-    def maintain(self, user: str = "") -> None:
-        """Calibrate and compact now, if that is due."""
-        from spamnb.engine import upkeep
-
-        upkeep.run(self.models.own_store(user))
-
-    def add_correspondents(self, digests: Iterable[bytes], user: str = "") -> None:
-        """Remember 16-byte digests for `Snapshot.has_correspondents`."""
-        store, given = self.models.own_store(user), list(digests)
-        while True:
-            snapshot = store.snapshot() if store.exists() else Model(self.models.new_metadata(user))
-            known = snapshot.has_correspondents(given)
-            if not (new := frozenset(key for key, is_known in zip(given, known, strict=True) if not is_known)):
-                return
-            if store.apply(Change(snapshot.metadata, correspondents=new)):
-                with self._after_storing():
-                    self._background.after_lesson(store)
-                return
-
-    # Asking
-
     def entries(self, digests: Sequence[bytes], user: str = "") -> list[Entry | None]:
-        """The label and origin under which each message was learned, by its `canonical.digest`. No base is asked."""
+        """The label and origin that each message was learned with, by its digest. No base is asked."""
         try:
-            return self.models.own_store(user).snapshot().entries(digests)
+            return self._models.own_store(user).snapshot().entries(digests)
         except MissingModelError:
             return [None] * len(digests)
 
-    def label_of(self, raw: bytes) -> Label | None:
-        (entry,) = self.entries([digest(canonical(raw))])
-        return entry.label if entry else None
+    def learned_as(self, copies: Sequence[bytes], user: str = "") -> Entry | None:
+        """The entry that counts for a message, given the digests of its copies."""
+        return labels.among_copies(self.entries(copies, user))
 
-    def require_model(self) -> None:
-        """Raises ModelError unless there is a sound model to judge with."""
-        self.models.scorer("")
+    # What a front end alone can know
 
-    def metadata(self) -> Metadata:
-        return self.store.snapshot().metadata
+    def record_sent(self, sent: Iterable[Email], *, user: str = "", marker: bytes = b"") -> None:
+        """Remember whom the user sent these messages to. A 16-byte `marker` is stored with them, for `has_marker`."""
+        from spamnb.engine.overrides.correspondents import digests_of
 
-    def sizes(self) -> tuple[int, int]:
-        """The ham and spam learned, without those of any base."""
-        return self.store.snapshot().totals.sizes()
+        store, given = self._models.own_store(user), {marker} if marker else set()
+        digests = list(given.union(*map(digests_of, sent)))
+        while digests:
+            snapshot = self._models.own_snapshot(user)
+            known = snapshot.has_correspondents(digests)
+            digests = [digest for digest, is_known in zip(digests, known, strict=True) if not is_known]
+            if digests and store.apply(Change(snapshot.metadata, correspondents=frozenset(digests))):
+                return self._maintain(user, self._background.after_lesson)
 
-    def cutoffs_in_force(self, user: str = "") -> Cutoffs:
-        """With the spam cut-off that the model now finds for a false-positive rate, if one was asked."""
-        if self.cutoffs.false_positive_rate is None:
-            return self.cutoffs
-        return in_force(self.cutoffs, self.models.scorer(user).snapshot.metadata)
+    def has_marker(self, marker: bytes) -> bool:
+        """Whether `record_sent` has stored this marker in the model."""
+        return self._models.own_snapshot("").has_correspondents([marker])[0]
 
-    def reason_to_abstain(self) -> str:
-        """Why every verdict is 'unsure' for now; '' if none need be."""
-        return reason_to_abstain(self.models.scorer("").snapshot)
+    def record_correction(self, email: Email, learned: Entry, reason: str) -> None:
+        """Note why a message in a mailbox was learned, such as that its owner moved it out of Junk."""
+        if self._records(email.envelope):
+            self._history.lesson(email, learned.label, learned.origin, reason)
 
-    def _over(self, store: Store) -> Self:
-        engine = type(self)(store, self.cutoffs, base=self.models.base())
-        engine.lists, engine.warn = self.lists, self.warn
-        return engine
+    def record_move(self, envelope: Envelope, folder: str) -> None:
+        """Note that a message in a mailbox was moved because of its verdict."""
+        if self._records(envelope):
+            self._history.move(envelope, folder)
+
+    def _classified(
+        self, scorer: Scorer, batches: Iterator[list[Item | Skip]], jobs: int | None
+    ) -> Iterator[Classified | Skip]:
+        work = partial(_extract_matrix, scorer.snapshot.metadata.extractor())
+        for batch, (matrix, refusals) in parallel.run_paired(work, _emails, batches, jobs):
+            verdicts, places = iter(scorer.verdicts(matrix, self._cutoffs)), count()
+            for item in batch:
+                if isinstance(item, Skip):
+                    yield item
+                elif refusal := refusals.get(next(places)):
+                    yield Skip(item.source, refusal, True)
+                else:
+                    case = Case(next(verdicts), Email(item.raw), scorer.snapshot, self._lists)
+                    yield Classified(item.source, item.label, overruled(case))
+
+    def _over(self, store: Store, cutoffs: Cutoffs | None = None) -> Self:
+        base = self._models.base()
+        return type(self)(store, cutoffs or self._cutoffs, base=base, lists=self._lists, warn=self._warn)
 
     def _scorer(self, user: str) -> Scorer:
-        scorer = self.models.scorer(user)
-        # Once, though the figures in the text change with each lesson and each user.
-        if not self._has_warned_of_cutoffs and (text := caveat(self.cutoffs, scorer.snapshot.metadata)):
+        scorer = self._models.scorer(user)
+        # It warns once, though the figures in the text change with each lesson and each user.
+        if not self._has_warned_of_cutoffs and (text := caveat(self._cutoffs, scorer.snapshot.metadata)):
             self._has_warned_of_cutoffs = True
-            self.warn(text)
+            self._warn(text)
         return scorer
+
+    def _records(self, envelope: Envelope) -> bool:
+        return bool(envelope.via and self._history_settings.days)
+
+    @cached_property
+    def _history(self) -> "History":
+        from spamnb.history.database import History
+
+        return History(self._store.companion, self._history_settings, self._warn)
 
     @cached_property
     def _background(self) -> "Background":
-        from spamnb.engine.upkeep import Background
+        from spamnb.engine.training.maintenance import Background
 
         return Background()
 
-    @contextmanager
-    def _after_storing(self) -> Iterator[None]:
-        """The lesson is stored, so no failure in here may be reported as its own."""
+    def _maintain(self, user: str, run: Callable[[Store], None]) -> None:
+        """The lesson is stored by now, so a failure here must not be reported as the lesson's."""
         try:
-            yield
+            run(self._models.own_store(user))
         except (ModelError, UnreachableError, OSError) as error:
             self._warn_once(f"the lesson is saved, but calibrating or compacting must wait: {describe(error)}")
 
     def _warn_once(self, text: str) -> None:
         if text != self._last_warning:
             self._last_warning = text
-            self.warn(text)
+            self._warn(text)
 
 
-def _messages(batch: list[Item | Skip]) -> list[bytes]:
-    return [item.raw for item in batch if isinstance(item, Item)]
+def _as_email(message: Email | bytes) -> Email:
+    return message if isinstance(message, Email) else Email(message)
+
+
+def _emails(batch: list[Item | Skip]) -> list[Email]:
+    return [Email(item.raw) for item in batch if isinstance(item, Item)]
+
+
+def _extract_matrix(extractor: Extractor, emails: list[Email]) -> tuple[Matrix, dict[int, str]]:
+    """The part of bulk classifying that needs no model, and so can run in any process."""
+    features, refusals = extractor.extract(emails)
+    return features.matrix, refusals

@@ -1,33 +1,33 @@
 """Which model judges a user's mail and which takes their lessons, kept current as the stores change."""
 
-import re
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 from spamnb.engine.scorer import Scorer
 from spamnb.engine.settings import choose
 from spamnb.errors import MissingModelError, ModelError, UserNameError
+from spamnb.items import USER_NAME
 from spamnb.store.interface import Snapshot, Store
 from spamnb.store.layer import Layered
 from spamnb.store.locations import open_store, user_location
 from spamnb.store.metadata import Metadata
+from spamnb.store.model import Model
 
-# No slash and no leading dot: the name cannot leave the folder.
-USER_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,127}")
 # Bounds the memory and the open files, however many users there are.
 _USERS_KEPT_OPEN = 16
 
 
-class Followed:
-    """A store, and what was derived from the last sound model in it."""
+class CachedScorer:
+    """A store, and the scorer of the last sound model in it."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self.scorer: Scorer | None = None
 
     def scorer_of(self, own: Snapshot | None, base: Snapshot | None) -> Scorer:
+        """A scorer of one snapshot over another. It is made again only when either has changed."""
         scorer = self.scorer
         if own and base:
             before = scorer and scorer.snapshot
@@ -41,61 +41,66 @@ class Followed:
 
 
 class Models:
+    """The main model, the base that it may lie over, and any users' own models."""
+
     def __init__(self, store: Store, base: Store | None, users: str | Path | None, warn: Callable[[str], None]) -> None:
-        self._main, self._user_folder, self._warn = Followed(store), users, warn
+        self.main_store = store
+        self._main, self._user_folder, self._warn = CachedScorer(store), users, warn
         # The base itself is trained and taught with the same settings file as the layers over it.
         self._base = base if base and base.location != store.location else None
         self._is_base_given = self._base is not None
-        self._users: dict[str, Followed] = {}
+        self._users: dict[str, CachedScorer] = {}
         self._changing = threading.Lock()
 
     def own_store(self, user: str) -> Store:
-        """Where this user's lessons go. Raises UserNameError."""
-        return self._followed(user).store
+        """The store that takes this user's lessons. Raises UserNameError."""
+        return self._cached(user).store
 
     def base(self) -> Store | None:
         """What the main model lies over: the one given, or else the one that it was started on."""
         if not self._is_base_given:
-            location = self._main.store.snapshot().metadata.base if self._main.store.exists() else ""
+            location = self.main_store.snapshot().metadata.base if self.main_store.exists() else ""
             if location != (self._base.location if self._base else ""):
                 self._base = open_store(location) if location else None
         return self._base
 
     def new_metadata(self, user: str) -> Metadata:
-        """For a model that a first lesson starts. A layer counts as its base does."""
-        base = self.base() if self.own_store(user) is self._main.store else self._main.store
+        """The metadata of a model that a first lesson starts. A layer takes its base's settings."""
+        base = self.base() if self.own_store(user) is self.main_store else self.main_store
         if base is None:
             return Metadata(choose())
         under = base.snapshot().metadata if base.exists() else Metadata(choose())
         return Metadata(under.settings, under.feature_version, base=base.location)
 
-    @contextmanager
-    def pinned(self, user: str) -> Iterator[None]:
-        """Inside, this thread asks a distant store only once how the user's models stand. Not for learning."""
-        own = self._followed(user if USER_NAME.fullmatch(user) else "").store
-        stores = [store for store in (own, self._main.store, self._base) if store]
+    def own_snapshot(self, user: str) -> Snapshot:
+        """The user's own model, without any base. If there is none yet, the empty one that a lesson would start."""
+        try:
+            return self.own_store(user).snapshot()
+        except MissingModelError:
+            return Model(self.new_metadata(user))
+
+    def scorer(self, user: str) -> Scorer:
+        """The scorer that judges this user's mail now. A store on a network is asked only once."""
+        own = self._cached(user if USER_NAME.fullmatch(user) else "").store
+        stores = [store for store in (own, self.main_store, self._base) if store]
         with ExitStack() as pins:
             for store in stores:
                 pins.enter_context(store.pinned(stores))
-            yield
-
-    def scorer(self, user: str) -> Scorer:
-        with self.pinned(user):
             return self._scorer(user)
 
     def _scorer(self, user: str) -> Scorer:
         if self._user_folder and USER_NAME.fullmatch(user):
-            followed = self._followed(user)
+            cached = self._cached(user)
             try:
-                own = followed.store.snapshot()
+                own = cached.store.snapshot()
             except MissingModelError:
                 pass
             except ModelError as error:
-                self._warn(f"{error}; still using {'the one before' if followed.scorer else 'the main model'}")
-                return followed.scorer or self._main_scorer()
+                self._warn(f"{error}; still using {'the one before' if cached.scorer else 'the main model'}")
+                return cached.scorer or self._main_scorer()
             else:
                 # A model with no base is whole, such as the copy of the site's that version 0.1.0 made.
-                return followed.scorer_of(own, self._main_snapshot() if own.metadata.base else None)
+                return cached.scorer_of(own, self._main_snapshot() if own.metadata.base else None)
         return self._main_scorer()
 
     def _main_snapshot(self) -> Snapshot | None:
@@ -105,8 +110,8 @@ class Models:
             return None
 
     def _main_scorer(self) -> Scorer:
-        """Of the newest sound model."""
-        store = self._main.store
+        """The scorer of the newest sound main model."""
+        store = self.main_store
         try:
             own = store.snapshot() if not self._is_base_given or store.exists() else None
             base = self.base() if own is None or own.metadata.base or self._is_base_given else None
@@ -117,14 +122,14 @@ class Models:
             self._warn(f"{error}; still using the one before")
             return self._main.scorer
 
-    def _followed(self, user: str) -> Followed:
+    def _cached(self, user: str) -> CachedScorer:
         if not (self._user_folder and user):
             return self._main
         if not USER_NAME.fullmatch(user):
             raise UserNameError("the user name is not valid")
         with self._changing:
-            followed = self._users.pop(user, None) or Followed(open_store(user_location(self._user_folder, user)))
-            self._users[user] = followed
+            cached = self._users.pop(user, None) or CachedScorer(open_store(user_location(self._user_folder, user)))
+            self._users[user] = cached
             if len(self._users) > _USERS_KEPT_OPEN:
                 del self._users[next(iter(self._users))]
-            return followed
+            return cached

@@ -1,4 +1,4 @@
-"""From what a user chose for `train` to a model's settings."""
+"""Turns the options of `train` into a model's settings."""
 
 from collections.abc import Iterable
 
@@ -6,8 +6,6 @@ from spamnb.bayes.algorithm import Algorithm, algorithm_class
 from spamnb.choices import ALGORITHMS, FEATURE_SETS
 from spamnb.store.metadata import Settings
 from spamnb.text.tokens import tokenise
-
-__all__ = ["Settings", "choose"]
 
 
 def choose(
@@ -20,7 +18,7 @@ def choose(
     min_df: int = 1,
     max_features: int | None = None,
 ) -> Settings:
-    """`alpha` and `prior` may be left to the algorithm, and `stop_words` may be 'english'. Raises ValueError."""
+    """Checked settings, with the algorithm's defaults filled in. `stop_words` may be 'english'. Raises ValueError."""
     if isinstance(stop_words, str):
         if stop_words != "english":
             raise ValueError("stop_words must be 'english' or a list of words")

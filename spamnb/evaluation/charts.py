@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from spamnb.engine.engine import Classified
+from spamnb.engine import Classified
 from spamnb.evaluation.metrics import Figures, scores_by_class
 from spamnb.util.arrays import Array
 from spamnb.verdict import logit

@@ -5,10 +5,12 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
+from spamnb.engine import within_one_run
 from spamnb.errors import describe
 from spamnb.items import Item, Label, Skip, size_of
-from spamnb.mail.canonical import canonical, digest
+from spamnb.mail.canonical import digest
 from spamnb.mail.charsets import decode_header
+from spamnb.mail.email import Email
 from spamnb.mail.headers import block_end
 from spamnb.mail.message import Message, parse
 from spamnb.util import parallel
@@ -48,7 +50,7 @@ def build(items: Iterable[Item | Skip], jobs: int | None) -> CorpusIndex:
                 continue
             earlier = cases.get(case.digest)
             repeats += earlier is not None
-            if earlier is None or (earlier.label, case.label) == ("spam", "ham"):
+            if earlier is None or within_one_run(earlier.label, case.label) != earlier.label:
                 cases[case.digest] = case
     return CorpusIndex(list(cases.values()), repeats, skipped)
 
@@ -59,8 +61,8 @@ def _describe_batch(batch: list[Item | Skip]) -> list[Case | Skip]:
 
 def _describe(item: Item) -> Case | Skip:
     try:
-        whole = canonical(item.raw)
-        message = parse(whole)
+        email = Email(item.raw)
+        whole, message = email.canonical, parse(email)
     except Exception as error:
         return Skip(item.source, describe(error), True)
     if not whole.strip() or item.label is None:
@@ -69,7 +71,7 @@ def _describe(item: Item) -> Case | Skip:
     body = words or message.subject.encode(errors="replace") + whole[block_end(whole) :]
     sender = next((decode_header(value[:1000]) for name, value in message.headers if name == b"from"), "")
     shown = _cut(sender, _SENDER_CHARACTERS), _cut(message.subject or message.text, _SUBJECT_CHARACTERS)
-    return Case(item.source, item.label, digest(whole), digest(body), _date(message), *shown)
+    return Case(item.source, item.label, email.digest, digest(body), _date(message), *shown)
 
 
 def _cut(text: str, most: int) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from spamnb.engine.engine import Classified
+from spamnb.engine import Classified
 from spamnb.evaluation.corpus_index import Case
 from spamnb.items import LABELS
 from spamnb.util.arrays import Array

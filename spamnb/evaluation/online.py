@@ -8,12 +8,12 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
-from spamnb.engine.engine import Classified, Engine
+from spamnb.choices import FEWEST_A_CLASS
+from spamnb.engine import Classified, Engine
 from spamnb.errors import SourceError
 from spamnb.evaluation.corpus_index import Case
 from spamnb.evaluation.metrics import Figures
 from spamnb.items import LABELS, Item
-from spamnb.verdict import FEWEST_A_CLASS
 
 # A fit takes as long as some 200 lessons, so it waits until a class has grown by this share.
 _GROWTH_FOR_A_FIT = 0.05
@@ -51,7 +51,7 @@ def replay(
 ) -> Iterator[Classified]:
     """Each arrival's verdict. With `corrections_only`, just what was wrong or unsure is learned."""
     engine.learn_many(map(fetch, mail.archive), origin="training", jobs=jobs, is_only_writer=True)
-    fitted_sizes = engine.sizes()
+    fitted_sizes = engine.admin.sizes()
     for cases in _sittings(mail.arrivals):
         items = {case.source: fetch(case) for case in cases}
         judged = [result for result in engine.classify_many(items.values()) if isinstance(result, Classified)]
@@ -59,9 +59,11 @@ def replay(
         lessons = [items[source] for source, label, verdict in judged if not corrections_only or verdict.label != label]
         if lessons:
             engine.learn_many(lessons, maintain=False)
-        if any(now >= then * (1 + _GROWTH_FOR_A_FIT) for now, then in zip(engine.sizes(), fitted_sizes, strict=True)):
-            engine.maintain()
-            fitted_sizes = engine.sizes()
+        if any(
+            now >= then * (1 + _GROWTH_FOR_A_FIT) for now, then in zip(engine.admin.sizes(), fitted_sizes, strict=True)
+        ):
+            engine.admin.maintain()
+            fitted_sizes = engine.admin.sizes()
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from spamnb.engine.engine import Classified
+from spamnb.engine import Classified
 from spamnb.errors import SpamnbError
 from spamnb.evaluation.corpus_index import Case
 from spamnb.util.display import spreadsheet_cell

@@ -6,7 +6,7 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from spamnb.engine.engine import Classified
+from spamnb.engine import Classified
 from spamnb.evaluation.charts import charts
 from spamnb.evaluation.metrics import Figures
 from spamnb.evaluation.sections import Section, Table, details, mistakes, verdicts, weeks

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from spamnb.engine.cutoffs import caveat
-from spamnb.engine.engine import Classified, Engine
-from spamnb.engine.settings import Settings
+from spamnb.engine import Classified, Engine, Settings
 from spamnb.errors import SourceError
 from spamnb.evaluation import online
 from spamnb.evaluation.corpus_index import Case
@@ -45,12 +43,12 @@ class HeldOut:
     def run(self, settings: Settings, cutoffs: Cutoffs) -> Outcome:
         judged: list[Classified] = []
         for test in self._test_sets:
-            engine = Engine.in_memory(settings, cutoffs)
+            engine = _new_engine(settings, cutoffs)
             training = _only(self._reread("Training"), set(self._cases) - set(test))
             engine.learn_many(training, origin="training", jobs=self._jobs, is_only_writer=True)
             results = engine.classify_many(_only(self._reread("Testing"), test), self._jobs)
             judged += [result for result in results if isinstance(result, Classified)]
-        return _outcome(engine, judged, {})
+        return _outcome(engine, cutoffs, judged, {})
 
 
 class Online:
@@ -66,16 +64,23 @@ class Online:
         )
 
     def run(self, settings: Settings, cutoffs: Cutoffs) -> Outcome:
-        engine = Engine.in_memory(settings, cutoffs)
+        engine = _new_engine(settings, cutoffs)
         with online.spooled(_only(self._reread("Sorting"), self._cases)) as fetch:
             results = online.replay(engine, self._mail, fetch, corrections_only=self._corrections_only, jobs=self._jobs)
             judged = list(self._progress(results, "Replaying"))
-        lessons = sum(engine.sizes()) - len(self._mail.archive)
-        return _outcome(engine, judged, {"weeks": online.by_week(judged, self._mail.arrivals), "lessons": lessons})
+        lessons = sum(engine.admin.sizes()) - len(self._mail.archive)
+        return _outcome(
+            engine, cutoffs, judged, {"weeks": online.by_week(judged, self._mail.arrivals), "lessons": lessons}
+        )
 
 
-def _outcome(engine: Engine, judged: list[Classified], figures: Figures) -> Outcome:
-    return Outcome(judged, engine.cutoffs_in_force(), caveat(engine.cutoffs, engine.metadata()), figures)
+def _new_engine(settings: Settings, cutoffs: Cutoffs) -> Engine:
+    # Each fold would warn about the cut-offs. The outcome does so once.
+    return Engine.in_memory(settings, cutoffs=cutoffs, warn=lambda text: None)
+
+
+def _outcome(engine: Engine, cutoffs: Cutoffs, judged: list[Classified], figures: Figures) -> Outcome:
+    return Outcome(judged, *engine.admin.cutoffs_in_force(cutoffs), figures)
 
 
 def _only(items: Iterable[Item | Skip], cases: Iterable[Case]) -> Iterator[Item]:

@@ -4,17 +4,10 @@ from collections.abc import Sequence
 from email.utils import getaddresses
 
 from spamnb import limits
-from spamnb.mail import headers, lazy
-from spamnb.mail.canonical import canonical
+from spamnb.mail import lazy
 from spamnb.mail.headers import Header
 
 _MESSAGE_ID = lazy.pattern(rb"<([^<>\s]+)>")
-
-
-def fields_of(raw: bytes) -> list[Header]:
-    """The header's fields, at a cost that the body's size does not change. Never refuses a message."""
-    head = raw[: limits.HEADER_BYTES // 2]
-    return headers.split(canonical(head[: headers.block_end(head) + 2]) + b"\n\n")[0]
 
 
 def values(fields: Sequence[Header], *names: bytes) -> list[bytes]:

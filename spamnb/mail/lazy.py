@@ -1,6 +1,6 @@
 """Regular expressions that are compiled at their first use.
 
-A delivery runs few of the reader's patterns, and compiling them all would take a twentieth of its time.
+A delivery runs few of the reader's patterns. Compiling them all would add 5% to `filter`.
 """
 
 import re

@@ -10,6 +10,7 @@ from spamnb.mail.authentication import has_travelled
 from spamnb.mail.budget import Budget
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.content import Content, shortened
+from spamnb.mail.email import Email
 from spamnb.mail.headers import Header
 from spamnb.mail.parts import Part
 
@@ -53,14 +54,14 @@ class Message(NamedTuple):
     """The limits that it is past, such as 'MIME depth'."""
 
 
-def parse(message: bytes, *, attachments: bool = False) -> Message:
-    """Read a canonical message, be it mail or bare text.
+def parse(email: Email, *, attachments: bool = False) -> Message:
+    """Decode a message, be it mail or bare text.
 
     Unless `attachments` are read, forwarded mail counts as body text and files stay closed.
     """
     reader = _Reader(attachments)
     body, attached = reader.body, reader.attached
-    fields = reader.read_mail(message, body, 0)
+    fields = reader.read_mail(email, body, 0)
     reader.read_files()
     if reader.files == 1 and body.is_empty() and not attached.is_empty():
         # With nothing else to see, the attachment is the message.
@@ -95,13 +96,13 @@ class _Reader:
         self._budget = Budget(self.excesses)
         self._opener: Opener | None = None
 
-    def read_mail(self, message: bytes, into: Content, depth: int) -> list[Header]:
-        fields, body = headers.split(message)
-        if len(message) - len(body) > limits.HEADER_BYTES or len(fields) > limits.HEADERS:
+    def read_mail(self, email: Email, into: Content, depth: int) -> list[Header]:
+        fields, body = email.headers_and_body
+        if len(email.canonical) - len(body) > limits.HEADER_BYTES or len(fields) > limits.HEADERS:
             self.excesses.add("header size")
         root = mime.parse_tree(fields, body, self.excesses)
         if depth == 0 and (original := _reported(fields, root)):
-            return self.read_mail(_as_message(original), into, 1)
+            return self.read_mail(Email.from_canonical(_as_message(original)), into, 1)
         self._read_tree(root, into, depth)
         return fields
 
@@ -166,7 +167,7 @@ class _Reader:
         if depth >= limits.ATTACHMENT_DEPTH or depth * len(message) > limits.ATTACHMENT_BYTES:
             self.excesses.add("mail in mail")
         elif self._budget.spend("mail in mail", lines):
-            subject = _subject(self.read_mail(message, into, depth + 1))
+            subject = _subject(self.read_mail(Email.from_canonical(message), into, depth + 1))
             if self._attachments:
                 into.texts.insert(0, subject)
             return

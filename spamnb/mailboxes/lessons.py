@@ -5,20 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spamnb import limits
-from spamnb.engine.engine import Engine
-from spamnb.engine.history import About, History
-from spamnb.items import ORIGINS, Item, Label, Origin, Skip
+from spamnb.engine import Engine, Entry
+from spamnb.items import ORIGINS, Envelope, Item, Label, Origin, Skip
 from spamnb.mail.canonical import digest
+from spamnb.mail.email import Email
 from spamnb.mailboxes import copies
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.state import State
 
 _INSTALMENT_BYTES = 32 * limits.MB
-
-
-class Learned(NamedTuple):
-    label: Label
-    origin: Origin
 
 
 class Lesson(NamedTuple):
@@ -29,19 +24,18 @@ class Lesson(NamedTuple):
 
 
 class Lessons:
-    def __init__(self, engine: Engine, state: State, history: History, via: str) -> None:
+    def __init__(self, engine: Engine, state: State, via: str) -> None:
         self.learned: Counter[Label] = Counter()
         self.skipped: list[Skip] = []
-        self._engine, self._state, self._history, self._via = engine, state, history, via
+        self._engine, self._state, self._via = engine, state, via
         self._waiting: dict[bytes, Lesson] = {}
         self._bytes = 0
 
-    def learned_as(self, known_as: bytes) -> Learned | None:
+    def learned_as(self, known_as: bytes) -> Entry | None:
         """What any copy of a message is learned as, or is about to be."""
         if lesson := self._waiting.get(known_as):
-            return Learned(lesson.label, lesson.origin)
-        entries = filter(None, self._engine.entries(copies.digests(self._state, known_as)))
-        return min((Learned(*entry) for entry in entries), key=_weakness, default=None)
+            return Entry(lesson.label, lesson.origin)
+        return self._engine.learned_as(copies.digests(self._state, known_as))
 
     def add(self, lesson: Lesson) -> None:
         self._waiting[lesson.mail.digest] = lesson
@@ -62,8 +56,8 @@ class Lessons:
             refused = {skip.source for skip in report.skipped}
             for mail, label, _, reason in lessons:
                 if origin != "training" and mail.source not in refused:
-                    about = About.of(mail.raw, mail.digest)
-                    self._history.lesson(about, label, via=self._via, source=mail.source, origin=origin, reason=reason)
+                    envelope = Envelope(copies=(mail.digest,), via=self._via, source=mail.source)
+                    self._engine.record_correction(Email(mail.raw, envelope), Entry(label, origin), reason)
         self._waiting, self._bytes = {}, 0
         self._state.commit()
 
@@ -81,8 +75,3 @@ class Lessons:
                 is_counted = True
         if not (is_counted or any(entry.label == label for entry in held.values())):
             yield Item(mail.source, mail.raw, label)
-
-
-def _weakness(learned: Learned) -> tuple[bool, bool, bool]:
-    """A person's word is strongest and spamnb's own weakest; between equals, ham wins."""
-    return learned.origin != "person", learned.origin == "automatic", learned.label == "spam"

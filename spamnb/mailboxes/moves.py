@@ -47,11 +47,6 @@ def carry_out(visit: Visit) -> Iterator[Move]:
     state.commit()
 
 
-def history_key(visit: Visit, validity: int, uid: int, digest: bytes) -> str:
-    """Names a delivery in the history, so that a run that repeats a cut one adds no second row."""
-    return f"{visit.state.name} {validity} {uid} {digest.hex()}"
-
-
 def _moved(visit: Visit, move: Move) -> bool:
     try:
         return visit.mailbox.move(move.uid, move.target.name)
@@ -61,5 +56,4 @@ def _moved(visit: Visit, move: Move) -> bool:
 
 
 def _record(visit: Visit, move: Move) -> None:
-    source, key = visit.mailbox.source(INBOX, move.uid), history_key(visit, move.validity, move.uid, move.digest)
-    visit.history.move(move.digest, move.target.name, via=visit.mailbox.kind, source=source, once=key)
+    visit.engine.record_move(visit.envelope(move.validity, move.uid, move.digest), move.target.name)

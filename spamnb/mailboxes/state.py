@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, nullcontext
 from enum import StrEnum
 from typing import NamedTuple
 
-from spamnb.engine.engine import Engine
+from spamnb.engine import Engine
 from spamnb.errors import ModelError, refuse_if_newer
 from spamnb.mailboxes.mailbox import Folder
 from spamnb.util import files
@@ -171,10 +171,10 @@ class State:
 @contextmanager
 def opened(engine: Engine, name: str, *, dry_run: bool) -> Iterator[State]:
     """The mailbox's state, for one run at a time. Only what is committed lasts; in a dry run, nothing."""
-    path = engine.store.companion(f".{name}.sqlite")
+    path = engine.admin.companion(f".{name}.sqlite")
     with nullcontext() if dry_run else files.locked(path):
         if not dry_run and not path.exists():
-            with files.replacing(path, like=engine.store.companion("")):
+            with files.replacing(path, like=engine.admin.companion("")):
                 pass
         try:
             with closing(sqlite3.connect(":memory:" if dry_run else path)) as database:

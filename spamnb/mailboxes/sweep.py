@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from spamnb import limits
-from spamnb.engine.history import About
 from spamnb.errors import ModelError, UnreachableError, describe
 from spamnb.items import Skip
+from spamnb.mail.email import Email
 from spamnb.mailboxes import moves
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.corrections import Corrections
@@ -129,30 +129,22 @@ class Sweep:
             yield Skip(INBOX, f"new mail waits until the model can judge it: {reason}", True)
             return
         for mail in self._mail_to_judge():
+            email = Email(mail.raw, self._visit.envelope(self.inbox.validity, mail.uid, mail.digest))
             try:
-                verdict = self._verdict(mail)
+                verdict = self._visit.engine.classify(email)
             except (ModelError, UnreachableError):
                 raise
             except Exception as error:
                 self._leave(mail)
                 yield Skip(mail.source, f"left unjudged: {describe(error)}", True)
                 continue
-            about = About.of(mail.raw, mail.digest)
-            key = moves.history_key(self._visit, self.inbox.validity, mail.uid, mail.digest)
-            self._visit.history.verdict(about, verdict, via=self._visit.mailbox.kind, source=mail.source, once=key)
             target = {"spam": self._roles.junk, "unsure": self._roles.unsure}.get(verdict.label)
             if target:
                 self._state.plan(Move(self.inbox.validity, mail.uid, mail.digest, Folder(target, 0, 0)))
                 self._visit.note(mail, Status.MOVED if verdict.label == "spam" else Status.SET_ASIDE)
             else:
                 self._leave(mail)
-            yield Decision(mail.source, about.subject, verdict, target)
-
-    def _verdict(self, mail: Mail) -> Verdict:
-        verdict, learned = self._visit.engine.classify(mail.raw), self._visit.lessons.learned_as(mail.digest)
-        if verdict.label != "ham" and learned and learned.label == "ham":
-            return verdict._replace(label="ham", reason="it was learned as ham")
-        return verdict
+            yield Decision(mail.source, email.header_text(b"subject"), verdict, target)
 
     def _mail_to_judge(self) -> Iterator[Mail]:
         yield from filter(None, self._to_judge.values())

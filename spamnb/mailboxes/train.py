@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from spamnb.engine import Entry
 from spamnb.items import Label, Origin
 from spamnb.mailboxes.copies import Mail
-from spamnb.mailboxes.lessons import Learned, Lesson
+from spamnb.mailboxes.lessons import Lesson
 from spamnb.mailboxes.mailbox import INBOX
 from spamnb.mailboxes.state import AWAY, Status
 from spamnb.mailboxes.visit import Visit
@@ -48,14 +49,14 @@ def _is_unlearned(visit: Visit, digest: bytes, label: Label) -> bool:
     return _meaning(visit.state.status(digest), label, None)[0] is not None
 
 
-def _meaning(status: Status | None, label: Label, learned: Learned | None) -> tuple[Origin | None, Status | None]:
+def _meaning(status: Status | None, label: Label, learned: Entry | None) -> tuple[Origin | None, Status | None]:
     """On whose word a message's folder teaches, if it does; and the message's new status."""
     if label == "spam":
         if status is Status.MOVED:
             return None, None
         if status in (Status.LEFT, Status.RESCUED):
             return "person", Status.JUNKED
-        if learned == Learned("ham", "person"):
+        if learned == Entry("ham", "person"):
             return None, Status.JUNKED
         return "training", Status.JUNKED
     if status is Status.JUNKED and learned is None:

@@ -1,17 +1,16 @@
-"""What training and sweeping share: one mailbox, with its state, its model and its history, for one run."""
+"""What training and sweeping share: one mailbox, with its state and its model, for one run."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from spamnb.engine import correspondents
-from spamnb.engine.engine import Engine
-from spamnb.engine.history import History
-from spamnb.items import Skip
+from spamnb.engine import Engine
+from spamnb.items import Envelope, Skip
 from spamnb.mail.canonical import digest
+from spamnb.mail.email import Email
 from spamnb.mailboxes import copies
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.lessons import Lessons
-from spamnb.mailboxes.mailbox import Contents, Fetched, Folder, Mailbox, Unfetched
+from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Mailbox, Unfetched
 from spamnb.mailboxes.roles import Choices, Roles
 from spamnb.mailboxes.state import State, Status
 
@@ -38,10 +37,10 @@ class Survey(NamedTuple):
 
 
 class Visit:
-    def __init__(self, mailbox: Mailbox, choices: Choices, state: State, engine: Engine, history: History) -> None:
-        self.mailbox, self.state, self.engine, self.history = mailbox, state, engine, history
+    def __init__(self, mailbox: Mailbox, choices: Choices, state: State, engine: Engine) -> None:
+        self.mailbox, self.state, self.engine = mailbox, state, engine
         self.roles = Roles(mailbox, choices)
-        self.lessons = Lessons(engine, state, history, mailbox.kind)
+        self.lessons = Lessons(engine, state, mailbox.kind)
         self.unfinished: set[str] = set()
         """The folders with a message that must be looked at again."""
 
@@ -61,6 +60,15 @@ class Visit:
             else:
                 self.unfinished.add(folder)
 
+    def envelope(self, validity: int, uid: int, known_as: bytes) -> Envelope:
+        """What the engine needs to know about a message in the inbox, beyond its bytes."""
+        return Envelope(
+            copies=tuple(copies.digests(self.state, known_as)),
+            via=self.mailbox.kind,
+            source=self.mailbox.source(INBOX, uid),
+            delivery=f"{self.state.name} {validity} {uid} {known_as.hex()}",
+        )
+
     def note(self, mail: Mail, status: Status | None) -> None:
         self.state.note(mail.folder, mail.uid, mail.digest)
         if status:
@@ -73,7 +81,7 @@ class Visit:
     def _read_sent(self, name: str, limit: int) -> int:
         # A model that was started anew lacks this, and is given all of the folder again.
         marker = digest(f"folder\n{self.state.name}\n{name}".encode())
-        is_known = correspondents.is_marked(self.engine, marker)
+        is_known = self.engine.has_marker(marker)
         signature = self.mailbox.signature(name, with_keywords=False)
         # The folder may be read as ham too, which has a record of its own.
         record = f"{name}\nsent"
@@ -81,22 +89,21 @@ class Visit:
             return 0
         survey = self.survey(name, record)
         newest = survey.newest(limit)
-        found, done, read, is_finished = {marker}, [], 0, True
+        found, done, is_finished = [], [], True
         for sent in self.mailbox.fetch(newest & survey.unexamined() if is_known else newest, header_only=True):
             if isinstance(sent, Fetched):
-                found |= correspondents.digests_of(sent.raw)
-                read += 1
+                found.append(Email(sent.raw))
             elif not self._gives_up(name, sent):
                 is_finished = False
                 continue
             done.append(sent.uid)
-        if read:
-            self.engine.add_correspondents(found)
+        if found:
+            self.engine.record_sent(found, marker=marker)
         for uid in done:
             self.state.note(record, uid, b"")
         if is_finished:
             self.state.settle(record, signature)
-        return read
+        return len(found)
 
     def _gives_up(self, folder: str, unfetched: Unfetched) -> bool:
         self.lessons.skipped.append(Skip(self.mailbox.source(folder, unfetched.uid), unfetched.reason, True))

@@ -13,8 +13,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from spamnb.engine import Engine
 from spamnb.servers.connection import CHUNK_BYTES
-from spamnb.servers.jobs import Books
 from spamnb.servers.policy import Cause, Refusal, refusal_for
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ _NICENESS = 5
 _FULL_QUEUE_SECONDS = 0.05
 
 
-def work(queue: socket.socket, books: Books) -> None:
+def work(queue: socket.socket, engine: Engine) -> None:
     """Until the supervisor and all workers have closed their end of the queue."""
     os.nice(_NICENESS)
     while descriptors := socket.recv_fds(queue, 1, 1)[1]:
@@ -34,15 +34,15 @@ def work(queue: socket.socket, books: Books) -> None:
         # Nothing handles this signal, so a job that hangs ends the helper, which is replaced.
         signal.alarm(_JOB_SECONDS)
         with socket.socket(fileno=descriptors[0]) as worker, suppress(OSError, EOFError, pickle.UnpicklingError):
-            _answer(worker, books)
+            _answer(worker, engine)
         signal.alarm(0)
 
 
-def _answer(worker: socket.socket, books: Books) -> None:
+def _answer(worker: socket.socket, engine: Engine) -> None:
     with worker.makefile("rb") as stream:
         job, arguments = pickle.load(stream)
     try:
-        result = job(books, *arguments)
+        result = job(engine, *arguments)
     except Exception as error:
         result = refusal_for(error)
     worker.sendall(pickle.dumps(result))

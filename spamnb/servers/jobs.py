@@ -1,32 +1,35 @@
 """What a server asks of the engine. Each job runs in a worker or, if it may take long, in a helper."""
 
-from typing import NamedTuple
+import re
 
-from spamnb.engine.engine import Engine
-from spamnb.engine.history import History
+from spamnb.engine import Engine
 from spamnb.items import Envelope, Label
 from spamnb.mail.bare_text import read_as
+from spamnb.mail.email import Email
 from spamnb.servers.tagging import Finding
 
-
-class Books(NamedTuple):
-    """Each process opens its own."""
-
-    engine: Engine
-    history: History
-
-
-def judge(books: Books, raw: bytes, kind: str, envelope: Envelope, top: int, protocol: str, queue_id: str) -> Finding:
-    raw = read_as(raw, kind)
-    with books.engine.models.pinned(envelope.user):
-        explanation = books.engine.explain(raw, envelope, top=top)
-        cutoffs = books.engine.cutoffs_in_force(envelope.user)
-    books.history.verdict(raw, explanation.verdict, via=protocol, user=envelope.user, source=queue_id)
-    return Finding.of(explanation, cutoffs)
+# A worker serves nobody else while it judges. After this much processor time, it passes the message to a helper.
+QUICK_SECONDS = 0.1
+# Ordinary mail of this size takes a few milliseconds, to which a helper would add much.
+_QUICK_BYTES = 64_000
+# Attachments are read by a further process, whose time the worker's limit does not count.
+_OTHER_THAN_TEXT = re.compile(
+    rb"content-(?:type\s*+:(?!\s*+(?:text/plain|text/html|multipart/))|disposition\s*+:(?!\s*+inline))"
+)
 
 
-def learn(books: Books, raw: bytes, kind: str, label: Label | None, user: str, protocol: str) -> bool:
-    raw = read_as(raw, kind)
-    if changed := books.engine.learn(raw, label, user=user):
-        books.history.lesson(raw, label, via=protocol, user=user)
-    return changed
+def looks_quick(raw: bytes) -> bool:
+    """Whether a worker should try the message itself."""
+    return len(raw) <= _QUICK_BYTES and not _OTHER_THAN_TEXT.search(raw.lower())
+
+
+def judge(
+    engine: Engine, raw: bytes, kind: str, envelope: Envelope, top: int, cpu_seconds: float | None = None
+) -> Finding:
+    """Judge a message. `kind` says how to read it, as --input does."""
+    return Finding.of(engine.explain(Email(read_as(raw, kind), envelope), top=top, cpu_seconds=cpu_seconds))
+
+
+def learn(engine: Engine, raw: bytes, kind: str, envelope: Envelope, label: Label | None) -> bool:
+    """Learn or unlearn a message. Returns whether its label changed."""
+    return engine.learn(Email(read_as(raw, kind), envelope), label)

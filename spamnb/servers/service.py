@@ -5,23 +5,22 @@ import logging
 import re
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import Any, TypeVar
+from contextlib import contextmanager, suppress
 
 from spamnb import limits
-from spamnb.engine.correspondents import record_sent
-from spamnb.engine.models import USER_NAME
-from spamnb.items import Envelope, Label
-from spamnb.servers import helpers, jobs, quick
+from spamnb.engine import Engine
+from spamnb.items import USER_NAME, Envelope, Label
+from spamnb.mail.email import Email
+from spamnb.servers import helpers, jobs
 from spamnb.servers.connection import CHUNK_BYTES, Connection
 from spamnb.servers.counters import Counters
 from spamnb.servers.policy import Cause, Policy, Refusal, refusal_for
 from spamnb.servers.tagging import Finding
+from spamnb.util.cpu_limit import CpuTimeout
 from spamnb.util.display import printable
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 # Neither can hold a space or a control character, so neither can forge a field of the log.
@@ -34,22 +33,35 @@ _RECORDING_SECONDS = 1
 class Service:
     """A worker's means."""
 
-    def __init__(self, books: jobs.Books, policy: Policy, counters: Counters, queue: socket.socket) -> None:
-        self.books, self.policy, self.counters, self._queue = books, policy, counters, queue
+    def __init__(self, engine: Engine, policy: Policy, counters: Counters, queue: socket.socket) -> None:
+        self.engine, self.policy, self.counters, self._queue = engine, policy, counters, queue
         # A thread of its own, so that waiting for a model's lock never delays scoring.
         self.writer = ThreadPoolExecutor(1)
 
-    async def run(self, job: Callable[..., T], raw: bytes, *arguments: Any, writes: bool = False) -> T:
-        """Raises Refusal."""
-        try:
-            if quick.looks_quick(raw):
-                if writes:
-                    return await asyncio.wrap_future(self.writer.submit(job, self.books, raw, *arguments))
-                with suppress(quick.NotQuick), quick.briefly():
-                    return job(self.books, raw, *arguments)
-            return await helpers.ask(self._queue, job, raw, *arguments)
-        except Exception as error:
-            raise refusal_for(error) from None
+    async def judge(self, raw: bytes, kind: str, envelope: Envelope, top: int) -> Finding:
+        """Judge a message here if that is quick, or else in a helper. Raises Refusal."""
+        with _refusing():
+            if jobs.looks_quick(raw):
+                with suppress(CpuTimeout):
+                    return jobs.judge(self.engine, raw, kind, envelope, top, jobs.QUICK_SECONDS)
+            return await helpers.ask(self._queue, jobs.judge, raw, kind, envelope, top)
+
+    async def learn(self, raw: bytes, kind: str, envelope: Envelope, label: Label | None) -> bool:
+        """Learn a message in the writer's thread if that looks quick, or else in a helper. Raises Refusal."""
+        with _refusing():
+            if jobs.looks_quick(raw):
+                return await asyncio.wrap_future(
+                    self.writer.submit(jobs.learn, self.engine, raw, kind, envelope, label)
+                )
+            return await helpers.ask(self._queue, jobs.learn, raw, kind, envelope, label)
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise refusal_for(error) from None
 
 
 class Exchange:
@@ -79,7 +91,8 @@ class Exchange:
 
     async def judge_or_refuse(self, raw: bytes, envelope: Envelope, top: int) -> Finding:
         self._raw, start = raw, time.monotonic()
-        finding = await self._service.run(jobs.judge, raw, self.kind, envelope, top, self._protocol, self.queue_id)
+        envelope = envelope._replace(via=self._protocol, source=self.queue_id)
+        finding = await self._service.judge(raw, self.kind, envelope, top)
         self._counters.add_latency(self._protocol, time.monotonic() - start)
         self._counters.add(("verdicts", self._protocol, finding.label))
         self.outcome = finding.outcome()
@@ -92,18 +105,18 @@ class Exchange:
     async def learn(self, raw: bytes, label: Label | None) -> bool:
         """Whether the message's label changed. The lesson is then on disk."""
         self._raw = raw
-        changed = await self._service.run(jobs.learn, raw, self.kind, label, self.user, self._protocol, writes=True)
+        changed = await self._service.learn(raw, self.kind, Envelope(self.user, via=self._protocol), label)
         self._counters.add(("lessons", self._protocol, label or "unlearn"), changed)
         self.outcome = ("" if changed else "already ") + (f"learned as {label}" if label else "unlearned")
         return changed
 
     async def record_sent(self, raw: bytes, envelope: Envelope) -> None:
         self._raw, self.outcome = raw, "sent by a signed-in user"
-        engine = self._service.books.engine
+        engine = self._service.engine
 
         def record(head: bytes) -> None:
             try:
-                record_sent(engine, head, envelope)
+                engine.record_sent([Email(head, envelope)], user=envelope.user)
             except Exception as error:
                 log.error("correspondents were not recorded: %s", printable(str(refusal_for(error))))
 

@@ -12,10 +12,10 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
+from spamnb.engine import Engine
 from spamnb.errors import SpamnbError, describe, how_to_install
 from spamnb.servers import helpers
 from spamnb.servers.counters import Counters
-from spamnb.servers.jobs import Books
 from spamnb.servers.listening import Listener
 from spamnb.servers.policy import Policy
 from spamnb.servers.service import Service
@@ -26,7 +26,11 @@ log = logging.getLogger(__name__)
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 # A process that dies as it starts must not be started again in a tight loop.
 _SHORTEST_LIFE_SECONDS = 0.5
-_FIRST_MESSAGE = b"From: a@example.org\nTo: b@example.org\nContent-Type: text/html\n\n<p>This loads the parsers."
+# Judging this loads the parsers, so that no client waits for that, and no time limit cuts an import short.
+_FIRST_MESSAGE = (
+    "From: a@example.org\nTo: b@example.org\nContent-Type: text/html; charset=utf-8\n\n"
+    "<style>p {color: red}</style><p>Lаtin with one Cyrillic letter, and https://example.org/%41"
+).encode()
 
 
 def load_session(protocol: str) -> Session:
@@ -42,13 +46,13 @@ class Supervisor:
 
     def __init__(
         self,
-        open_books: Callable[[], Books],
+        open_engine: Callable[[], Engine],
         policy: Policy,
         listeners: Sequence[Listener],
         sessions: Mapping[str, Session],
         workers: int,
     ) -> None:
-        self._open_books, self._policy, self._listeners, self._sessions = open_books, policy, listeners, sessions
+        self._open_engine, self._policy, self._listeners, self._sessions = open_engine, policy, listeners, sessions
         self._workers = workers
         # With one more helper than workers, even a single worker's slow message leaves one free.
         helper_count = workers + 1
@@ -63,7 +67,7 @@ class Supervisor:
 
     def run(self) -> None:
         # What is loaded now, the children share, as long as no collection writes to it.
-        _warm_up(self._open_books())
+        _warm_up(self._open_engine())
         gc.collect()
         gc.freeze()
         for row in self._rows:
@@ -112,24 +116,24 @@ class Supervisor:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
             self._lifeline.close()
             self._counters.row = row
-            books = _warm_up(self._open_books())
+            engine = _warm_up(self._open_engine())
             if row <= self._workers:
-                worker = Worker(Service(books, self._policy, self._counters, self._queue), self._sessions)
+                worker = Worker(Service(engine, self._policy, self._counters, self._queue), self._sessions)
                 asyncio.run(worker.run(self._listeners, self._workers_lifeline.fileno()))
             else:
                 for opened in (self._queue, *(listener.socket for listener in self._listeners)):
                     opened.close()
-                helpers.work(self._helpers_queue, books)
+                helpers.work(self._helpers_queue, engine)
         except BaseException as error:
             log.error("%s", describe(error))
             os._exit(1)
         os._exit(0)
 
 
-def _warm_up(books: Books) -> Books:
+def _warm_up(engine: Engine) -> Engine:
     with suppress(SpamnbError):
-        books.engine.classify(_FIRST_MESSAGE)
-    return books
+        engine.classify(_FIRST_MESSAGE)
+    return engine
 
 
 def _notify(state: str) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spamnb import __version__
 from spamnb.mail.stamp import HEADER
 from spamnb.servers.policy import Cause, Refusal
-from spamnb.verdict import Cutoffs, Explanation, Verdict, logit
+from spamnb.verdict import Explanation, Verdict, logit
 
 THRESHOLD = 5.0
 SPAMASSASSIN_NAMES = r"X-Spam-[\w-]*"
@@ -23,9 +23,9 @@ class Finding(NamedTuple):
     explanation: Explanation | None = None
 
     @classmethod
-    def of(cls, explanation: Explanation, cutoffs: Cutoffs) -> "Finding":
+    def of(cls, explanation: Explanation) -> "Finding":
         verdict = explanation.verdict
-        return cls(verdict.label, _points(verdict, cutoffs.spam), verdict.header_value(), explanation)
+        return cls(verdict.label, _points(verdict, explanation.spam_cutoff), verdict.header_value(), explanation)
 
     @classmethod
     def unjudged(cls, refusal: Refusal) -> "Finding":

@@ -1,4 +1,4 @@
-"""Messages to features. The four names here are the plain bag-of-words pipeline, a step at a time."""
+"""Turns messages into features. The four functions here offer programs the steps that the commands run."""
 
 from spamnb.text.folding import normalise
 from spamnb.text.tokens import tokenise

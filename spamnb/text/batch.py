@@ -3,35 +3,14 @@
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
-import numpy as np
-
 from spamnb.mail import urls
 from spamnb.mail.message import Message
-from spamnb.text import tokens
 from spamnb.text.folding import fold
-
-
-class Tokens:
-    """The tokens of some passages of folded text, less the stop words."""
-
-    def __init__(self, passages: Sequence[str], stop_words: Collection[str], *, punctuation: bool) -> None:
-        joined = tokens.whole([passage.encode() for passage in passages])
-        if punctuation:
-            self.written = tokens.tokenise_passages(joined, tokens.WORDS_AND_MARKS)
-        else:
-            self.written = tokens.without_symbols(tokens.tokenise_passages(joined, tokens.WORDS))
-        self.words = self.written.translated(tokens.LOWER_CASE)
-        self.hashes = self.words.hashes()
-        if stop_words:
-            # numpy 2.0's other way, by a table, overflows on a 64-bit hash.
-            kept = ~np.isin(self.hashes, tokens.whole([word.encode() for word in stop_words]).hashes(), kind="sort")
-            self.written, self.words = self.written.select(kept), self.words.select(kept)
-            self.hashes = self.hashes[kept]
-        self.first_bytes = self.words.byte(0)
+from spamnb.text.tokens import Tokens
 
 
 class Batch:
-    """Passages alternate: a message's subject, then its text."""
+    """Some messages, normalised and tokenised. Each message gives two passages: its subject, then its text."""
 
     def __init__(self, messages: Sequence[Message], stop_words: Collection[str], *, punctuation: bool) -> None:
         self.messages, self.stop_words = messages, stop_words
@@ -44,4 +23,5 @@ class Batch:
 
     @cached_property
     def links(self) -> list[urls.Links]:
+        """The web addresses in each message."""
         return list(map(urls.of_message, self.messages))

@@ -1,10 +1,11 @@
-"""Feature keys: 64 bits that stand for a feature, whatever the feature version.
+"""A feature's key is the 64-bit number that stands for it in a model.
 
-The top bits name the feature's group, and a hash follows. The lowest twelve bits are zero, which
-leaves room for a message's place in its batch: one sort then removes repeats and orders the matrix.
+The top bits name the feature's group, and a hash follows. The lowest twelve bits are zero, which leaves
+room for a message's row while a batch is sorted into a matrix.
 """
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from spamnb.util.arrays import Array, run_lengths
 
@@ -17,19 +18,24 @@ GROUPS = len(_GROUP_STARTS)
 CONTENT, HEADERS, OPENING, ATTACHMENTS, SENDER, CHARACTERS, LENGTH = range(GROUPS)
 # Chosen on splits of the training halves (docs/accuracy.md).
 GROUP_WEIGHTS = np.array([1.0, 1.0, 0.5, 0.25, 0.5, 0.4, 0.15])
+# The kind of feature that a single word of the text is.
+WORD = "word"
 
 
-def group_prefix(group: int) -> int:
-    return int(_GROUP_STARTS[group])
+def feature_keys(group: int, kind: str, hashes: Array) -> Array:
+    """The keys of some features of one kind, from their hashes."""
+    hash_mask = (1 << (62 if group <= OPENING else 60)) - (1 << SPARE_BITS)
+    salt = xxh3_64_intdigest(kind.encode()) & hash_mask | int(_GROUP_STARTS[group])
+    return np.asarray(hashes & np.uint64(hash_mask) ^ np.uint64(salt))
 
 
-def hash_mask(group: int) -> int:
-    """The bits of a key that hold its hash."""
-    return (1 << (62 if group <= OPENING else 60)) - (1 << SPARE_BITS)
+def word_keys(hashes: Array) -> Array:
+    """The keys of single words, from their hashes."""
+    return feature_keys(CONTENT, WORD, hashes)
 
 
 def groups_of(keys: Array) -> Array:
-    """Of sorted keys."""
+    """The group of each of these sorted keys."""
     return np.arange(GROUPS).repeat(group_sizes(keys))
 
 

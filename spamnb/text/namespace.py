@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from spamnb.text.keys import feature_keys
 from spamnb.util.arrays import Array
 
 
 class Namespace(NamedTuple):
+    """The features of one kind that were found in a batch, each as a hash and its message's row."""
+
     group: int
     kind: str
     """Hashed into the key, so a change of its spelling is a change of the model format."""
@@ -17,9 +20,15 @@ class Namespace(NamedTuple):
     rows: Array
     """The row index of each hash: the message that it came from."""
     text: Callable[[int], str]
+    """Spells out the feature at an index, for people to read."""
+
+    def keys(self) -> Array:
+        """The key of each feature."""
+        return feature_keys(self.group, self.kind, self.hashes)
 
 
 def hash_all(texts: Sequence[bytes]) -> Array:
+    """A 64-bit hash of each whole text."""
     return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64, len(texts))
 
 

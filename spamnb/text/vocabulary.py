@@ -1,19 +1,90 @@
-"""Which features count, and documents as sparse vectors over them."""
+"""Builds a vocabulary, and makes count or binary vectors over it.
 
-from collections import Counter
+`Matrix` and `most_frequent` do the work, on the keys of features. `build_vocabulary` and `vectorise`
+offer the same code to programs, for tokens that are strings.
+"""
+
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from spamnb.util.arrays import Array
+from spamnb.text.keys import word_keys
+from spamnb.text.tokens import hash_words
+from spamnb.util.arrays import Array, narrowed, run_lengths, run_starts
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+# Importing scipy would add half to the time of `filter`, so a few messages get dense vectors.
+_DENSE_MESSAGES = 16
 
-def frequent(document_frequency: Array, min_df: int, max_features: int | None) -> Array:
-    """Which features are kept, given how many documents hold each. A tie goes to the earlier one."""
+
+class Matrix(NamedTuple):
+    """A document-term matrix in compressed sparse column form: a row for each message and a column for each key."""
+
+    keys: Array
+    """The vocabulary: each column's key, in rising order."""
+    column_starts: Array
+    """Where each column's entries begin, and where the last one's end."""
+    rows: Array
+    """The message that each entry belongs to."""
+    occurrences: Array
+    """How often that message holds the key."""
+    messages: int
+
+    @classmethod
+    def of(cls, keys: Array, rows: Array, messages: int) -> "Matrix":
+        """Build the vocabulary and the matrix from every occurrence of a feature: its key, and its message's row.
+
+        The keys' lowest bits must be zero, enough of them to number the messages. A row is packed into
+        those bits, so that one plain sort orders the matrix.
+        """
+        row_mask = np.uint64((1 << max(messages - 1, 0).bit_length()) - 1)
+        packed = keys | rows.astype(np.uint64)
+        packed.sort()
+        entries = run_starts(packed)
+        occurrences, packed = run_lengths(entries, len(packed)), packed[entries]
+        keys = packed & ~row_mask
+        columns = run_starts(keys)
+        # Narrow types halve what a worker process sends back.
+        column_starts = np.append(columns, len(keys)).astype(np.int32)
+        return cls(keys[columns], column_starts, narrowed(packed & row_mask), narrowed(occurrences), messages)
+
+    def vectors(self, *, binary: bool) -> Any:
+        """A vector for each message: how often it holds each key, or whether it does. Sparse, unless they are few."""
+        values = np.ones(len(self.rows), np.int64) if binary else self.occurrences.astype(np.int64)
+        shape = self.messages, len(self.keys)
+        if self.messages > _DENSE_MESSAGES:
+            from scipy.sparse import csc_array
+
+            return csc_array((values, self.rows, self.column_starts), shape=shape)
+        vectors = np.zeros(shape, np.int64)
+        vectors[self.rows, self.columns()] = values
+        return vectors
+
+    def document_frequency(self) -> Array:
+        """How many messages hold each key."""
+        return np.diff(self.column_starts)
+
+    def columns(self) -> Array:
+        """The column that each entry belongs to."""
+        return np.arange(len(self.keys)).repeat(self.document_frequency())
+
+    def keys_of(self, wanted: Array) -> list[Array]:
+        """The sorted keys of each message for which `wanted` is true."""
+        if not wanted.any():
+            return []
+        entries = np.flatnonzero(wanted[self.rows])
+        rows = self.rows[entries]
+        keys = self.keys.repeat(self.document_frequency())[entries[rows.argsort(kind="stable")]]
+        ends = np.cumsum(np.bincount(rows, minlength=self.messages)[wanted])
+        # These are copies, so that one kept message does not hold the whole batch in memory.
+        return [piece.copy() for piece in np.split(keys, ends)[:-1]]
+
+
+def most_frequent(document_frequency: Array, min_df: int, max_features: int | None) -> Array:
+    """Which columns stay in a vocabulary, given how many documents hold each. A tie goes to the lower key."""
     kept: Array = document_frequency >= min_df
     if max_features is not None and max_features < len(document_frequency):
         least = np.partition(document_frequency, -max_features)[-max_features]
@@ -29,48 +100,36 @@ def build_vocabulary(
     """Column numbers, in alphabetical order, for the tokens that enough documents hold."""
     if max_features is not None and max_features < 1:
         raise ValueError("max_features must be at least 1")
-    frequency = Counter(token for tokens in documents for token in set(_checked(tokens)))
-    tokens = sorted(frequency)
-    kept = frequent(np.array([frequency[token] for token in tokens]), min_df, max_features)
-    return {tokens[index]: column for column, index in enumerate(np.flatnonzero(kept))}
+    tokens, matrix = _matrix_of(documents)
+    kept = np.flatnonzero(most_frequent(matrix.document_frequency(), min_df, max_features))
+    return {token: column for column, token in enumerate(sorted(tokens[index] for index in kept))}
 
 
 def vectorise(
     documents: Iterable[Iterable[str]], vocabulary: Mapping[str, int], *, binary: bool = False
 ) -> "csr_array":
-    """One row a document: how often it holds each token of the vocabulary, or whether it does."""
-    columns: list[int] = []
-    counts: list[int] = []
-    document_ends = [0]
-    for tokens in documents:
-        found = Counter(sorted(vocabulary[token] for token in _checked(tokens) if token in vocabulary))
-        columns += found.keys()
-        counts += found.values()
-        document_ends.append(len(columns))
-    entries = np.array(counts, np.int64), np.array(columns, np.intp), np.array(document_ends)
-    vectors: csr_array = sparse_vectors(*entries, len(vocabulary), binary=binary).T
-    return vectors
+    """A row for each document: how often it holds each token of the vocabulary, or whether it does."""
+    from scipy.sparse import coo_array, csr_array
+
+    tokens, matrix = _matrix_of([token for token in _checked(tokens) if token in vocabulary] for tokens in documents)
+    found = coo_array(matrix.vectors(binary=binary))
+    columns = np.array([vocabulary[token] for token in tokens], np.intp)[found.col]
+    vectors = csr_array((found.data, (found.row, columns)), shape=(matrix.messages, len(vocabulary)))
+    # A vocabulary may give several tokens one column.
+    return vectors.minimum(1) if binary else vectors
 
 
-def sparse_vectors(counts: Array, indices: Array, starts: Array, height: int, *, binary: bool) -> Any:
-    """A `scipy.sparse.csc_array` of counts, or of ones, with no cell given twice.
-
-    Tokens as text and hashed tokens both end here.
-    """
-    from scipy.sparse import csc_array
-
-    values = np.ones(len(counts), np.int64) if binary else counts.astype(np.int64)
-    return csc_array((values, indices, starts), shape=(height, len(starts) - 1))
-
-
-def columns_of(vectors: Any, columns: slice) -> Any:
-    """`vectors[:, columns]`, of dense vectors or `sparse_vectors`. scipy's own slicing looks at every entry twice."""
-    if isinstance(vectors, np.ndarray):
-        return vectors[:, columns]
-    starts = vectors.indptr[columns.start : columns.stop + 1]
-    entries = slice(starts[0], starts[-1])
-    shape = vectors.shape[0], len(starts) - 1
-    return type(vectors)((vectors.data[entries], vectors.indices[entries], starts - starts[0]), shape=shape)
+def _matrix_of(documents: Iterable[Iterable[str]]) -> tuple[list[str], Matrix]:
+    """Each column's token, and the matrix. The columns are in the order that a model has them in."""
+    numbers: dict[str, int] = {}
+    numbered = [[numbers.setdefault(token, len(numbers)) for token in _checked(tokens)] for tokens in documents]
+    tokens = list(numbers)
+    order = word_keys(hash_words(map(str, tokens))).argsort(kind="stable")
+    # A token's rank stands in for its key, because two long tokens can have the same key.
+    ranks = order.argsort().astype(np.uint64) << np.uint64(32)
+    keys = ranks[[number for document in numbered for number in document]]
+    rows = np.arange(len(numbered)).repeat([len(document) for document in numbered])
+    return [tokens[index] for index in order], Matrix.of(keys, rows, len(numbered))
 
 
 def _checked(tokens: Iterable[str]) -> Iterable[str]:

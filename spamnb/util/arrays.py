@@ -1,15 +1,10 @@
-"""Small numpy idioms that several layers need.
-
-They keep to array methods: for one message, the checks in numpy's functions cost more than the work.
-"""
+"""Small numpy idioms that several layers need."""
 
 from typing import Any
 
 import numpy as np
 
 Array = np.ndarray[Any, Any]
-# Fewer searches than this gain less by stepping together than their steps' calls cost.
-_SEARCHED_TOGETHER = 500
 
 
 def where(chosen: Array) -> Array:
@@ -17,16 +12,12 @@ def where(chosen: Array) -> Array:
 
 
 def narrowed(counts: Array) -> Array:
-    return counts.astype(unsigned_type(counts), order="C")
-
-
-def unsigned_type(counts: Array) -> np.dtype[Any]:
-    """The smallest unsigned type that holds them."""
-    return np.min_scalar_type(counts.max(initial=0))
+    """A copy in the smallest unsigned type that holds the counts."""
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)), order="C")
 
 
 def signed_type(changes: Array) -> np.dtype[Any]:
-    """The smallest signed type that holds them."""
+    """The smallest signed type that holds these numbers."""
     return np.min_scalar_type(-1 - int(np.abs(changes).max(initial=0)))
 
 
@@ -39,6 +30,7 @@ def run_starts(values: Array) -> Array:
 
 
 def run_lengths(starts: Array, total: int) -> Array:
+    """The length of each run, given where each one starts and where the last one ends."""
     lengths = np.empty_like(starts)
     np.subtract(starts[1:], starts[:-1], out=lengths[:-1])
     lengths[-1:] = total - starts[-1:]
@@ -56,19 +48,9 @@ def sums_between(values: Array, edges: Array) -> Array:
 
 def locate(ordered: Array, wanted: Array) -> tuple[Array, Array]:
     """Where each wanted value is, or would go, in a sorted array; and whether it is there."""
-    places = np.zeros(len(wanted), np.intp)
+    places = ordered.searchsorted(wanted)
     if not len(ordered):
         return places, np.zeros(len(wanted), bool)
-    if len(wanted) < _SEARCHED_TOGETHER:
-        places = ordered.searchsorted(wanted)
-        return places, ordered.take(places, mode="clip") == wanted
-    # All the binary searches step together, so that their waits for memory overlap; searchsorted's do not.
-    span = len(ordered)
-    while span > 1:
-        half = span // 2
-        places += half * (ordered[half:].take(places) < wanted)
-        span -= half
-    places += ordered.take(places) < wanted
     return places, ordered.take(places, mode="clip") == wanted
 
 

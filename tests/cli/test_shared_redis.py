@@ -10,9 +10,10 @@ import redis_server
 import trustme
 from support import HAM, PHISH, SAMPLE, SPAM, mail, records, scores, sizes, spamnb, unstamped, wait_until, write
 
-from spamnb.engine.engine import Engine
+from spamnb.engine import Engine
 from spamnb.errors import UnreachableError
 from spamnb.items import Item
+from spamnb.mail.email import Email
 
 PASSWORD = "c0rrect/horse"
 
@@ -104,7 +105,7 @@ def test_no_acknowledged_lesson_and_no_message_is_lost_when_redis_is_killed(samp
             is_over.set()
         for job in jobs:
             job.result()
-        assert {Engine.open(server.url).label_of(raw) for raw in acknowledged} == {"ham"}
+        assert {Engine.open(server.url).learned_as([Email(raw).digest]).label for raw in acknowledged} == {"ham"}
         spamnb("check", "--model", server.url)
 
 
@@ -147,7 +148,7 @@ def test_the_background_calibration_logs_in_too():
         engine.learn_many(Item("", mail(f"{label} {n}"), label) for label in ("ham", "spam") for n in range(101))
         engine.learn_many((Item("", mail(f"more {n}"), "ham") for n in range(5)), maintain=False)
         spamnb("learn", "--spam", PHISH, "--model", url)
-        wait_until(lambda: engine.metadata().lessons_since_fit == 0)
+        wait_until(lambda: engine.admin.metadata().lessons_since_fit == 0)
 
 
 def test_tls_checks_the_servers_certificate(tmp_path):

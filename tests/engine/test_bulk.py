@@ -9,9 +9,8 @@ import pytest
 from support import as_mbox, mail, scores, spamnb, write
 
 from spamnb.bayes.counts import NO_COUNTS, Counts
-from spamnb.engine import tally
-from spamnb.engine.engine import Engine
-from spamnb.engine.maintenance import export_lines
+from spamnb.engine import Engine
+from spamnb.engine.training import accumulator
 from spamnb.items import Item
 from spamnb.store import sample
 from spamnb.store.locations import open_store
@@ -36,10 +35,10 @@ def by_key(*changes):
     return sums
 
 
-def test_a_tally_adds_and_takes_away_exactly(monkeypatch):
-    monkeypatch.setattr(tally, "_WAITING_KEYS", 20_000)
-    monkeypatch.setattr(tally, "_WAITING_WORD_BYTES", 20)
-    chance, running = np.random.default_rng(1), tally.Tally()
+def test_an_accumulator_adds_and_takes_away_exactly(monkeypatch):
+    monkeypatch.setattr(accumulator, "_BUFFERED_KEYS", 20_000)
+    monkeypatch.setattr(accumulator, "_BUFFERED_WORD_BYTES", 20)
+    chance, running = np.random.default_rng(1), accumulator.Accumulator()
     changes = [random_counts(chance, 9_000, -200) for _ in range(10)]
     for number, change in enumerate(changes):
         running.add(change, b"lunch\nword%d\n" % (number // 2))
@@ -58,16 +57,16 @@ def test_a_large_change_adds_up_and_holds_counts_at_zero(held, low):
     assert after.documents().all() and (after.keys[1:] > after.keys[:-1]).all()
 
 
-def test_one_training_gives_the_model_that_instalments_give():
+def test_one_training_gives_the_model_that_write_batches_give():
     count = 3 * (sample.FITTED_A_CLASS + sample.SPARE_A_CLASS)
     ham, spam = (write(Path(name), as_mbox(made_up(size, 60, name))) for name, size in (("a", count), ("b", 300)))
     spamnb("train", ham, spam, "--model", "trained")
     engine = Engine.open("learned")
-    engine.store.write_batch_keys = 1
+    engine._store.instalment_keys = 1
     items = [Item("", raw, "ham") for raw in made_up(count, 60, "a")]
     engine.learn_many(items + [Item("", raw, "spam") for raw in made_up(300, 60, "b")], origin="training")
     trained, learned = (
-        [line for line in export_lines(Engine.open(name)) if "trained_from" not in line][:-1]
+        [line for line in Engine.open(name).admin.export_lines() if "trained_from" not in line][:-1]
         for name in ("trained", "learned")
     )
     assert trained == learned and len(trained) > 100_000

@@ -8,9 +8,7 @@ from scipy.optimize import minimize
 
 from spamnb.bayes import platt
 from spamnb.bayes.calibration import Calibration
-from spamnb.engine import cutoffs
-from spamnb.engine.engine import Engine
-from spamnb.engine.settings import choose
+from spamnb.engine import Engine, choose, cutoffs
 from spamnb.items import Item
 from spamnb.store.metadata import Metadata
 from spamnb.verdict import Cutoffs, logit
@@ -23,20 +21,20 @@ def normal(mean, size, deviation=1.0, seed=0):
 
 
 def fitted(ham, spam, share=0.3):
-    return platt.calibrate(ham, spam, share, platt.USUAL)
+    return platt.calibrate(ham, spam, share, platt.USUAL_PRIOR)
 
 
 def test_the_line_is_the_most_probable_one():
-    ham, spam, belief = normal(-2, 200), normal(1.5, 15), platt.USUAL
+    ham, spam, prior = normal(-2, 200), normal(1.5, 15), platt.USUAL_PRIOR
 
     def loss(line):
-        total = sum(((x - mean) / by) ** 2 / 2 for x, mean, by in zip(line, belief.mean, belief.deviation, strict=True))
-        for scores, target in ((ham, belief.label_noise), (spam, 1 - belief.label_noise)):
+        total = sum(((x - mean) / by) ** 2 / 2 for x, mean, by in zip(line, prior.mean, prior.deviation, strict=True))
+        for scores, target in ((ham, prior.label_noise), (spam, 1 - prior.label_noise)):
             chances = 1 / (1 + np.exp(-(line[0] * scores + line[1])) * 200 / 15)
             total -= (target * np.log(chances) + (1 - target) * np.log1p(-chances)).sum()
         return total
 
-    assert platt.likelihood_ratio_line(ham, spam, belief) == pytest.approx(minimize(loss, [1, 0]).x, abs=1e-3)
+    assert platt.platt_scaling(ham, spam, prior) == pytest.approx(minimize(loss, [1, 0]).x, abs=1e-3)
 
 
 @pytest.mark.parametrize("spam_kept", [1_000, 20_000])
@@ -132,14 +130,14 @@ def test_the_share_of_spam_that_is_expected(prior, trained, later, share):
     for origin, (ham, spam), first in (("training", trained, 0), ("person", later, 1_000)):
         mail = notes("ham", range(first, first + ham)) + notes("spam", range(first, first + spam))
         engine.learn_many(mail, origin=origin, maintain=False)
-    engine.maintain()
-    assert engine.metadata().calibration.spam_share == pytest.approx(share)
+    engine.admin.maintain()
+    assert engine.admin.metadata().calibration.spam_share == pytest.approx(share)
 
 
 def test_scores_on_another_scale_get_their_own_slope():
     engine = Engine.in_memory(choose(alpha=5))
     engine.learn_many(notes("ham", range(200)) + notes("spam", range(200)), origin="training")
-    assert engine.metadata().calibration.slope > 10
+    assert engine.admin.metadata().calibration.slope > 10
     assert [engine.classify(notes(label, [999])[0].raw).label for label in ("ham", "spam")] == ["ham", "spam"]
 
 

@@ -10,8 +10,7 @@ import psutil
 import pytest
 from support import HAM, PHISH, SAMPLE, SPAM, SPAMNB, absent, as_mbox, mail, sizes, spamnb, wait_until, write
 
-from spamnb.engine.engine import Engine
-from spamnb.engine.settings import choose
+from spamnb.engine import Engine, choose
 from spamnb.items import Item
 from spamnb.mail.canonical import canonical, digest
 
@@ -41,7 +40,7 @@ def test_a_message_under_both_labels_is_reported_once_as_ham(known):
     report = engine.learn_many([Item("a", b"lunch", "spam"), Item("b", b"lunch", "ham"), Item("c", b"lunch", "spam")])
     outcome = +report.learned, +report.moved, report.repeated
     assert outcome == {None: ({"ham": 1}, {}, 0), "ham": ({}, {}, 1), "spam": ({}, {"ham": 1}, 0)}[known]
-    assert (engine.sizes(), report.both_labels) == ((1, 0), [("b", "a"), ("b", "c")])
+    assert (engine.admin.sizes(), report.both_labels) == ((1, 0), [("b", "a"), ("b", "c")])
 
 
 def test_the_nightly_job_never_moves_a_corrected_message_back(model):
@@ -54,12 +53,12 @@ def test_the_nightly_job_never_moves_a_corrected_message_back(model):
 def test_train_says_how_many_lessons_it_drops_and_keeps_the_correspondents(model):
     assert "drops" not in spamnb("train", SAMPLE).err
     spamnb("learn", "--spam", PHISH, HAM[0])
-    Engine.open(model).add_correspondents([b"a" * 16])
+    Engine.open(model).record_sent([], marker=b"a" * 16)
     warning = spamnb("train", SAMPLE / "ham", SPAM[0]).err
     assert "drops 61 lessons" in warning and "2 of them taught after" in warning
     assert f"{model}.bak" in warning and "--only-new" in warning
     spamnb("import", "--model", "copy", stdin=spamnb("export").stdout)
-    assert Engine.open("copy").store.snapshot().has_correspondents([b"a" * 16, b"b" * 16]) == [True, False]
+    assert Engine.open("copy")._store.snapshot().has_correspondents([b"a" * 16, b"b" * 16]) == [True, False]
 
 
 def test_an_export_keeps_each_lessons_origin(model):

@@ -6,17 +6,22 @@ from contextlib import closing
 import pytest
 from support import HAM, PHISH, SPAM, mail, records, spamnb, unstamped, write
 
-from spamnb.engine import history as module
-from spamnb.engine.engine import Engine
-from spamnb.engine.history import History
+from spamnb.engine import Engine
+from spamnb.history import HistorySettings
+from spamnb.history import database as module
+from spamnb.mail.email import Email
 from spamnb.verdict import Verdict
 
 CAUGHT = Verdict("spam", 0.999, 7)
 
 
+def open_history(model, wait_seconds=0.25):
+    return module.History(Engine.open(model).admin.companion, HistorySettings(90, wait_seconds), pytest.fail)
+
+
 @pytest.fixture
 def history(model):
-    return History(Engine.open(model), 90)
+    return open_history(model)
 
 
 def age(history, days):
@@ -52,7 +57,7 @@ def test_it_can_be_switched_off(history, tmp_path):
 
 @pytest.mark.parametrize("trouble", ["damaged", "locked", "a folder"])
 def test_a_failure_to_write_holds_up_no_mail(history, trouble):
-    history.verdict(mail("first"), CAUGHT, via="test")
+    history.verdict(Email(mail("first")), CAUGHT)
     with closing(sqlite3.connect(history.path)) as other:
         if trouble == "locked":
             other.execute("BEGIN EXCLUSIVE")
@@ -65,21 +70,21 @@ def test_a_failure_to_write_holds_up_no_mail(history, trouble):
 
 
 def test_it_is_bounded_in_age_and_size(history, monkeypatch):
-    history.verdict(mail("", subject="long forgotten"), CAUGHT, via="test")
+    history.verdict(Email(mail("", subject="long forgotten")), CAUGHT)
     age(history, 91)
     assert history.rows() == []
     monkeypatch.setattr(module, "MOST_ROWS", 3)
-    history.verdict(mail("", subject="new"), CAUGHT, via="test")
+    history.verdict(Email(mail("", subject="new")), CAUGHT)
     assert b"long forgotten" not in history.path.read_bytes()
     for number in range(5):
-        history.verdict(mail("", subject=str(number) * 5_000), CAUGHT, via="test")
+        history.verdict(Email(mail("", subject=str(number) * 5_000)), CAUGHT)
     assert [row.subject for row in history.rows()] == [digit * 200 for digit in "234"]
 
 
 def write_rows(model):
-    history = History(Engine.open(model), 90, wait_seconds=60)
+    history = open_history(model, wait_seconds=60)
     for number in range(50):
-        history.verdict(mail(f"{number}"), CAUGHT, via="test")
+        history.verdict(Email(mail(f"{number}")), CAUGHT)
 
 
 def test_processes_write_at_once(model, history):
@@ -91,12 +96,12 @@ def test_processes_write_at_once(model, history):
 def test_stats_by_week(history):
     caught, wrongly, missed, agreed, quiet = (path.read_bytes() for path in SPAM[:5])
     for raw in (caught, wrongly, agreed):
-        history.verdict(raw, CAUGHT, via="test")
-    history.verdict(missed, Verdict("unsure", 0.5, 0), via="test")
+        history.verdict(Email(raw), CAUGHT)
+    history.verdict(Email(missed), Verdict("unsure", 0.5, 0))
     age(history, 14)
     for raw, label in ((wrongly, "ham"), (missed, "ham"), (missed, "spam"), (agreed, "spam")):
-        history.lesson(raw, label, via="test")
-    history.lesson(quiet, "spam", via="test", origin="automatic")
+        history.lesson(Email(raw), label, "person")
+    history.lesson(Email(quiet), "spam", "automatic")
     weeks = [[week[name] for name in ("judged", "caught", "unsure", "missed", "rescued")] for week in records("stats")]
     assert weeks == [[4, 3, 1, 0, 0], [0] * 5, [0, 0, 0, 1, 1]]
     lines = spamnb("stats").out.splitlines()

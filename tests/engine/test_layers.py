@@ -5,8 +5,9 @@ import pytest
 from support import HAM, PHISH, SAMPLE, SPAM, mail, records, scores, sizes, spamnb, write
 
 from spamnb import Classifier
-from spamnb.engine.engine import Engine
+from spamnb.engine import Engine
 from spamnb.items import Envelope, Item
+from spamnb.mail.email import Email
 
 
 def offer(number, firm="Zephyr Outfitters"):
@@ -48,31 +49,31 @@ def test_a_layer_holds_only_its_own_lessons(model, monkeypatch, way):
 
 def test_a_users_own_label_wins_and_changes_nobody_elses_verdicts(site):
     before = site.classify(SPAM[0].read_bytes())
-    site.learn(SPAM[0].read_bytes(), "ham", user="ada")
-    site.learn(HAM[0].read_bytes(), "spam", user="ada")
+    site.learn(Email(SPAM[0].read_bytes(), Envelope("ada")), "ham")
+    site.learn(Email(HAM[0].read_bytes(), Envelope("ada")), "spam")
     layer = Engine.open("users/ada.joblib")
     for path, label in ((SPAM[0], "ham"), (HAM[0], "spam")):
-        verdict = site.classify(path.read_bytes(), Envelope("ada"))
+        verdict = site.classify(Email(path.read_bytes(), Envelope("ada")))
         assert verdict.label == label and next(layer.classify_many([Item("", path.read_bytes())])).verdict == verdict
     assert before.label == "spam"
-    assert site.classify(SPAM[0].read_bytes(), Envelope("bo")) == site.classify(SPAM[0].read_bytes()) == before
+    assert site.classify(Email(SPAM[0].read_bytes(), Envelope("bo"))) == site.classify(SPAM[0].read_bytes()) == before
 
 
 def test_a_few_lessons_shift_mail_like_them_and_no_other(site):
     for number in (50, 51, 52):
-        assert site.classify(offer(number), Envelope("bo")).label == "spam"
-        site.learn(offer(number), "ham", user="ada")
-    assert site.classify(offer(60), Envelope("ada")).label == "ham"
+        assert site.classify(Email(offer(number), Envelope("bo"))).label == "spam"
+        site.learn(Email(offer(number), Envelope("ada")), "ham")
+    assert site.classify(Email(offer(60), Envelope("ada"))).label == "ham"
     for path in HAM[::6] + SPAM[::6]:
-        assert site.classify(path.read_bytes(), Envelope("ada")).label == site.classify(path.read_bytes()).label
+        assert site.classify(Email(path.read_bytes(), Envelope("ada"))).label == site.classify(path.read_bytes()).label
 
 
 def test_a_layer_follows_its_base(site):
-    site.learn(HAM[0].read_bytes() + b"again", "ham", user="ada")
+    site.learn(Email(HAM[0].read_bytes() + b"again", Envelope("ada")), "ham")
     campaign = [b"Subject: tontine %d\n\nJoin the quokka tontine, payout %d" % (n, n) for n in range(11)]
-    before = site.classify(campaign[0], Envelope("ada"))
+    before = site.classify(Email(campaign[0], Envelope("ada")))
     site.learn_many(Item("", raw, "spam") for raw in campaign[1:])
-    verdict = site.classify(campaign[0], Envelope("ada"))
+    verdict = site.classify(Email(campaign[0], Envelope("ada")))
     assert verdict.log_odds > before.log_odds + 5
     assert verdict.label == "spam" and verdict.log_odds == pytest.approx(site.classify(campaign[0]).log_odds, rel=0.05)
 
@@ -80,22 +81,22 @@ def test_a_layer_follows_its_base(site):
 @pytest.mark.parametrize("options", [["--algorithm=multinomial"], ["--algorithm=bernoulli", "--min-df=2"]])
 def test_a_layer_outlives_a_base_that_is_trained_another_way(site, options):
     for number in (50, 51, 52):
-        site.learn(offer(number), "ham", user="ada")
+        site.learn(Email(offer(number), Envelope("ada")), "ham")
     spamnb("train", SAMPLE, *options)
-    assert site.classify(offer(60), Envelope("ada")).log_odds < min(site.classify(offer(60)).log_odds, 0)
-    assert site.classify(SPAM[0].read_bytes(), Envelope("ada")).label == "spam"
+    assert site.classify(Email(offer(60), Envelope("ada"))).log_odds < min(site.classify(offer(60)).log_odds, 0)
+    assert site.classify(Email(SPAM[0].read_bytes(), Envelope("ada"))).label == "spam"
 
 
 def test_a_full_copy_stands_alone(site, model):
     shutil.copy(model, "users/old.joblib")
-    site.learn(PHISH.read_bytes(), "ham", user="old")
+    site.learn(Email(PHISH.read_bytes(), Envelope("old")), "ham")
     spamnb("train", SAMPLE / "spam", SAMPLE / "ham")
     assert sizes("users/old.joblib") == (61, 100)
-    assert site.classify(offer(60), Envelope("old")) == Engine.open("users/old.joblib").classify(offer(60))
+    assert site.classify(Email(offer(60), Envelope("old"))) == Engine.open("users/old.joblib").classify(offer(60))
 
 
 def test_a_damaged_layer_leaves_the_sites_verdict(site):
     warnings = []
-    site.warn = warnings.append
+    site = Engine.open(site.name, users="users", warn=warnings.append)
     write(Path("users/ada.joblib"), "rubbish")
-    assert site.classify(offer(60), Envelope("ada")) == site.classify(offer(60)) and "ada.joblib" in warnings[0]
+    assert site.classify(Email(offer(60), Envelope("ada"))) == site.classify(offer(60)) and "ada.joblib" in warnings[0]

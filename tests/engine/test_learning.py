@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from support import HAM, PHISH, SAMPLE, SPAM, as_mbox, records, scores, sizes, spamnb, write
 
 from spamnb import Classifier, SpamnbError
-from spamnb.engine.maintenance import export_lines
 from spamnb.store import sample
 
 POOL = [path.read_bytes() for path in HAM[:4] + SPAM[:4]] + [b"bare text", b"!"]
@@ -32,7 +31,9 @@ def test_any_sequence_of_lessons_equals_a_fresh_train(lessons, algorithm):
         labels[index] = label
     remaining = ([POOL[index] for index in labels if labels[index] == label] for label in ("ham", "spam"))
     fresh = Classifier(algorithm=algorithm).train(*remaining)
-    one, other = ([line for line in export_lines(c._ready()) if not line.startswith(UNEQUAL)] for c in (grown, fresh))
+    one, other = (
+        [line for line in c._ready().admin.export_lines() if not line.startswith(UNEQUAL)] for c in (grown, fresh)
+    )
     assert one == other
 
 
@@ -45,7 +46,7 @@ def test_a_model_that_only_grew_has_the_probabilities_of_a_trained_one(classifie
     for label, messages in (("spam", spam), ("ham", ham)):
         for message in messages:
             grown.learn(message, label)
-    assert len(grown._ready().store.snapshot().sample()) == 46
+    assert len(grown._ready()._store.snapshot().sample()) == 46
     assert grown.classify(PHISH.read_bytes()) == Classifier().train(ham, spam).classify(PHISH.read_bytes())
 
 

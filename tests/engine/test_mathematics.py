@@ -7,11 +7,11 @@ import pytest
 from support import HAM, PHISH, SPAM
 
 from spamnb.bayes.calibration import Calibration
-from spamnb.engine import calibration
-from spamnb.engine.engine import Engine
-from spamnb.engine.settings import choose
+from spamnb.engine import Engine, choose
+from spamnb.engine.training import calibration
 from spamnb.items import LABELS, Item
 from spamnb.mail.canonical import canonical, digest
+from spamnb.mail.email import Email
 from spamnb.store.memory import MemoryStore
 from spamnb.store.model import Model
 from spamnb.text.keys import GROUP_WEIGHTS, groups_of
@@ -27,13 +27,13 @@ def trained(**options):
 
 
 def uncalibrated(engine):
-    model = engine.store.snapshot()
+    model = engine._store.snapshot()
     return Engine(MemoryStore(Model.of(model, model.metadata._replace(calibration=Calibration()))))
 
 
 def features(engine, raw):
     """For each group, how often the message holds each key."""
-    matrix = engine.metadata().extractor().extract([canonical(raw)])[0].matrix()
+    matrix = engine.admin.metadata().extractor().extract([Email(raw)])[0].matrix
     groups = {}
     for group, key, times in zip(groups_of(matrix.keys), matrix.keys.tolist(), matrix.occurrences, strict=True):
         groups.setdefault(group, Counter())[key] = int(times)
@@ -103,13 +103,13 @@ def test_the_contributions_are_all_of_the_score(algorithm):
 
 def test_leaving_a_message_out_equals_unlearning_it():
     engine = uncalibrated(trained())
-    model, expected = engine.store.snapshot(), []
+    model, expected = engine._store.snapshot(), []
     for label in LABELS:
         for raw in sorted(MAIL[label], key=lambda raw: digest(canonical(raw))):
-            without = engine.scratch()
+            without = engine.in_memory_copy()
             without.learn_many([Item("", raw)], maintain=False)
             # The shortcut keeps the size of the vocabulary, which only the smoothing uses.
-            totals = without.store.snapshot().totals
+            totals = without._store.snapshot().totals
             totals.vocabulary[:] = model.totals.vocabulary
             expected.append(without.classify(raw).log_odds)
     scores, is_spam = calibration.leave_one_out_scores(model)
@@ -123,9 +123,9 @@ def test_a_large_model_is_calibrated_again_as_it_grows():
 
     engine = Engine.in_memory(choose())
     engine.learn_many(note(label, number) for label in LABELS for number in range(2_600))
-    fits = [engine.metadata().calibration]
+    fits = [engine.admin.metadata().calibration]
     for number in range(60):
         engine.learn_many([note("ham", 3_000 + number)._replace(label="spam")])
-        fits.append(engine.metadata().calibration)
+        fits.append(engine.admin.metadata().calibration)
     assert fits[1] == fits[0] != fits[-1]
     assert fits[-1].sampled_spam_seen > fits[0].sampled_spam_seen

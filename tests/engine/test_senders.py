@@ -1,10 +1,11 @@
 import pytest
 from support import BIN, HAM, PHISH, records, run, spamnb, write
 
-from spamnb.engine.correspondents import record_sent
-from spamnb.engine.engine import Engine
+from spamnb.engine import Engine
 from spamnb.items import Envelope
 from spamnb.lists import Lists
+from spamnb.mail.email import Email
+from spamnb.verdict import Cutoffs
 
 SENT = b"""From: Ada <ada@example.org>
 To: Bo <Bo@example.net>,
@@ -33,12 +34,14 @@ def checked(results):
     return f"Authentication-Results: mx.example.org; {results}\n{RECEIVED}"
 
 
+# Whatever the model makes of these headers, it calls the message spam.
+ALL_IS_SPAM = Cutoffs(ham=0.001, spam=0.01)
+
+
 @pytest.fixture
 def engine(model):
-    engine = Engine.open(model)
-    # Whatever the model makes of these headers, it calls the message spam.
-    engine.cutoffs = engine.cutoffs._replace(ham=0.001, spam=0.01)
-    record_sent(engine, SENT)
+    engine = Engine.open(model, cutoffs=ALL_IS_SPAM)
+    engine.record_sent([Email(SENT)])
     return engine
 
 
@@ -77,15 +80,15 @@ def test_correspondents(engine, sample_model, fields, expected):
 
 
 def test_an_automatic_reply_makes_no_correspondent(engine):
-    record_sent(engine, b"From: ada@example.org\nTo: eve@example.com\nAuto-Submitted: auto-replied\n\nAway\n")
+    engine.record_sent([Email(b"From: ada@example.org\nTo: eve@example.com\nAuto-Submitted: auto-replied\n\nAway\n")])
     assert judged(engine, "From: eve@example.com\n") == UNTOUCHED
 
 
 def test_a_users_correspondents_are_theirs_alone(model, tmp_path):
     engine = Engine.open(model, users=tmp_path / "users")
-    record_sent(engine, SENT, Envelope("ada", recipients=("<Hidden@example.net>",)))
+    engine.record_sent([Email(SENT, Envelope("ada", recipients=("<Hidden@example.net>",)))], user="ada")
     reply = spam("From: hidden@example.net\n" + ANSWERS)
-    assert [engine.classify(reply, Envelope(user)).reason == REPLY[1] for user in ("ada", "cy")] == [True, False]
+    assert [engine.classify(Email(reply, Envelope(user))).reason == REPLY[1] for user in ("ada", "cy")] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -103,9 +106,9 @@ def test_a_users_correspondents_are_theirs_alone(model, tmp_path):
         ("", "bo@example.net", BO + ANSWERS, "spam", "bo@example.net"),
     ],
 )
-def test_the_most_exact_entry_wins(engine, allow, block, fields, label, entry):
-    engine.lists = Lists.of(filter(None, [allow]), filter(None, [block]))
-    verdict, reason = judged(engine, fields)
+def test_the_most_exact_entry_wins(engine, model, allow, block, fields, label, entry):
+    lists = Lists.of(filter(None, [allow]), filter(None, [block]))
+    verdict, reason = judged(Engine.open(model, cutoffs=ALL_IS_SPAM, lists=lists), fields)
     assert (verdict, reason.partition(" is on the ")[0]) == (label, entry)
 
 

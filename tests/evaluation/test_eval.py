@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics as sklearn
 from support import HAM, SAMPLE, SPAM, mail, records, spamnb, write
 
-from spamnb.engine.engine import Classified
+from spamnb.engine import Classified
 from spamnb.evaluation import corpus_index, metrics, splits
 from spamnb.items import Item
 from spamnb.verdict import Cutoffs

@@ -153,8 +153,8 @@ def test_a_harmless_attachment_does_not_outvote_the_body():
 
 def test_simple_mail_imports_no_reader():
     code = (
-        "import sys; from spamnb.text.extractor import Extractor\n"
-        "assert not Extractor(2, 'mail').extract([sys.stdin.buffer.read()])[1]\n"
+        "import sys; from spamnb.text.extractor import Extractor; from spamnb.mail.email import Email\n"
+        "assert not Extractor(2, 'mail').extract([Email(sys.stdin.buffer.read())])[1]\n"
         "print({'tinycss2', 'cssselect2', 'publicsuffixlist', 'subprocess', 'email'} & set(sys.modules))"
     )
     page = "<style>a:hover,.b p{color:red} p{color:#333}</style><p style='font-family:\"A\"'><a href=//example.org>x"

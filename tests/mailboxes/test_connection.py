@@ -4,7 +4,7 @@ import socket
 import pytest
 from support import ROOT
 
-from spamnb.engine.engine import Engine
+from spamnb.engine import Engine
 from spamnb.mailboxes import outages, state
 from spamnb.mailboxes.imap import connection
 from spamnb.mailboxes.imap.account import Account

@@ -9,7 +9,7 @@ from dovecot import JUNK
 from owners import DELETED, FLAGGED, FORGED, REPLY, SEEN, SENT, events, fresh, with_fields, with_last_field
 from support import HAM, PHISH, SPAM, mail, records, sizes, spamnb, write
 
-from spamnb.engine.engine import Engine
+from spamnb.engine import Engine
 from spamnb.mail.canonical import canonical, digest
 
 UNSURE = b"Subject: zzqx\n\nqqzzv\n"

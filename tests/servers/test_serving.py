@@ -12,8 +12,10 @@ import pytest
 from daemon import EVERY_LISTENER, HAM_RAW, LOOPBACK, SPAM_RAW, MailServer, header, packet, request
 from support import mail, records, sizes, spamnb, wait_until, write
 
-from spamnb.servers import quick
+from spamnb.engine import Engine
+from spamnb.servers import jobs
 from spamnb.util import files
+from spamnb.util.cpu_limit import CpuTimeout
 
 PROTOCOLS = ("milter", "http", "spamd")
 LARGE_SPAM = SPAM_RAW + b"\n" * 100_000
@@ -107,12 +109,12 @@ def test_a_message_that_may_be_slow_delays_no_other(serve, slow):
     assert b"probability=" in waiting.result()
 
 
-def test_a_worker_gives_up_a_message_that_proves_slow_and_a_helper_judges_it(serve, classifier):
+def test_a_worker_gives_up_a_message_that_proves_slow_and_a_helper_judges_it(serve, model, classifier):
     raw = mail("<style>" + "*{color:red}" * 2_000 + "</style>" + "<b>x" * 4_000, kind="text/html")
-    assert quick.looks_quick(raw)
-    with pytest.raises(quick.NotQuick), quick.briefly(0.001):
+    assert jobs.looks_quick(raw)
+    with pytest.raises(CpuTimeout):
         for _ in range(100):
-            classifier.classify(raw)
+            Engine.open(model).explain(raw, cpu_seconds=0.001)
     reply = serve("--http", LOOPBACK).http("/classify", raw)[1]
     assert reply["log_odds"] == pytest.approx(classifier.classify(raw).log_odds)
 

@@ -9,7 +9,7 @@ from support import HAM, ROOT, SPAM, mail, records, scores, sizes, spamnb, write
 
 from spamnb import Classifier
 from spamnb.mail.bare_text import MARK, read_as
-from spamnb.mail.canonical import canonical
+from spamnb.mail.email import Email
 from spamnb.mail.message import parse
 
 OFFER = "WIN a free prize, claim your cash reward now"
@@ -28,7 +28,7 @@ FORMS = {
 
 
 def seen(raw, kind="auto"):
-    message = parse(canonical(read_as(raw, kind)))
+    message = parse(Email(read_as(raw, kind)))
     return f"{message.subject} {message.text}"
 
 

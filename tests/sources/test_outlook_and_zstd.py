@@ -6,6 +6,7 @@ from made_files import compound_file, outlook_message
 from support import HAM, PHISH, as_mbox, scores, write
 
 from spamnb.mail.canonical import canonical
+from spamnb.mail.email import Email
 from spamnb.mail.message import parse
 from spamnb.sources.reader import read
 from spamnb.sources.request import Source, TableOptions
@@ -21,7 +22,7 @@ def found(path):
 
 def test_an_outlook_message_that_never_travelled(tmp_path):
     (item,) = found(write(tmp_path / "folder/a.MSG", DRAFT).parent)
-    message = parse(canonical(item.raw))
+    message = parse(Email(item.raw))
     assert (message.subject, message.text) == ("Prüfung", "plain words")
     assert b"ada@example.org" in dict(message.headers)[b"from"]
     assert message.parts[-1][2] == "a b.txt"
@@ -30,7 +31,7 @@ def test_an_outlook_message_that_never_travelled(tmp_path):
 def test_an_outlook_message_keeps_its_header_but_not_its_old_mime_form(tmp_path):
     header = "Received: from a\r\n\tby b\r\nContent-Type: multipart/mixed;\r\n boundary=x\r\nReceived: by c\r\n"
     content = outlook_message({HEADERS: header, BODY: "twin", HTML: "<p>café".encode("cp1252"), CODE_PAGE: 1252})
-    message = parse(canonical(found(write(tmp_path / "a.msg", content))[0].raw))
+    message = parse(Email(found(write(tmp_path / "a.msg", content))[0].raw))
     assert message.text.split() == ["café"]
     assert [value for name, value in message.headers if name == b"received"] == [b" from a\n\tby b", b" by c"]
 

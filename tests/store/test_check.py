@@ -10,8 +10,7 @@ import joblib
 import pytest
 from support import PHISH, ROOT, scores, sizes, spamnb
 
-from spamnb.engine import maintenance
-from spamnb.engine.engine import Engine
+from spamnb.engine import Engine
 from spamnb.errors import ModelError
 from spamnb.items import Item
 from spamnb.store.file import format1, journal
@@ -27,7 +26,7 @@ def flip(path, place, whole):
 
 def learned(path):
     """Without the words' spellings."""
-    lines = maintenance.export_lines(Engine.open(path))
+    lines = Engine.open(path).admin.export_lines()
     return [tuple(line.split()[:6]) for line in lines if line.startswith(("feature", "message"))]
 
 
@@ -42,11 +41,11 @@ def lessons(model):
 def test_check_finds_a_flipped_byte_anywhere_and_no_verdict_rests_on_one():
     path, engine = Path("m"), Engine.open("m")
     engine.learn_many([Item("", b"lunch", "ham"), Item("", b"win", "spam")])
-    engine.add_correspondents([b"a" * 16])
-    engine.store.admin.compact()
+    engine.record_sent([], marker=b"a" * 16)
+    engine._store.compact()
     engine.learn_many([Item("", b"win lunch", "spam")], maintain=False)
     whole, verdict = path.read_bytes(), engine.classify(b"win lunch now")
-    assert not engine.store.admin.check().damage
+    assert not engine._store.check().damage
     for place in range(len(whole)):
         flip(path, place, whole)
         findings = open_store(path).admin.check()
@@ -120,15 +119,15 @@ SPOILED = [
 @pytest.mark.parametrize(("name", "value"), SPOILED, ids=ascii)
 def test_no_way_in_takes_a_value_that_spamnb_could_not_have_written(model, name, value):
     before = model.read_bytes()
-    lines = [*maintenance.export_lines(Engine.open(model)), f"state\t{name}\t{json.dumps(value)}\n"]
+    lines = [*Engine.open(model).admin.export_lines(), f"state\t{name}\t{json.dumps(value)}\n"]
     with pytest.raises(ModelError, match=name):
-        maintenance.import_lines(lines, "export", Engine.open(model))
+        Engine.open(model).admin.import_lines(lines, "export")
     assert list(model.parent.iterdir()) == [model] and model.read_bytes() == before
     record = joblib.load(ROOT / "tests/data/format-1.joblib") | {name: value}
     del record["checksum"]
     Path("old").write_bytes(pickle.dumps(record | {"checksum": format1._checksum(record)}, 4))
     with pytest.raises(ModelError, match="damaged"):
-        Engine.open("old").sizes()
+        Engine.open("old").admin.sizes()
 
 
 @pytest.mark.parametrize(

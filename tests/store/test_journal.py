@@ -14,11 +14,11 @@ import joblib
 import pytest
 from support import HAM, PHISH, SPAM, mail, sizes, spamnb, wait_until
 
-from spamnb.engine.engine import Engine
-from spamnb.engine.maintenance import export_lines
+from spamnb.engine import Engine
 from spamnb.errors import DamagedModelError
 from spamnb.items import Item
 from spamnb.mail.canonical import canonical, digest
+from spamnb.mail.email import Email
 from spamnb.store.file import blocks, format2, journal, tables
 from spamnb.store.interface import verify
 from spamnb.store.locations import open_store
@@ -32,7 +32,7 @@ def teach(path, *numbers, label="spam"):
 
 
 def learned(path):
-    return [line for line in export_lines(Engine.open(path)) if line.startswith(("feature", "message"))]
+    return [line for line in Engine.open(path).admin.export_lines() if line.startswith(("feature", "message"))]
 
 
 @pytest.fixture(params=["small", "large"])
@@ -107,7 +107,7 @@ def test_a_file_cut_at_each_byte_of_its_tail_holds_whole_lessons(model):
     whole = model.read_bytes()
     for size in range(ends[-1], ends[0] - 1, -1):
         os.truncate(model, size)
-        assert Engine.open(model).sizes() == (60, 59 + sum(end <= size for end in ends))
+        assert Engine.open(model).admin.sizes() == (60, 59 + sum(end <= size for end in ends))
     for tail in (
         whole[ends[0] : ends[1] - 1],
         bytes(999),
@@ -159,23 +159,23 @@ def test_an_unlearned_message_leaves_no_word_in_the_file(model):
 
 def test_single_lessons_leave_the_upkeep_to_another_process(model):
     Engine.open(model).learn_many(Item("", b"filler %d" % n, ("ham", "spam")[n % 2]) for n in range(100))
-    fitted = Engine.open(model).metadata().calibration
+    fitted = Engine.open(model).admin.metadata().calibration
     with files.locked(model, suffix=".maintenance.lock"):
         for path in SPAM[:5]:
             spamnb("learn", "--ham", path)
-        assert Engine.open(model).metadata().calibration == fitted
+        assert Engine.open(model).admin.metadata().calibration == fitted
     spamnb("learn", "--ham", SPAM[5])
-    wait_until(lambda: Engine.open(model).metadata().lessons_since_fit == 0)
-    assert Engine.open(model).metadata().calibration != fitted
+    wait_until(lambda: Engine.open(model).admin.metadata().lessons_since_fit == 0)
+    assert Engine.open(model).admin.metadata().calibration != fitted
     wait_until(lambda: list(model.parent.glob("model.*")) == [model])
 
 
 # Learns and folds for ever in a forked child, which the test kills; so each round costs no start of Python.
 _LEARNER = """
 import itertools, os, sys
-from spamnb.engine.engine import Engine
+from spamnb.engine import Engine
 from spamnb.items import Item
-import spamnb.engine.trainer
+import spamnb.engine.training.trainer
 for turn in sys.stdin:
     if child := os.fork():
         os.waitpid(child, 0)
@@ -187,7 +187,7 @@ for turn in sys.stdin:
         engine.learn_many([Item("", b"lesson %d" % number, "spam")], maintain=False)
         os.write(1, b"%d\\n" % number)
         if number % 3 == 1:
-            engine.store.admin.compact()
+            engine._store.compact()
 """
 
 
@@ -214,9 +214,9 @@ def test_a_hundred_writers_beside_readers(model):
         engine = Engine.open(model)
         engine.learn_many([Item("", b"shared lesson %d" % number, "spam")], maintain=False)
         if number % 10 == 0:
-            with engine.store.admin.try_lock() as is_ours:
+            with engine._store.maintenance_turn() as is_ours:
                 if is_ours:
-                    engine.store.admin.compact()
+                    engine._store.compact()
 
     def read():
         store = open_store(model)
@@ -227,8 +227,8 @@ def test_a_hundred_writers_beside_readers(model):
             if all(writer.done() for writer in writers):
                 return
 
-    extractor = Engine.open(model).metadata().extractor()._replace(features="words")
-    key = extractor.extract([b"lesson"])[0].matrix().keys
+    extractor = Engine.open(model).admin.metadata().extractor()._replace(features="words")
+    key = extractor.extract([Email(b"lesson")])[0].matrix.keys
     before = open_store(model).snapshot().look_up(key).document_frequency[1, 0]
     with ThreadPoolExecutor(103) as pool:
         writers = [pool.submit(write, number) for number in range(100)]
@@ -241,10 +241,10 @@ def test_folding_in_pieces_gives_the_same_model(model, monkeypatch):
     engine = Engine.open(model)
     engine.learn_many([Item("", path.read_bytes()) for path in HAM[:20] + SPAM[:20]], maintain=False)
     engine.learn_many([Item("", PHISH.read_bytes(), "spam")], maintain=False)
-    expected = list(export_lines(engine))
+    expected = list(engine.admin.export_lines())
     monkeypatch.setattr(tables, "PIECE_FEATURES", blocks.BLOCK_ROWS)
-    engine.store.admin.compact()
-    assert list(export_lines(Engine.open(model))) == expected and not engine.store.admin.check().damage
+    engine._store.compact()
+    assert list(Engine.open(model).admin.export_lines()) == expected and not engine._store.check().damage
 
 
 def test_damage_to_a_block_names_the_file_and_the_remedy(model):

@@ -10,7 +10,8 @@ import joblib
 import pytest
 from support import HAM, PHISH, ROOT, SAMPLE, SPAM, mail, scores, sizes, spamnb, unstamped
 
-from spamnb.engine.engine import Engine
+from spamnb.engine import Engine
+from spamnb.mail.email import Email
 
 GOLDEN = ROOT / "tests" / "data"
 
@@ -38,9 +39,9 @@ def test_the_golden_model_keeps_its_scores_and_can_unlearn(name, source):
     spamnb("learn", "--spam", "--model", "m", stdin=b"lottery")
     spamnb("unlearn", SAMPLE, "--model", "m")
     engine = Engine.open("m")
-    left = engine.metadata().extractor().extract([b"lunch", b"lottery"])[0].matrix().keys
-    assert engine.store.snapshot().counts().keys.tolist() == left.tolist()
-    assert engine.metadata().feature_version == int(name.split("-")[1])
+    left = engine.admin.metadata().extractor().extract([Email(b"lunch"), Email(b"lottery")])[0].matrix.keys
+    assert engine._store.snapshot().counts().keys.tolist() == left.tolist()
+    assert engine.admin.metadata().feature_version == int(name.split("-")[1])
 
 
 def test_a_save_reaches_the_disk_before_its_name_does(classifier, tmp_path, monkeypatch):

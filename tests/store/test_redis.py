@@ -10,11 +10,10 @@ import pytest
 import redis_server
 from support import HAM, PHISH, SPAM, mail
 
-from spamnb.engine.correspondents import record_sent
-from spamnb.engine.engine import Engine
-from spamnb.engine.settings import choose
+from spamnb.engine import Engine, choose
 from spamnb.errors import DamagedModelError, ModelError, UnreachableError
 from spamnb.items import Envelope, Item
+from spamnb.mail.email import Email
 from spamnb.store import sample
 from spamnb.store.export import export_lines
 from spamnb.store.locations import open_store
@@ -42,7 +41,7 @@ def taught(url, items=MAIL, **options):
 def trained(items):
     engine = Engine.in_memory(choose())
     engine.learn_many(items, origin="training")
-    return engine.store.snapshot()
+    return engine._store.snapshot()
 
 
 def lines(snapshot, *kinds):
@@ -97,12 +96,12 @@ def test_a_verdict_takes_two_round_trips_and_is_the_files(server, tmp_path, user
     with relayed(server) as relay:
         engines = taught(relay.url, users=relay.url), taught(tmp_path / "model", users=tmp_path)
         for engine in engines:
-            engine.learn(RAW, "ham", user="ada")
-            record_sent(engine, sent, Envelope(user="ada"))
-            record_sent(engine, sent)
+            engine.learn(Email(RAW, Envelope("ada")), "ham")
+            engine.record_sent([Email(sent, Envelope(user="ada"))], user="ada")
+            engine.record_sent([Email(sent)])
         for raw in (letter, RAW):
             relay.trips = 0
-            on_redis, on_file = (engine.explain(raw, Envelope(user=user)) for engine in engines)
+            on_redis, on_file = (engine.explain(Email(raw, Envelope(user=user))) for engine in engines)
             assert (relay.trips, on_redis) == (2, on_file)
     assert server.client.exists("spamnb:user:ada:ledger", "spamnb:user:ada:correspondents") == 2
 
@@ -119,7 +118,7 @@ def test_a_retry_after_a_lost_reply_counts_once(server):
 
 def test_an_export_is_of_one_moment_while_others_learn_and_unlearn(server, monkeypatch):
     writer = taught(server.url, MAIL[:40])
-    before, reader = lines(writer.store.snapshot()), open_store(server.url).snapshot()
+    before, reader = lines(writer._store.snapshot()), open_store(server.url).snapshot()
     lessons = [*MAIL[40:], *(item._replace(label=label) for item in MAIL[:10] for label in ("spam", None))]
     pages = reader._pages
 
@@ -132,13 +131,13 @@ def test_an_export_is_of_one_moment_while_others_learn_and_unlearn(server, monke
     monkeypatch.setattr(snapshots, "FIELDS_AT_ONCE", 200)
     monkeypatch.setattr(reader, "_pages", interrupted)
     assert lines(reader) == before and not lessons
-    keys = writer.store.snapshot().counts().keys
+    keys = writer._store.snapshot().counts().keys
     assert all(map(np.array_equal, reader.look_up(keys), trained(MAIL[:40]).look_up(keys)))
 
 
 def test_a_reader_that_fell_too_far_behind_says_so(server):
     engine = taught(server.url, MAIL[1:])
-    stale = engine.store.snapshot()
+    stale = engine._store.snapshot()
     engine.learn(MAIL[0].raw, "ham")
     undo_keys = server.client.keys("spamnb:undo:*")
     assert undo_keys and all(0 < server.client.ttl(key) <= 600 for key in undo_keys)
@@ -171,8 +170,8 @@ def test_a_writer_that_lost_its_turn_overwrites_no_lesson(server):
         return trained(MAIL[:4])
 
     with pytest.raises(ModelError, match="not replaced"):
-        engine.store.admin.replace(overtaken)
-    assert engine.sizes() == (30, 30) and not server.client.keys("spamnb:new:*")
+        engine._store.replace(overtaken)
+    assert engine.admin.sizes() == (30, 30) and not server.client.keys("spamnb:new:*")
 
 
 def test_the_sample_is_trimmed_and_unlearned_words_go(server, monkeypatch):
@@ -185,20 +184,20 @@ def test_the_sample_is_trimmed_and_unlearned_words_go(server, monkeypatch):
     for label, is_stored in (("ham", True), (None, False)):
         engine.learn(mail("zanzibarish"), label)
         assert (b"zanzibarish" in server.client.hvals("spamnb:words")) == is_stored
-    assert not engine.store.admin.check().damage
+    assert not engine._store.check().damage
 
 
 def test_a_transaction_is_one_step_or_none(server):
     engine = Engine.open(server.url)
-    with engine.all_or_nothing() as trial:
+    with engine.transaction() as trial:
         trial.learn_many(MAIL[:10], origin="training")
-    with suppress(KeyError), engine.all_or_nothing() as trial:
+    with suppress(KeyError), engine.transaction() as trial:
         trial.learn_many(MAIL[10:20])
         raise KeyError
-    assert lines(engine.store.snapshot()) == lines(trained(MAIL[:10]))
-    with engine.all_or_nothing() as trial:
-        trial.store.admin.replace(lambda: Model.of(trained(MAIL[4:16])))
-    assert lines(engine.store.snapshot()) == lines(trained(MAIL[4:16])) and not engine.store.admin.check().damage
+    assert lines(engine._store.snapshot()) == lines(trained(MAIL[:10]))
+    with engine.transaction() as trial:
+        trial._store.replace(lambda: Model.of(trained(MAIL[4:16])))
+    assert lines(engine._store.snapshot()) == lines(trained(MAIL[4:16])) and not engine._store.check().damage
 
 
 @pytest.mark.parametrize("part", ["counts", "version", "head"])
@@ -213,14 +212,14 @@ def test_an_evicted_key_is_damage_and_not_an_empty_model(server, part):
 
 def test_a_full_redis_refuses_a_change_whole(server):
     engine = taught(server.url, MAIL[:20])
-    before = lines(engine.store.snapshot())
+    before = lines(engine._store.snapshot())
     server.client.config_set("maxmemory", server.client.info()["used_memory"] + 100_000)
     with pytest.raises(ModelError, match="maxmemory"):
-        engine.store.admin.replace(lambda: trained(MAIL))
+        engine._store.replace(lambda: trained(MAIL))
     server.client.config_set("maxmemory", 1)
     with pytest.raises(ModelError, match="maxmemory"):
         engine.learn(RAW, "spam")
-    assert lines(engine.store.snapshot()) == before and engine.classify(RAW)
+    assert lines(engine._store.snapshot()) == before and engine.classify(RAW)
 
 
 def test_after_a_timeout_the_next_messages_do_not_wait(server, monkeypatch):
@@ -229,7 +228,7 @@ def test_after_a_timeout_the_next_messages_do_not_wait(server, monkeypatch):
     server.process.send_signal(signal.SIGSTOP)
     with pytest.raises(UnreachableError, match="Timeout"):
         engine.classify(RAW)
-    next_try = engine.store._server._next_try
+    next_try = engine._store._server._next_try
     server.process.send_signal(signal.SIGCONT)
     monkeypatch.setattr("time.monotonic", lambda: next_try - 0.5)
     with pytest.raises(UnreachableError):

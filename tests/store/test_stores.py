@@ -9,8 +9,7 @@ from support import HAM, SPAM
 
 from spamnb.bayes.calibration import Calibration
 from spamnb.bayes.counts import Counts
-from spamnb.engine.engine import Engine
-from spamnb.engine.settings import choose
+from spamnb.engine import Engine, choose
 from spamnb.errors import MissingModelError
 from spamnb.items import Item
 from spamnb.store.export import export_lines
@@ -119,9 +118,9 @@ def test_a_replaced_model_is_seen_whole(connect):
     store.apply(lesson(ONE, None, AS_HAM, [0]))
     before = learned(reader)
     assert store.admin.replace(lambda: None) == [] and learned(reader) == before
-    store.admin.replace(trained.store.snapshot)
-    assert list(export_lines(reader.snapshot())) == list(export_lines(trained.store.snapshot()))
-    assert all(map(np.array_equal, reader.snapshot().totals, Model.of(trained.store.snapshot()).totals))
+    store.admin.replace(trained._store.snapshot)
+    assert list(export_lines(reader.snapshot())) == list(export_lines(trained._store.snapshot()))
+    assert all(map(np.array_equal, reader.snapshot().totals, Model.of(trained._store.snapshot()).totals))
 
 
 def test_writers_that_overlap_count_each_message_once(connect):
@@ -134,9 +133,9 @@ def test_writers_that_overlap_count_each_message_once(connect):
         assert sum(pool.map(learn, range(3))) == len(MAIL)
     fresh = Engine.in_memory(choose())
     fresh.learn_many(MAIL, origin="training")
-    assert learned(connect()) == learned(fresh.store)
+    assert learned(connect()) == learned(fresh._store)
     connect().admin.compact()
-    assert learned(connect()) == learned(fresh.store)
+    assert learned(connect()) == learned(fresh._store)
 
 
 def test_correspondents_are_known_before_and_after_compaction(connect):

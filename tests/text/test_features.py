@@ -8,7 +8,7 @@ from reading import html, names, words
 from support import HAM, PHISH, SPAM, mail, multipart
 
 import spamnb
-from spamnb.mail.canonical import canonical
+from spamnb.mail.email import Email
 from spamnb.mail.message import parse
 from spamnb.text import build_vocabulary, normalise, tokenise, vectorise
 
@@ -91,14 +91,14 @@ def test_one_message_leaves_nothing_for_the_next(unfinished):
 
 def test_parsing_leaves_no_garbage_to_hold_large_parts():
     raw = multipart("mixed", "\none", "Content-Type: text/html\n\n<p>two")
-    parse(raw)
+    parse(Email(raw))
     gc.collect()
-    parse(raw)
+    parse(Email(raw))
     assert gc.collect() == 0
 
 
 def test_a_character_split_over_encoded_words_is_whole():
-    assert parse(mail("", subject="=?utf-8?b?5YWN6A==?= =?utf-8?b?tLk=?=")).subject == "免费"
+    assert parse(Email(mail("", subject="=?utf-8?b?5YWN6A==?= =?utf-8?b?tLk=?="))).subject == "免费"
 
 
 def test_mail_features():
@@ -159,7 +159,7 @@ def test_transfer_encoding_and_line_ending_change_nothing():
 @pytest.mark.parametrize("options", [{}, {"min_df": 3}])
 def test_the_pipeline_and_estimators_give_the_command_lines_scores(name, options):
     def tokens(path):
-        message = parse(canonical(path.read_bytes()))
+        message = parse(Email(path.read_bytes()))
         return tokenise(f"{message.subject} {message.text}", {"the", "you"})
 
     documents = [tokens(path) for path in HAM + SPAM[:40]]

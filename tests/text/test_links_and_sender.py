@@ -4,6 +4,7 @@ from reading import html, message, named, names
 from support import HAM, SPAM, mail
 
 from spamnb.mail.authentication import receiver_results
+from spamnb.mail.email import Email
 from spamnb.mail.sites import site
 from spamnb.text.extractor import Extractor
 from spamnb.text.keys import OPENING, groups_of
@@ -121,7 +122,7 @@ def test_only_the_receivers_authentication_counts(headers):
 
 def test_version_2_adds_groups_and_keeps_the_keys_of_version_1():
     messages = [path.read_bytes() for path in HAM + SPAM]
-    old, new = (Extractor(version, "mail").extract(messages)[0].matrix().keys for version in (1, 2))
+    old, new = (Extractor(version, "mail").extract(list(map(Email, messages)))[0].matrix.keys for version in (1, 2))
     assert list(old) == list(new[groups_of(new) <= OPENING])
     assert len(new) > len(old)
 

@@ -17,9 +17,7 @@ from spamnb.util.display import counted, printable
 
 if TYPE_CHECKING:
     from spamnb.config import Config
-    from spamnb.engine.engine import Engine
-    from spamnb.engine.maintenance import Saved
-    from spamnb.engine.report import Report
+    from spamnb.engine import Engine, Report, Saved
 
 T = TypeVar("T")
 CutoffFlags = tuple[float | None, ...]
@@ -32,20 +30,30 @@ _MOST_LISTED = 50
 
 
 def open_engine(
-    model: str | None, cutoffs: CutoffFlags | None = None, *, config: "Config | None" = None, users: str | None = None
+    model: str | None,
+    cutoffs: CutoffFlags | None = None,
+    *,
+    config: "Config | None" = None,
+    keeps_history: bool = False,
+    **options: Any,
 ) -> "Engine":
-    """The engine that the flags, the environment and the settings file name. Only verdicts need `cutoffs`."""
+    """The engine that the flags, the environment and the settings file name.
+
+    Only verdicts need `cutoffs`. With `keeps_history`, the engine keeps one. Other options go to `Engine.open`.
+    """
     from spamnb.config import Config
-    from spamnb.engine.engine import Engine
+    from spamnb.engine import Engine
+    from spamnb.history import HistorySettings
 
     config = config or Config()
     context = click.get_current_context(silent=True)
-    base = config.base_path(context.meta.get("base") if context else None)
-    engine = Engine.open(config.model_path(model), base=base, users=users)
-    engine.warn = lambda text: warn(f"warning: {text}")
+    chosen: dict[str, Any] = {"warn": lambda text: warn(f"warning: {text}")}
     if cutoffs is not None:
-        engine.cutoffs, engine.lists = config.cutoffs(*cutoffs), config.lists()
-    return engine
+        chosen |= {"cutoffs": config.cutoffs(*cutoffs), "lists": config.lists()}
+    if keeps_history:
+        chosen["history"] = HistorySettings(config.history_days())
+    base = config.base_path(context.meta.get("base") if context else None)
+    return Engine.open(config.model_path(model), base=base, **chosen | options)
 
 
 def tell_saved(saved: "Saved") -> None:

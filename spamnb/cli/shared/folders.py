@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from spamnb.cli.shared import common
@@ -13,7 +14,7 @@ from spamnb.sources.takeout import SentSkip
 from spamnb.util.display import counted
 
 if TYPE_CHECKING:
-    from spamnb.engine.engine import Engine
+    from spamnb.engine import Engine
 
 
 class FolderLog:
@@ -41,14 +42,9 @@ class FolderLog:
             common.say(f"{names.folder_name(folder)}: taken for {label} ({counted(number, 'message')})")
 
     def record_sent(self, engine: "Engine") -> None:
-        from spamnb.engine.correspondents import digests_of
+        """Teach the engine whom the sent mail that was left out went to."""
+        from spamnb.mail.email import Email
 
-        found: set[bytes] = set()
-        for header in self._sent_headers:
-            found |= digests_of(header)
-        for source in self._sent_files:
-            for item in common.read([source], {}, labelled=False):
-                if isinstance(item, Item):
-                    found |= digests_of(item.raw)
-        if found:
-            engine.add_correspondents(found)
+        read = (item for source in self._sent_files for item in common.read([source], {}, labelled=False))
+        sent = chain(self._sent_headers, (item.raw for item in read if isinstance(item, Item)))
+        engine.record_sent(map(Email, sent))

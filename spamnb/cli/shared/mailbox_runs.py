@@ -6,15 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from spamnb.cli.history import open_history
 from spamnb.cli.shared import common
 from spamnb.cli.shared.base import warn
 from spamnb.cli.shared.mailbox_options import SweepFlags
 from spamnb.config import Config
-from spamnb.engine.engine import Engine
-from spamnb.engine.history import About, History
+from spamnb.engine import Engine
 from spamnb.errors import MissingModelError, SpamnbError
 from spamnb.items import Skip
+from spamnb.mail.email import Email
 from spamnb.mailboxes import quiet
 from spamnb.mailboxes.lessons import Lesson
 from spamnb.mailboxes.mailbox import Folder, Mailbox
@@ -28,10 +27,9 @@ _SUBJECT_CHARACTERS = 60
 
 
 def train(mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limit: int) -> None:
-    from spamnb.engine import maintenance
     from spamnb.mailboxes.train import learn_folders
 
-    visit = Visit(mailbox, choices, state, engine, open_history(engine))
+    visit = Visit(mailbox, choices, state, engine)
     for name in sorted(visit.roles.found):
         common.say(f"{name}: taken for {visit.roles.taken_for(name)}")
     sent = learn_folders(visit, limit, common.with_progress)
@@ -42,7 +40,7 @@ def train(mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limi
     if sent:
         common.say(f"Took correspondents from {counted(sent, 'sent message')}")
     if learned.total():
-        common.tell_saved(maintenance.status(engine))
+        common.tell_saved(engine.admin.status())
 
 
 class Sweeper:
@@ -50,19 +48,18 @@ class Sweeper:
         try:
             engine.require_model()
         except MissingModelError:
-            if engine.store.exists() or engine.models.base():
+            if engine.admin.exists() or engine.admin.has_base():
                 raise
-            raise MissingModelError(f"there is no model at {engine.store.name}: run '{how_to_train}' first") from None
+            raise MissingModelError(f"there is no model at {engine.name}: run '{how_to_train}' first") from None
         self._engine, self._choices, self._flags = engine, choices, flags
-        self._history = History(engine, 0) if flags.dry_run or flags.no_history else open_history(engine)
         self._quiet_days = _quiet_days(flags, Config())
         self._warned: set[str] = set()
 
     def sweep(self, mailbox: Mailbox, state: State) -> Folder:
         """Returns the inbox as it was found."""
         dry_run, warned_before = self._flags.dry_run, self._warned
-        engine = self._engine.scratch() if dry_run else self._engine
-        sweep = Sweep(Visit(mailbox, self._choices, state, engine, self._history), self._quiet_days)
+        engine = self._engine.in_memory_copy() if dry_run else self._engine
+        sweep = Sweep(Visit(mailbox, self._choices, state, engine), self._quiet_days)
         self._warned = set()
         tally = self._tell(sweep.plan(), warned_before)
         tally += self._tell(state.planned() if dry_run else sweep.move(), warned_before)
@@ -87,7 +84,7 @@ class Sweeper:
                 self._warned.add(text)
             elif isinstance(event, Lesson):
                 tally[event.origin] += 1
-                subject = About.of(event.mail.raw, event.mail.digest).subject
+                subject = Email(event.mail.raw).header_text(b"subject")
                 _say(f"{would}learn as {event.label}", event.mail.source, subject, event.reason)
             elif isinstance(event, Decision):
                 tally["judged"] += 1

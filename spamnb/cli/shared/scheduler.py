@@ -17,7 +17,7 @@ def option(command: Function) -> Function:
             return command(**values)
         if values["jobs"]:
             raise click.UsageError("--jobs is for this machine's cores, so it cannot go with --scheduler.")
-        from spamnb.engine.cluster import connected
+        from spamnb.util.cluster import connected
 
         with connected(scheduler):
             return command(**values)

@@ -27,7 +27,7 @@ def page(service: Service) -> bytes:
 
 class _Figures(Collector):
     def __init__(self, service: Service) -> None:
-        self._total, self._engine = service.counters.total, service.books.engine
+        self._total, self._engine = service.counters.total, service.engine
 
     def collect(self) -> Iterator[Metric]:
         yield self._counter("verdicts", "Messages judged.", "verdict", {name: name for name in VERDICTS})
@@ -60,9 +60,9 @@ class _Figures(Collector):
 
     def _model(self) -> Iterator[Metric]:
         messages = GaugeMetricFamily("spamnb_model_messages", "Messages in the site's model.", labels=["label"])
-        for label, size in zip(LABELS, self._engine.sizes(), strict=True):
+        for label, size in zip(LABELS, self._engine.admin.sizes(), strict=True):
             messages.add_metric([label], size)
         yield messages
-        yield GaugeMetricFamily("spamnb_model_bytes", "The size of the site's model.", self._engine.store.admin.size())
-        if modified := self._engine.store.admin.modified():
+        yield GaugeMetricFamily("spamnb_model_bytes", "The size of the site's model.", self._engine.admin.size())
+        if modified := self._engine.admin.modified():
             yield GaugeMetricFamily("spamnb_model_age_seconds", "Since it last changed.", time.time() - modified)

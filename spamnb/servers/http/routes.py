@@ -93,7 +93,7 @@ def as_json(record: dict[str, Any]) -> Reply:
 
 def _health(service: Service) -> dict[str, Any]:
     try:
-        ham, spam = service.books.engine.sizes()
+        ham, spam = service.engine.admin.sizes()
     except Exception as error:
         raise refusal_for(error) from None
     return {"status": "ok", "version": __version__, "ham": ham, "spam": spam}

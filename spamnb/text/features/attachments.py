@@ -6,12 +6,12 @@ It is a group of its own with a small weight, so that a harmless attachment cann
 from collections.abc import Iterator
 
 from spamnb.mail import urls
-from spamnb.text.batch import Batch, Tokens
+from spamnb.text.batch import Batch
 from spamnb.text.features import links
 from spamnb.text.folding import fold
 from spamnb.text.keys import ATTACHMENTS
 from spamnb.text.namespace import Namespace, facts
-from spamnb.text.tokens import join_hashes
+from spamnb.text.tokens import Tokens, join_hashes
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:

@@ -7,12 +7,11 @@ import numpy as np
 
 from spamnb.text import tokens
 from spamnb.text.batch import Batch
-from spamnb.text.keys import CONTENT, OPENING
+from spamnb.text.keys import CONTENT, OPENING, WORD
 from spamnb.text.namespace import Namespace
 from spamnb.text.tokens import Spans
 from spamnb.util.arrays import Array, where
 
-WORD = "word"
 # The opening is what a recipient reads first, so a spammer cannot pad it without losing the reader.
 # Its length, like the stems', was chosen on splits of the training halves (docs/accuracy.md).
 _OPENING_TOKENS = 60

@@ -3,13 +3,14 @@
 import numpy as np
 
 from spamnb.bayes import platt
+from spamnb.bayes.algorithm import Entries
 from spamnb.bayes.calibration import Calibration
 from spamnb.bayes.formulas import log_prior
 from spamnb.choices import ARRIVING
 from spamnb.engine.vocabulary import Vocabulary
 from spamnb.store import sample as samples
 from spamnb.store.interface import Snapshot
-from spamnb.text.matrix import Matrix
+from spamnb.text.vocabulary import Matrix
 from spamnb.util.arrays import Array
 
 # A fit takes as long as some 200 lessons, and a few lessons hardly move a large model's curve.
@@ -25,6 +26,7 @@ _LEAST_SHARE, _MOST_SHARE = 0.1, 0.5
 
 
 def is_due(snapshot: Snapshot) -> bool:
+    """Whether the model has learned enough since its last fit to need another."""
     lessons, sizes = snapshot.metadata.lessons_since_fit, snapshot.totals.sizes()
     if lessons and all(sizes) and _lacks_a_fit(snapshot):
         return True
@@ -32,21 +34,22 @@ def is_due(snapshot: Snapshot) -> bool:
 
 
 def _lacks_a_fit(snapshot: Snapshot) -> bool:
-    """As a model of release 0.1.0 does, which stored only a line."""
+    """A model of release 0.1.0 stored only a slope and an intercept."""
     return snapshot.metadata.algorithm().needs_calibration and not snapshot.metadata.calibration.sampled_ham
 
 
 def fit(snapshot: Snapshot) -> Calibration:
+    """Fit a calibration to the leave-one-out scores of the model's sample."""
     scores, is_spam = leave_one_out_scores(snapshot)
     if not 0 < is_spam.sum() < len(is_spam):
         return Calibration()
     ham, spam, settings = scores[~is_spam], scores[is_spam], snapshot.metadata.settings
     has_usual_scale = settings.alpha == snapshot.metadata.algorithm().default_alpha
-    belief = platt.USUAL if has_usual_scale else platt.vague(min(len(ham), len(spam)))
+    prior = platt.USUAL_PRIOR if has_usual_scale else platt.vague_prior(min(len(ham), len(spam)))
     if settings.prior == ARRIVING:
-        return platt.calibrate(ham, spam, _arriving_share(snapshot), belief)
+        return platt.calibrate(ham, spam, _arriving_share(snapshot), prior)
     spam_share = np.exp(log_prior(snapshot.totals.messages, settings.prior, settings.alpha))[1]
-    return platt.calibrate(ham, spam, float(spam_share), belief)
+    return platt.calibrate(ham, spam, float(spam_share), prior)
 
 
 def _arriving_share(snapshot: Snapshot) -> float:
@@ -75,9 +78,10 @@ def leave_one_out_scores(snapshot: Snapshot) -> tuple[Array, Array]:
         for label, digests in enumerate(samples.by_class(sample, snapshot.entries)):
             fitted = digests[: samples.FITTED_A_CLASS]
             for start in range(0, len(fitted), _BATCH):
-                placed = [sample[digest] | np.uint64(row) for row, digest in enumerate(fitted[start : start + _BATCH])]
-                matrix = Matrix.of(np.concatenate(placed), len(placed))
-                counts = vocabulary.look_up(matrix.keys)
-                scores.append(algorithm.leave_one_out_scores(matrix, label, counts, vocabulary.totals, min_df))
+                keys = [sample[digest] for digest in fitted[start : start + _BATCH]]
+                rows = np.arange(len(keys)).repeat(list(map(len, keys)))
+                matrix = Matrix.of(np.concatenate(keys), rows, len(keys))
+                entries = Entries(matrix.rows, matrix.columns(), matrix.messages)
+                scores.append(algorithm.leave_one_out_scores(entries, label, vocabulary.look_up(matrix.keys), min_df))
                 is_spam.append(np.full(matrix.messages, bool(label)))
     return np.concatenate(scores), np.concatenate(is_spam)

@@ -1,32 +1,29 @@
-"""Calibrating and compacting after lessons. For a single lesson, someone is waiting: another process does it.
+"""Calibrates and compacts a model after it has learned.
 
-Run as a module, this is that process.
+Someone is waiting for a single lesson, so a background process does the work then. It runs this module.
 """
 
 import os
 import sys
 import threading
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from subprocess import DEVNULL, Popen
 
-from spamnb.engine import calibration
+from spamnb.engine.training import calibration
 from spamnb.errors import MissingModelError
 from spamnb.store.interface import Change, Snapshot, Store
 from spamnb.store.locations import open_store
-
-if TYPE_CHECKING:
-    from subprocess import Popen
 
 # Up to here a fit takes some 15 ms, less than starting a process would.
 _FITTED_AT_ONCE_MESSAGES = 200
 # Keeps the fits to about a tenth of the lessons' own processor time, at 3,000 messages and above.
 _CHANGED_SHARE_FOR_A_PROCESS = 0.05
 # A location may hold a password, which an argument would show to every user.
-_LOCATION_VARIABLE = "SPAMNB_UPKEEP_OF"
+_LOCATION_VARIABLE = "SPAMNB_MAINTENANCE_OF"
 
 
 def run(store: Store) -> None:
-    """All that is due, now."""
+    """Calibrate and compact now, if either is due."""
     snapshot = store.snapshot()
     if _needs_fit(snapshot):
         _fit(store, snapshot)
@@ -37,12 +34,13 @@ def run(store: Store) -> None:
 
 
 class Background:
-    """At most one process at a time, which outlives this one if need be."""
+    """Starts at most one maintenance process at a time. That process may outlive this one."""
 
     def __init__(self) -> None:
         self._process: Popen[bytes] | None = None
 
     def after_lesson(self, store: Store) -> None:
+        """Maintain a small model at once. For a large one, start a process if there is enough to do."""
         snapshot = store.snapshot()
         if not store.location or snapshot.totals.messages.sum() <= _FITTED_AT_ONCE_MESSAGES:
             run(store)
@@ -53,8 +51,6 @@ class Background:
                 self._start(store)
 
     def _start(self, store: Store) -> None:
-        from subprocess import DEVNULL, Popen
-
         # Dovecot and the like wait until every pipe that they gave us is closed.
         self._process = Popen(
             [sys.executable, "-P", "-m", __name__],
@@ -89,8 +85,8 @@ def _is_overdue(snapshot: Snapshot) -> bool:
     return _needs_fit(snapshot) and snapshot.metadata.lessons_since_fit >= enough
 
 
-def _work_off(store: Store) -> None:
-    """Lessons that come meanwhile start no other process, so they are seen to here."""
+def _run_in_background(store: Store) -> None:
+    """Lessons that arrive meanwhile start no other process, so this one goes on until nothing is due."""
     with store.admin.try_lock() as is_ours:
         while is_ours:
             if _is_overdue(snapshot := store.snapshot()):
@@ -104,4 +100,4 @@ if __name__ == "__main__":
     os.nice(10)
     with suppress(MissingModelError):
         if (named := open_store(os.environ[_LOCATION_VARIABLE])).exists():
-            _work_off(named)
+            _run_in_background(named)

@@ -4,32 +4,24 @@ What is hashed here is part of the model's format.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from spamnb.engine.overrides import ANY_CORRESPONDENT
-from spamnb.items import Envelope
-from spamnb.mail.addresses import addresses, fields_of, is_single_sender, message_ids, values
+from spamnb.mail.addresses import addresses, is_single_sender, message_ids, values
 from spamnb.mail.canonical import digest
+from spamnb.mail.email import Email
 from spamnb.mail.headers import Header
 from spamnb.store.interface import Snapshot
-
-if TYPE_CHECKING:
-    from spamnb.engine.engine import Engine
 
 # Bounds the look-ups that a sender can cause. The message that is answered comes last.
 _MOST_REFERENCES = 50
 # RFC 5321 asks servers to take 100 recipients; this holds about a thousand.
 _RECIPIENTS_BYTES = 50_000
-_NO_ENVELOPE = Envelope()
 
 
-def record_sent(engine: "Engine", raw: bytes, envelope: Envelope = _NO_ENVELOPE) -> None:
-    """Remember whom the envelope's user sent this message to."""
-    engine.add_correspondents(digests_of(raw, envelope), envelope.user)
-
-
-def digests_of(sent: bytes, envelope: Envelope = _NO_ENVELOPE) -> set[bytes]:
-    fields = fields_of(sent)
+def digests_of(sent: Email) -> set[bytes]:
+    """What a model stores about a message that its user sent: the user's addresses, and each recipient."""
+    fields, envelope = sent.headers, sent.envelope
     # An out-of-office reply answers spam too.
     if any(value.lower().split()[:1] != [b"no"] for value in values(fields, b"auto-submitted")):
         return set()
@@ -45,10 +37,9 @@ def digests_of(sent: bytes, envelope: Envelope = _NO_ENVELOPE) -> set[bytes]:
     }
 
 
-def relation(
-    snapshot: Snapshot, sender: str, fields: Sequence[Header], envelope: Envelope
-) -> Literal["reply", "correspondent"] | None:
+def relation(snapshot: Snapshot, sender: str, email: Email) -> Literal["reply", "correspondent"] | None:
     """What a message from this address is to the user."""
+    fields, envelope = email.headers, email.envelope
     is_own, is_known, *is_reply = snapshot.has_correspondents(_questions(sender, fields))
     if is_own or not is_known:
         return None
@@ -59,16 +50,11 @@ def relation(
     return None if sender in delivered_to or addresses(fields, b"to", b"cc") == [sender] else "correspondent"
 
 
-def digests_asked(raw: bytes) -> list[bytes]:
+def digests_asked(email: Email) -> list[bytes]:
     """All that judging this message may ask of `Snapshot.has_correspondents`, for a store that fetches ahead."""
-    fields = fields_of(raw)
+    fields = email.headers
     senders = addresses(fields, b"from")
     return [ANY_CORRESPONDENT, *(_questions(senders[0], fields) if is_single_sender(senders, fields) else ())]
-
-
-def is_marked(engine: "Engine", marker: bytes) -> bool:
-    """Whether this digest was stored among the correspondents."""
-    return engine.store.exists() and engine.store.snapshot().has_correspondents([marker])[0]
 
 
 def _questions(sender: str, fields: Sequence[Header]) -> list[bytes]:

@@ -1,29 +1,23 @@
-"""What was judged, moved and learned lately, in an SQLite file beside the model."""
+"""The history's SQLite file, which lies beside the model."""
 
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
-from spamnb import limits
 from spamnb.errors import SpamnbError, describe, refuse_if_newer
-from spamnb.items import Label, Origin
-from spamnb.mail.addresses import addresses, fields_of, values
-from spamnb.mail.canonical import canonical, digest
-from spamnb.mail.charsets import decode_header
+from spamnb.history import HistorySettings, Row
+from spamnb.items import Envelope, Label, Origin
+from spamnb.mail.addresses import addresses
+from spamnb.mail.email import Email
 from spamnb.verdict import Verdict
-
-if TYPE_CHECKING:
-    from spamnb.engine.engine import Engine
 
 VERSION = 1
 # A person's mail stays far below this in 90 days; it is about 30 MB.
 MOST_ROWS = 100_000
-# How long a command waits for another writer. A server, with other mail waiting, gives up sooner.
-PATIENT_SECONDS = 2
 _TEXT_CHARACTERS = 200
 _DAY_SECONDS = 86_400
 _SCHEMA = f"""
@@ -39,91 +33,44 @@ COMMIT;
 """
 
 
-class Row(NamedTuple):
-    time: float
-    event: str
-    """'verdict', 'move' or 'lesson'."""
-    digest: bytes
-    sender: str
-    subject: str
-    reason: str
-    via: str
-    """The front end."""
-    user: str = ""
-    source: str = ""
-    label: str | None = None
-    probability: float | None = None
-    origin: Origin | None = None
-    folder: str | None = None
-
-
-class About(NamedTuple):
-    """All that the history keeps of a message."""
-
-    digest: bytes
-    sender: str
-    subject: str
-
-    @classmethod
-    def of(cls, raw: bytes, known_as: bytes = b"") -> "About":
-        fields = fields_of(raw)
-
-        def shown(name: bytes) -> str:
-            return " ".join(decode_header(b"".join(values(fields, name)[:1])[: limits.HEADER_VALUE_BYTES]).split())
-
-        sender = ", ".join(addresses(fields, b"from")) or shown(b"from")
-        return cls(known_as or digest(canonical(raw[: limits.MESSAGE_BYTES])), sender, shown(b"subject"))
-
-
 class History:
-    """Threads and processes may write at once. Writing never raises: the engine's `warn` hears of a failure.
+    """The history of one model. Threads and processes may write at once.
 
-    With `days` of 0, nothing is written. Of the rows that are given the same `once`, the last is kept.
+    Writing never raises an error: `warn` is told instead. `beside_model` names a file beside the model.
     """
 
-    def __init__(self, engine: "Engine", days: int, *, wait_seconds: float = 0.25) -> None:
-        self._engine, self._days, self._wait_seconds = engine, days, wait_seconds
+    def __init__(
+        self, beside_model: Callable[[str], Path], settings: HistorySettings, warn: Callable[[str], None]
+    ) -> None:
+        self._beside_model, self._warn = beside_model, warn
+        self._days, self._wait_seconds = settings
         self._is_failing = False
 
     @property
     def path(self) -> Path:
-        return self._engine.store.companion(".history.sqlite")
+        """The history's file."""
+        return self._beside_model(".history.sqlite")
 
-    def verdict(
-        self, message: bytes | About, verdict: Verdict, *, via: str, user: str = "", source: str = "", once: str = ""
-    ) -> None:
-        details = {"user": user, "source": source, "label": verdict.label, "probability": verdict.probability}
-        self._add("verdict", message, verdict.reason, via, once, details)
+    def verdict(self, email: Email, verdict: Verdict) -> None:
+        """Record a verdict."""
+        self._add("verdict", email, verdict.reason, label=verdict.label, probability=verdict.probability)
 
-    def lesson(
-        self,
-        message: bytes | About,
-        label: Label | None,
-        *,
-        via: str,
-        user: str = "",
-        source: str = "",
-        origin: Origin = "person",
-        reason: str = "you said so",
-    ) -> None:
-        self._add(
-            "lesson", message, reason, via, "", {"user": user, "source": source, "label": label, "origin": origin}
-        )
+    def lesson(self, email: Email, label: Label | None, origin: Origin, reason: str = "you said so") -> None:
+        """Record that a message was learned or, with no label, unlearned."""
+        self._add("lesson", email, reason, label=label, origin=origin)
 
-    def move(self, known_as: bytes, folder: str, *, via: str, source: str, once: str) -> None:
-        """Of a message whose verdict was recorded, perhaps by an earlier run."""
-        if not self._days:
-            return
+    def move(self, envelope: Envelope, folder: str) -> None:
+        """Record that a message was moved. Its verdict may have been recorded by an earlier run."""
         with self._never_failing(), self._writing() as database:
             query = "SELECT sender, subject, label, probability, reason FROM events WHERE digest = ? AND event = ?"
-            judged = database.execute(f"{query} ORDER BY id DESC", [known_as, "verdict"]).fetchone()
+            judged = database.execute(f"{query} ORDER BY id DESC", [envelope.copies[0], "verdict"]).fetchone()
             sender, subject, label, probability, reason = judged or ("", "", "", 0, "its verdict is not on record")
             reason = reason or f"judged {label}, with probability {probability:.4f}"
-            row = Row(time.time(), "move", known_as, sender, subject, reason, via, source=source, folder=folder)
-            self._insert(database, row, once)
+            row = Row(time.time(), "move", envelope.copies[0], sender, subject, reason, envelope.via, folder=folder)
+            self._insert(database, row, envelope)
 
     def rows(self) -> list[Row]:
-        """Oldest first."""
+        """All that is recorded, oldest first."""
         if not self.path.exists():
             return []
         query = f"SELECT {', '.join(Row._fields)} FROM events WHERE time >= ? ORDER BY id"
@@ -134,23 +81,24 @@ class History:
             raise SpamnbError(f"cannot read {self.path}: {error}; 'spamnb history --clear' starts anew") from None
 
     def clear(self) -> None:
+        """Delete the whole history."""
         self.path.unlink(missing_ok=True)
         Path(f"{self.path}-journal").unlink(missing_ok=True)
 
-    def _add(
-        self, event: str, message: bytes | About, reason: str, via: str, once: str, details: dict[str, Any]
-    ) -> None:
-        if not self._days:
-            return
+    def _add(self, event: str, email: Email, reason: str, **details: Any) -> None:
         with self._never_failing():
-            about = message if isinstance(message, About) else About.of(message)
+            envelope = email.envelope
+            digest = envelope.copies[0] if envelope.copies else email.digest
+            sender = ", ".join(addresses(email.headers, b"from")) or email.header_text(b"from")
+            row = Row(time.time(), event, digest, sender, email.header_text(b"subject"), reason, envelope.via)
             with self._writing() as database:
-                self._insert(database, Row(time.time(), event, *about, reason, via, **details), once)
+                self._insert(database, row._replace(**details), envelope)
 
-    def _insert(self, database: sqlite3.Connection, row: Row, once: str) -> None:
+    def _insert(self, database: sqlite3.Connection, row: Row, envelope: Envelope) -> None:
+        row = row._replace(user=envelope.user, source=envelope.source)
         cells = [_storable(cell) if isinstance(cell, str) else cell for cell in row]
         statement = f"REPLACE INTO events (once, {', '.join(Row._fields)}) VALUES (?{', ?' * len(row)})"
-        added = database.execute(statement, [f"{row.event} {once}" if once else None, *cells])
+        added = database.execute(statement, [f"{row.event} {envelope.delivery}" if envelope.delivery else None, *cells])
         database.execute("DELETE FROM events WHERE id <= ? - ?", [added.lastrowid, MOST_ROWS])
         database.execute("DELETE FROM events WHERE time < ?", [self._oldest()])
 
@@ -164,26 +112,26 @@ class History:
             self._is_failing = False
         except Exception as error:
             if not self._is_failing:
-                self._engine.warn(f"the history could not be written: {describe(error)}")
+                self._warn(f"the history could not be written: {describe(error)}")
             self._is_failing = True
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         if not self.path.exists():
             self._create()
-        # A lock that someone keeps delays one message, not each.
+        # If another program keeps the lock, only the first message waits for it.
         with self._opened(0 if self._is_failing else self._wait_seconds) as database:
             database.execute("BEGIN IMMEDIATE")
             yield database
             database.execute("COMMIT")
 
     def _create(self) -> None:
-        """Private, whoever may read the model. Made by root, it belongs to the owner of the model, or of its folder."""
+        """The file is private. If root makes it, it is given to the owner of the model, or of its folder."""
         self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with suppress(FileExistsError):
             self.path.touch(0o600, exist_ok=False)
             with suppress(OSError):
-                model = self._engine.store.companion("")
+                model = self._beside_model("")
                 owner = (model if model.exists() else self.path.parent).stat()
                 os.chown(self.path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 

@@ -5,21 +5,23 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from spamnb.engine.history import Row
+from spamnb.history import Row
 
 _WEEK = timedelta(weeks=1)
 
 
 class Week(NamedTuple):
+    """One week's verdicts and corrections."""
+
     monday: date
     judged: int = 0
     caught: int = 0
     """Judged spam."""
     unsure: int = 0
     missed: int = 0
-    """Called spam by a person, and not by us."""
+    """Marked as spam by a person, when spamnb had not called it spam."""
     rescued: int = 0
-    """Called ham by a person, and not by us."""
+    """Marked as ham by a person, when spamnb had not called it ham."""
 
 
 def by_week(rows: Iterable[Row]) -> list[Week]:
@@ -33,7 +35,7 @@ def by_week(rows: Iterable[Row]) -> list[Week]:
             verdicts[row.digest] = row.label
             week.update(judged=1, caught=int(row.label == "spam"), unsure=int(row.label == "unsure"))
         elif row.event == "lesson" and row.origin == "person":
-            # Of one who changes their mind, the last word counts.
+            # If a person changes their mind, their last label counts.
             corrections.pop((row.user, row.digest), None)
             if row.label not in (None, verdicts.get(row.digest)):
                 corrections[row.user, row.digest] = row

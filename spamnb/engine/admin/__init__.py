@@ -1,0 +1,1 @@
+"""Looking after a model: describing, checking, replacing, merging and pruning it."""

@@ -1,0 +1,163 @@
+"""The engine's calls for administration, which judging and learning never need."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spamnb.engine.admin import rebuilding
+from spamnb.engine.admin.summary import advice, expectation, summary
+from spamnb.engine.cutoffs import caveat, in_force
+from spamnb.engine.models import Models
+from spamnb.engine.results import Pruning, Saved
+from spamnb.engine.scorer import reason_to_abstain
+from spamnb.engine.training import maintenance
+from spamnb.errors import ModelError
+from spamnb.history import Row
+from spamnb.history.database import History
+from spamnb.store import export
+from spamnb.store.interface import Findings, Snapshot
+from spamnb.store.ledger import Entry
+from spamnb.store.locations import open_store
+from spamnb.store.metadata import Metadata
+from spamnb.store.model import Model
+from spamnb.verdict import Cutoffs
+
+
+class Admin:
+    """The administration of an engine's main model. A front end gets it as `Engine.admin`."""
+
+    def __init__(self, models: Models, history: History) -> None:
+        self._models, self._store, self._history = models, models.main_store, history
+
+    # Describing
+
+    def exists(self) -> bool:
+        """Whether the model has been made."""
+        return self._store.exists()
+
+    def has_base(self) -> bool:
+        """Whether the model is a layer over another."""
+        return self._models.base() is not None
+
+    def sizes(self) -> tuple[int, int]:
+        """The numbers of ham and spam that were learned, without those of any base."""
+        return self._store.snapshot().totals.sizes()
+
+    def metadata(self) -> Metadata:
+        """The model's settings, its calibration, and where it was trained from."""
+        return self._store.snapshot().metadata
+
+    def size(self) -> int:
+        """The model's size in bytes, or 0 if that is not known."""
+        return self._store.admin.size()
+
+    def modified(self) -> float:
+        """The Unix time of the model's last change, or 0 if that is not known."""
+        return self._store.admin.modified()
+
+    def companion(self, suffix: str) -> Path:
+        """The path for a file that goes with this model, such as a mailbox's state."""
+        return self._store.companion(suffix)
+
+    def summary(self) -> dict[str, Any]:
+        """All that `info` shows."""
+        return summary(self._models)
+
+    def status(self, backups: Sequence[str] = ()) -> Saved:
+        """What to tell a user after the model was saved."""
+        snapshot, base = self._store.snapshot(), self._models.base()
+        judging = self._models.scorer("").snapshot if base and base.exists() else snapshot
+        outlook = [expected, *advice(judging)[:1]] if (expected := expectation(judging)) else []
+        return Saved(self._store.name, snapshot.totals.sizes(), reason_to_abstain(judging), backups, outlook)
+
+    def cutoffs_in_force(self, asked: Cutoffs) -> tuple[Cutoffs, str]:
+        """The cut-offs that the model would apply, and why it cannot promise a false-positive rate, if it cannot."""
+        return in_force(asked, self.metadata()), caveat(asked, self.metadata())
+
+    def export_lines(self) -> Iterator[str]:
+        """The whole model as text."""
+        return export.export_lines(self._store.snapshot())
+
+    # The history
+
+    def history_path(self) -> Path:
+        """The history's file, which may not exist."""
+        return self._history.path
+
+    def history_rows(self) -> list[Row]:
+        """All that the history holds, oldest first."""
+        return self._history.rows()
+
+    def clear_history(self) -> None:
+        """Delete the whole history."""
+        self._history.clear()
+
+    # Changing. A model that is replaced is kept as a backup.
+
+    def maintain(self) -> None:
+        """Calibrate and compact now, if either is due."""
+        maintenance.run(self._store)
+
+    def check(self, *, repair: bool) -> Findings:
+        """Verify the whole model and, with `repair`, save all of it that is whole."""
+        return self._store.admin.repair(rebuilding.calibrated) if repair else self._store.admin.check()
+
+    def replace_with(self, source: "Admin") -> Saved:
+        """Put another engine's model in the place of this one."""
+        return self._replace(source._store.snapshot)
+
+    def replace_with_training(self, trained: "Admin", trained_from: str) -> Saved:
+        """Like `replace_with`, but the model keeps its base and its correspondents, which training does not give."""
+        model = Model.of(trained._store.snapshot())
+
+        def make() -> Model:
+            metadata, correspondents = model.metadata._replace(trained_from=trained_from), model.correspondents()
+            with suppress(ModelError):
+                metadata = metadata._replace(base=base.location if (base := self._models.base()) else "")
+                correspondents = np.union1d(correspondents, self._store.snapshot().correspondents())
+            return Model(metadata, model.counts(), model.ledger(), model.lexicon(), model.sample(), correspondents)
+
+        return self._replace(make)
+
+    def import_lines(self, lines: Iterable[str], name: str) -> Saved:
+        """Replace the model with the one in an export. `name` is the export's, for errors."""
+        model = export.import_lines(lines, name)
+        return self._replace(lambda: model)
+
+    def merge(self, locations: Sequence[str | Path]) -> Saved:
+        """Replace the model with the sum of these models, of which it may be one."""
+
+        def make() -> Model:
+            snapshots = (open_store(location).snapshot() for location in locations)
+            return rebuilding.calibrated(reduce(rebuilding.merged, snapshots))
+
+        return self._replace(make)
+
+    def prune(self, min_df: int, max_features: int | None) -> tuple[Pruning, Saved] | None:
+        """Drop the rare features. Returns None, and changes nothing, if no feature is that rare."""
+        cost: Pruning | None = None
+
+        def make() -> Model | None:
+            nonlocal cost
+            model, cost = rebuilding.pruned(Model.of(self._store.snapshot()), min_df, max_features) or (None, None)
+            return model
+
+        backups = self._store.admin.replace(make)
+        return (cost, self.status(backups)) if cost else None
+
+    def _replace(self, make: Callable[[], Snapshot]) -> Saved:
+        dropped: list[Entry] = []
+
+        def make_and_compare() -> Snapshot:
+            model = make()
+            with suppress(ModelError):
+                dropped[:] = self._store.snapshot().ledger().lost_in(model.ledger())
+            return model
+
+        saved = self.status(self._store.admin.replace(make_and_compare))
+        taught_later = sum(entry.origin != "training" for entry in dropped)
+        return saved._replace(dropped=len(dropped), dropped_lessons=taught_later)

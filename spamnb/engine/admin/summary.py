@@ -1,0 +1,112 @@
+"""Describes a model for people: what it holds, what to expect of it, and what would improve it."""
+
+from typing import Any
+
+import numpy as np
+
+from spamnb.bayes.formulas import log_smoothed
+from spamnb.engine.models import Models
+from spamnb.engine.scorer import reason_to_abstain
+from spamnb.store.interface import Snapshot, Store
+from spamnb.text.extractor import NEWEST_VERSION
+from spamnb.text.lexicon import words_by_key
+from spamnb.util.display import counted
+
+# About two lines of a terminal.
+_WORDS = 15
+# SpamAssassin's Bayes also waits for 200 of each.
+_THIN_CLASS = 200
+_LOPSIDED = 10
+# Of 1,000 well-sorted ham in the public tasks' training halves, none or one looks like spam.
+_SUSPECT_HAM = 3
+
+
+def summary(models: Models) -> dict[str, Any]:
+    """The JSON of `info`. A layer's figures are its own, but its expectation and advice include its base."""
+    judging, base, store = models.scorer("").snapshot, models.base(), models.main_store
+    facts = _facts(store, models.own_snapshot("")) | {"expectation": expectation(judging), "advice": advice(judging)}
+    if warnings := list(dict.fromkeys(store.admin.warnings() + (base.admin.warnings() if base else []))):
+        facts["warnings"] = warnings
+    return facts | {"base": _facts(base, base.snapshot())} if base else facts
+
+
+def expectation(model: Snapshot) -> str:
+    """How the default cut-offs do on the learned messages; '' if the model has not measured that."""
+    fitted = model.metadata.calibration
+    if not fitted.sampled_ham or reason_to_abstain(model):
+        return ""
+    seen = fitted.sampled_spam_seen
+    return (
+        f"Judged as if new, {seen:,} of {fitted.sampled_spam:,} learned spam ({seen / fitted.sampled_spam:.0%}) "
+        f"would reach you, and {fitted.sampled_ham_lost:,} of {fitted.sampled_ham:,} ham would be junked. "
+        "Mail drifts, so keep correcting it."
+    )
+
+
+def advice(model: Snapshot) -> list[str]:
+    """Ways to improve the model, the most useful first."""
+    (ham, spam), lines = model.totals.sizes(), []
+    fitted = model.metadata.calibration
+    if fitted.sampled_ham_lost >= _SUSPECT_HAM:
+        lines.append(
+            "Some of the learned ham looks like spam. If it is, it makes the model timid: "
+            "'spamnb eval --folds 5' lists it, and 'spamnb learn --spam' corrects it."
+        )
+    if fitted.damping < 1 and not reason_to_abstain(model):
+        lines.append(
+            "The ham is of few kinds, so only mail that is very like the spam is junked. "
+            "Learn more kinds of ham, such as receipts, newsletters and personal mail."
+        )
+    lines += [
+        f"Only {counted(size, label + ' message')}: expect many unsure verdicts until there are about {_THIN_CLASS}. "
+        f"Add more with 'spamnb learn --{label}'."
+        for label, size in (("ham", ham), ("spam", spam))
+        if size < _THIN_CLASS
+    ]
+    if 0 < _LOPSIDED * ham < spam:
+        lines.append("The classes are lopsided towards spam, which puts ham at risk. Learn more ham.")
+    if _THIN_CLASS <= spam < ham / _LOPSIDED:
+        lines.append("The classes are lopsided towards ham, so new kinds of spam will get through. Learn more spam.")
+    if model.metadata.feature_version < NEWEST_VERSION and model.metadata.settings.features == "mail":
+        lines.append(
+            "This model has the features of spamnb 0.1. 'spamnb train' on your mail makes one that also reads "
+            "attachments, checks who sent a message, and does better on short ones."
+        )
+    return lines
+
+
+def _facts(store: Store, model: Snapshot) -> dict[str, Any]:
+    ham, spam = model.totals.sizes()
+    ham_words, spam_words = _telling_words(model)
+    return {
+        "path": store.admin.full_name(),
+        "bytes": store.admin.size() if store.exists() else 0,
+        "ham": ham,
+        "spam": spam,
+        "features": int(model.totals.vocabulary.sum()),
+        "pruned_features": model.metadata.pruned_features,
+        "feature_version": model.metadata.feature_version,
+        "settings": model.metadata.settings._asdict(),
+        "ham_words": ham_words,
+        "spam_words": spam_words,
+    }
+
+
+def _telling_words(model: Snapshot) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The words that most mark ham, and spam. A word must be both one-sided and common to rank."""
+    keys, words = words_by_key(model.lexicon())
+    frequency, sizes = model.look_up(keys).document_frequency, model.totals.messages[:, None]
+    # Smoothing in proportion to the class keeps the rare words of a small class from ranking.
+    ham, spam = log_smoothed(frequency / np.maximum(sizes, 1), np.ones(1), 2, 1 / max(sizes.min(), 1))
+
+    def strongest(ratios: Any) -> list[dict[str, Any]]:
+        chosen: list[dict[str, Any]] = []
+        for index in np.argsort(-ratios, kind="stable"):
+            if len(chosen) == _WORDS or ratios[index] <= 0:
+                break
+            if words.text(index)[:1].isalpha():
+                in_ham, in_spam = frequency[:, index].tolist()
+                chosen.append({"word": words.text(index), "ham": in_ham, "spam": in_spam})
+        return chosen
+
+    return strongest(ham - spam), strongest(spam - ham)

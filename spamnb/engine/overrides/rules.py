@@ -1,0 +1,125 @@
+"""The rules that can overrule a verdict. They are tried in the order of RULES, and the first that applies decides."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from spamnb.engine.overrides import ANY_CORRESPONDENT
+from spamnb.lists import Lists
+from spamnb.mail.email import Email
+from spamnb.store.interface import Prefetch, Snapshot
+from spamnb.store.layer import Layered
+from spamnb.store.ledger import Entry
+from spamnb.util.arrays import Array
+from spamnb.verdict import Verdict
+
+# Reading addresses imports `email.utils`, which would slow every `filter` by a twentieth.
+if TYPE_CHECKING:
+    from spamnb.engine.overrides.sender import Sender
+
+_has_correspondents: WeakKeyDictionary[Snapshot, bool] = WeakKeyDictionary()
+
+
+class Case:
+    """All that a rule may look at. `learned` is the label that the message's copies in a mailbox were learned with."""
+
+    def __init__(
+        self, verdict: Verdict, email: Email, model: Snapshot, lists: Lists, learned: Entry | None = None
+    ) -> None:
+        self.verdict, self.email, self.model, self.lists, self.learned = verdict, email, model, lists, learned
+
+    @cached_property
+    def sender(self) -> "Sender | None":
+        """Who the message is from; None if there is no list and no correspondent to compare that with."""
+        if self.model not in _has_correspondents:
+            (_has_correspondents[self.model],) = self.model.has_correspondents([ANY_CORRESPONDENT])
+        if not (self.lists.allow or self.lists.block or _has_correspondents[self.model]):
+            return None
+        from spamnb.engine.overrides.sender import Sender
+
+        return Sender(self.email, self.model, self.lists)
+
+    def decided(self, label: str, reason: str) -> Verdict:
+        """The model's verdict, with this label and reason."""
+        return self.verdict._replace(label=label, reason=reason)
+
+    def corrected(self, label: str, reason: str) -> Verdict:
+        """The same, but a verdict that has this label already needs no reason."""
+        return self.verdict if label == self.verdict.label else self.decided(label, reason)
+
+
+def copy_learned_as_ham(case: Case) -> Verdict | None:
+    """In a mailbox, a message stays ham if any copy of it was learned as ham."""
+    if case.learned and case.learned.label == "ham":
+        return case.corrected("ham", "it was learned as ham")
+    return None
+
+
+def users_own_label(case: Case) -> Verdict | None:
+    """Over a base, a message keeps the label that its user gave it."""
+    if isinstance(case.model, Layered):
+        (entry,) = case.model.own.entries([case.email.digest])
+        if entry and entry.origin != "automatic":
+            return case.corrected(entry.label, f"you taught this message as {entry.label}")
+    return None
+
+
+def listed_address(case: Case) -> Verdict | None:
+    """The sender's address is on the allow list or the block list."""
+    return _listed(case, case.sender, case.sender.listed_addresses) if case.sender else None
+
+
+def reply_to_sent_mail(case: Case) -> Verdict | None:
+    """A reply is ham if it comes from someone that the original was sent to."""
+    if case.sender and case.sender.relation == "reply":
+        return case.decided("ham", "it answers mail that you sent")
+    return None
+
+
+def listed_domain(case: Case) -> Verdict | None:
+    """The sender's domain, or one above it, is on the allow list or the block list."""
+    return _listed(case, case.sender, case.sender.listed_domains) if case.sender else None
+
+
+def known_correspondent(case: Case) -> Verdict | None:
+    """The user has written to the sender. An address is easy to forge, so the verdict moves only one step."""
+    if case.sender and case.sender.relation == "correspondent" and case.sender.is_credible:
+        return case.decided("unsure" if case.verdict.label == "spam" else "ham", "you have written to its sender")
+    return None
+
+
+# The most specific rule comes first.
+RULES: list[Callable[[Case], Verdict | None]] = [
+    copy_learned_as_ham,
+    users_own_label,
+    listed_address,
+    reply_to_sent_mail,
+    listed_domain,
+    known_correspondent,
+]
+
+
+def overruled(case: Case) -> Verdict:
+    """The verdict of the first rule that applies, or else the model's."""
+    return next(filter(None, (rule(case) for rule in RULES)), case.verdict)
+
+
+def prefetch_for(email: Email, keys: Array) -> Prefetch:
+    """What the scorer and the rules will ask about a message, so that a store on a network can fetch it at once."""
+
+    def correspondents() -> list[bytes]:
+        from spamnb.engine.overrides.correspondents import digests_asked
+
+        return digests_asked(email)
+
+    return Prefetch(lambda: keys, lambda: [email.digest], correspondents)
+
+
+def _listed(case: Case, sender: "Sender", entries: Iterable[str]) -> Verdict | None:
+    for entry in entries:
+        if entry not in case.lists.allow:
+            return case.decided("spam", f"{entry} is on the block list")
+        if sender.is_credible:
+            return case.decided("ham", f"{entry} is on the allow list")
+    return None

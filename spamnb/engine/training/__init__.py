@@ -1,0 +1,1 @@
+"""Learning: counting messages, writing the counts to a store, and calibrating afterwards."""

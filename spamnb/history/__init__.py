@@ -1,0 +1,34 @@
+"""What was judged, moved and learned lately. Only the engine writes it."""
+
+from typing import NamedTuple
+
+from spamnb.items import Origin
+
+
+class Row(NamedTuple):
+    """One event in the history."""
+
+    time: float
+    event: str
+    """'verdict', 'move' or 'lesson'."""
+    digest: bytes
+    sender: str
+    subject: str
+    reason: str
+    via: str
+    """The front end."""
+    user: str = ""
+    source: str = ""
+    label: str | None = None
+    probability: float | None = None
+    origin: Origin | None = None
+    folder: str | None = None
+
+
+class HistorySettings(NamedTuple):
+    """How a history is kept."""
+
+    days: int = 0
+    """How long a row is kept. With 0, nothing is recorded."""
+    wait_seconds: float = 2
+    """How long to wait for another writer."""
