@@ -50,7 +50,7 @@ def replacing(path: Path, *, like: Path | None = None, temporary_suffix: str = "
     temporary = beside(path, temporary_suffix)
     temporary.unlink(missing_ok=True)
     try:
-        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, _PRIVATE), "wb") as stream:
+        with open(os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL, _PRIVATE), "w+b") as stream:
             _copy_ownership(like or path, stream.fileno())
             yield stream
             sync(stream)

@@ -88,7 +88,7 @@ def test_an_old_model_says_so_and_is_upgraded_by_its_first_lesson():
     ]
     with Classifier.edit(old) as classifier:
         classifier.learn(b"lunch", "ham")
-    assert b"format_versionK\x02" in Path(old).read_bytes()[:100]
+    assert b"spamnb format 3" in Path(old).read_bytes()[:200]
     spamnb("unlearn", "--model", old, stdin=b"lunch")
     assert set(before) <= set(spamnb("export", "--model", old).out.splitlines())
     assert records("info", "--model", old)[0]["feature_version"] == 1

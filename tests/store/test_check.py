@@ -42,10 +42,10 @@ def test_check_finds_a_flipped_byte_anywhere_and_no_verdict_rests_on_one():
     path, engine = Path("m"), Engine.open("m")
     engine.learn_many([Item("", b"lunch", "ham"), Item("", b"win", "spam")])
     engine.record_sent([], marker=b"a" * 16)
-    engine._store.compact()
+    engine._store.admin.compact()
     engine.learn_many([Item("", b"win lunch", "spam")], maintain=False)
     whole, verdict = path.read_bytes(), engine.classify(b"win lunch now")
-    assert not engine._store.check().damage
+    assert not engine._store.admin.check().damage
     for place in range(len(whole)):
         flip(path, place, whole)
         findings = open_store(path).admin.check()
@@ -54,6 +54,18 @@ def test_check_finds_a_flipped_byte_anywhere_and_no_verdict_rests_on_one():
             assert Engine.open(path).classify(b"win lunch now") == verdict
         except ModelError:
             continue
+
+
+@pytest.mark.parametrize("name", ["format-2-journal", "format-3"])
+def test_a_flipped_byte_in_any_part_of_a_golden_file_is_found_and_repaired(name):
+    path = Path(shutil.copy(ROOT / f"tests/data/{name}.joblib", "m"))
+    whole, contents = path.read_bytes(), open_store(path).snapshot().under.contents
+    assert not open_store(path).admin.check().damage
+    parts = [part for part in (*contents.sections.values(), *contents.gaps) if part.size]
+    for place in [*(part.offset + part.size // 2 for part in parts), *contents.copies, contents.end + 99]:
+        flip(path, place, whole)
+        assert open_store(path).admin.repair(lambda model: model).kept_as, place
+        assert not open_store(path).admin.check().damage and sum(Engine.open(path).sizes()) >= 2
 
 
 @pytest.mark.parametrize(
@@ -65,6 +77,7 @@ def test_check_finds_a_flipped_byte_anywhere_and_no_verdict_rests_on_one():
         ("ledger", "Lost: 64 ledger lines", 64),
         ("sample_keys", "Lost: 1 sampled message", 0),
         ("words", "Lost: the spelling", 0),
+        ("word_keys", "nothing lost", 0),
         ("journal head", "nothing lost", 0),
         ("journal", "Lost: 1 of the last 3 changes", None),
     ],

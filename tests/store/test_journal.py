@@ -19,7 +19,7 @@ from spamnb.errors import DamagedModelError
 from spamnb.items import Item
 from spamnb.mail.canonical import canonical, digest
 from spamnb.mail.email import Email
-from spamnb.store.file import blocks, format2, journal, tables
+from spamnb.store.file import blocks, journal, reading, writing
 from spamnb.store.interface import verify
 from spamnb.store.locations import open_store
 from spamnb.util import files
@@ -49,7 +49,7 @@ def test_a_lesson_is_appended_and_on_disk_before_it_is_acknowledged(model, monke
     after = model.read_bytes()
     assert after.startswith(before) and 0 < len(after) - len(before) < 4_000
     assert [(status.st_ino, status.st_size) for status in synced] == [(model.stat().st_ino, len(after))]
-    assert joblib.load(model)["format_version"] == 2
+    assert joblib.load(model)["format_version"] == 3
 
 
 def test_a_reader_follows_lessons_without_reading_the_tables_again(model, either_size):
@@ -130,22 +130,22 @@ def test_a_full_disk_leaves_no_part_of_a_lesson(model):
 
 def test_folding_keeps_the_lessons_that_come_meanwhile(model, monkeypatch):
     teach(model, 1)
-    write = format2.write
+    write = writing.write
 
-    def write_slowly(snapshot, stream):
-        write(snapshot, stream)
+    def write_slowly(*arguments):
+        write(*arguments)
         teach(model, 2, 3)
         expected.extend(learned(model))
 
     expected = []
-    monkeypatch.setattr(format2, "write", write_slowly)
+    monkeypatch.setattr(writing, "write", write_slowly)
     open_store(model).admin.compact()
     assert learned(model) == expected and model.read_bytes().count(journal.MARKER) == 2
 
 
 def test_folding_never_undoes_a_training_that_came_meanwhile(model, monkeypatch):
-    write = format2.write
-    monkeypatch.setattr(format2, "write", lambda *both: (write(*both), spamnb("train", HAM[0], SPAM[0])))
+    write = writing.write
+    monkeypatch.setattr(writing, "write", lambda *arguments: (write(*arguments), spamnb("train", HAM[0], SPAM[0])))
     open_store(model).admin.compact()
     assert sizes(model) == (1, 1) and not list(model.parent.glob("*.tmp"))
 
@@ -176,6 +176,7 @@ import itertools, os, sys
 from spamnb.engine import Engine
 from spamnb.items import Item
 import spamnb.engine.training.trainer
+import spamnb.store.file.writing
 for turn in sys.stdin:
     if child := os.fork():
         os.waitpid(child, 0)
@@ -187,7 +188,7 @@ for turn in sys.stdin:
         engine.learn_many([Item("", b"lesson %d" % number, "spam")], maintain=False)
         os.write(1, b"%d\\n" % number)
         if number % 3 == 1:
-            engine._store.compact()
+            engine._store.admin.compact()
 """
 
 
@@ -216,7 +217,7 @@ def test_a_hundred_writers_beside_readers(model):
         if number % 10 == 0:
             with engine._store.maintenance_turn() as is_ours:
                 if is_ours:
-                    engine._store.compact()
+                    engine._store.admin.compact()
 
     def read():
         store = open_store(model)
@@ -242,9 +243,9 @@ def test_folding_in_pieces_gives_the_same_model(model, monkeypatch):
     engine.learn_many([Item("", path.read_bytes()) for path in HAM[:20] + SPAM[:20]], maintain=False)
     engine.learn_many([Item("", PHISH.read_bytes(), "spam")], maintain=False)
     expected = list(engine.admin.export_lines())
-    monkeypatch.setattr(tables, "PIECE_FEATURES", blocks.BLOCK_ROWS)
-    engine._store.compact()
-    assert list(Engine.open(model).admin.export_lines()) == expected and not engine._store.check().damage
+    monkeypatch.setattr(reading, "PIECE_FEATURES", blocks.BLOCK_ROWS)
+    engine._store.admin.compact()
+    assert list(Engine.open(model).admin.export_lines()) == expected and not engine._store.admin.check().damage
 
 
 def test_damage_to_a_block_names_the_file_and_the_remedy(model):

@@ -1,29 +1,38 @@
 import json
 import os
 import pickle
+import re
 import resource
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pytest
-from support import HAM, PHISH, ROOT, SAMPLE, SPAM, mail, scores, sizes, spamnb, unstamped
+from support import HAM, PHISH, ROOT, SAMPLE, SPAM, mail, run, scores, sizes, spamnb, unstamped
 
 from spamnb.engine import Engine
+from spamnb.errors import ModelError
 from spamnb.mail.email import Email
+from spamnb.store.file import writing
+from spamnb.store.locations import open_store
 
 GOLDEN = ROOT / "tests" / "data"
 
 
 def test_it_opens_with_joblib_and_is_private(sample_model):
     record = joblib.load(sample_model)
-    assert (record["format"], record["format_version"]) == ("spamnb model", 2) and b"\nparcel\n" in record["words"]
+    assert (record["format"], record["format_version"]) == ("spamnb model", 3)
+    assert record["messages"] == {"ham": 60, "spam": 60} and record["settings"]["algorithm"] == "weighted"
     assert sample_model.stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("source", ["model", "export"])
-@pytest.mark.parametrize("name", ["format-1", "format-1-multinomial", "format-1-bernoulli", "format-2"])
+@pytest.mark.parametrize(
+    "name", ["format-1", "format-1-multinomial", "format-1-bernoulli", "format-2", "format-2-journal", "format-3"]
+)
 def test_the_golden_model_keeps_its_scores_and_can_unlearn(name, source):
     if source == "model":
         shutil.copy(GOLDEN / f"{name}.joblib", "m")
@@ -41,7 +50,78 @@ def test_the_golden_model_keeps_its_scores_and_can_unlearn(name, source):
     engine = Engine.open("m")
     left = engine.admin.metadata().extractor().extract([Email(b"lunch"), Email(b"lottery")])[0].matrix.keys
     assert engine._store.snapshot().counts().keys.tolist() == left.tolist()
-    assert engine.admin.metadata().feature_version == int(name.split("-")[1])
+    assert engine.admin.metadata().feature_version == (1 if name.startswith("format-1") else 2)
+
+
+def test_the_documented_lines_give_a_words_counts_once_the_journal_is_compacted(model):
+    lines = re.search(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.S)[1]
+
+    def printed():
+        return run(sys.executable, "-c", f"{lines}import sys; assert 'spamnb' not in sys.modules", cwd=model.parent).out
+
+    def exported():
+        (fields,) = (line.split("\t") for line in spamnb("export").out.splitlines() if line.endswith("\tparcel"))
+        return f"[({fields[2]}, {fields[3]})]\n"
+
+    before = exported()
+    spamnb("learn", "--spam", stdin=mail("your parcel is waiting"))
+    assert printed() == before != exported()
+    open_store(model).admin.compact()
+    assert printed() == exported()
+
+
+@pytest.mark.parametrize("mmap_mode", [None, "r"])
+def test_joblib_gives_every_word_and_count_that_the_export_does(model, monkeypatch, mmap_mode):
+    monkeypatch.setattr(writing, "_PIECE_BYTES", 1_000)
+    monkeypatch.setattr(writing, "_PIECE_ROWS", 128)
+    open_store(model).admin.compact()
+    record = joblib.load(model, mmap_mode=mmap_mode)
+    words = dict(zip(record["word_keys"].tolist(), record["words"].tobytes().decode().split("\n")[:-1], strict=True))
+    lines = [
+        "\t".join(map(str, ["feature", f"{key >> 12:013x}", *counts, words.get(key, "")])).rstrip("\t")
+        for key, *counts in record["features"].tolist()
+    ]
+    assert lines == [line for line in spamnb("export").out.split("\n") if line.startswith("feature")]
+    assert "is sound" in spamnb("check").out
+
+
+@pytest.mark.parametrize(
+    ("command", "unused"),
+    [(["filter"], ["joblib", "spamnb.store.file.admin"]), (["learn", "--spam"], ["joblib"])],
+)
+def test_everyday_commands_do_without_joblib(model, command, unused):
+    imports = spamnb(*command, stdin=PHISH, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).err.split()
+    assert "spamnb.store.file.reading" in imports and not set(unused) & set(imports)
+
+
+def test_a_lesson_is_appended_to_format_2_and_compaction_makes_format_3():
+    path = Path(shutil.copy(GOLDEN / "format-2-journal.joblib", "m"))
+    before = path.read_bytes()
+    spamnb("learn", "--spam", PHISH, "--model", path)
+    assert path.read_bytes().startswith(before) and path.stat().st_size > len(before)
+    export = spamnb("export", "--model", path).out
+    open_store(path).admin.compact()
+    assert joblib.load(path)["format_version"] == 3 and spamnb("export", "--model", path).out == export
+
+
+def test_the_reader_does_not_depend_on_how_the_pickle_is_made(model, monkeypatch):
+    export, dump = spamnb("export").out, joblib.dump
+    monkeypatch.setattr(joblib, "dump", lambda value, stream, protocol: dump({"more": 1} | value, stream, protocol=3))
+    open_store(model).admin.compact()
+    assert model.read_bytes().startswith(b"\x80\x03")
+    assert spamnb("export").out == export and "is sound" in spamnb("check").out
+
+
+def test_a_dump_that_could_not_be_read_back_replaces_nothing(model, monkeypatch):
+    before, dump = model.read_bytes(), joblib.dump
+
+    def dump_altered(value, stream, protocol):
+        dump(value | {"features": np.roll(value["features"], 1)}, stream, protocol=protocol)
+
+    monkeypatch.setattr(joblib, "dump", dump_altered)
+    with pytest.raises(ModelError, match=r"unchanged.*features"):
+        open_store(model).admin.compact()
+    assert model.read_bytes() == before
 
 
 def test_a_save_reaches_the_disk_before_its_name_does(classifier, tmp_path, monkeypatch):
@@ -69,7 +149,7 @@ class Trap:
         (PHISH.read_bytes(), "not a spamnb model"),
         (pickle.dumps({"a": 1}), "not a spamnb model"),
         (pickle.dumps({"format": "spamnb model", "keys": Trap()}), "damaged"),
-        (pickle.dumps({"format": "spamnb model", "format_version": 3}), "newer"),
+        (pickle.dumps({"format": "spamnb model", "format_version": 4}), "newer"),
         (pickle.dumps({"format": "spamnb model", "format_version": 1, "feature_version": 99}), "newer"),
     ],
     ids=range(6),

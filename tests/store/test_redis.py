@@ -170,7 +170,7 @@ def test_a_writer_that_lost_its_turn_overwrites_no_lesson(server):
         return trained(MAIL[:4])
 
     with pytest.raises(ModelError, match="not replaced"):
-        engine._store.replace(overtaken)
+        engine._store.admin.replace(overtaken)
     assert engine.admin.sizes() == (30, 30) and not server.client.keys("spamnb:new:*")
 
 
@@ -184,7 +184,7 @@ def test_the_sample_is_trimmed_and_unlearned_words_go(server, monkeypatch):
     for label, is_stored in (("ham", True), (None, False)):
         engine.learn(mail("zanzibarish"), label)
         assert (b"zanzibarish" in server.client.hvals("spamnb:words")) == is_stored
-    assert not engine._store.check().damage
+    assert not engine._store.admin.check().damage
 
 
 def test_a_transaction_is_one_step_or_none(server):
@@ -196,8 +196,8 @@ def test_a_transaction_is_one_step_or_none(server):
         raise KeyError
     assert lines(engine._store.snapshot()) == lines(trained(MAIL[:10]))
     with engine.transaction() as trial:
-        trial._store.replace(lambda: Model.of(trained(MAIL[4:16])))
-    assert lines(engine._store.snapshot()) == lines(trained(MAIL[4:16])) and not engine._store.check().damage
+        trial._store.admin.replace(lambda: Model.of(trained(MAIL[4:16])))
+    assert lines(engine._store.snapshot()) == lines(trained(MAIL[4:16])) and not engine._store.admin.check().damage
 
 
 @pytest.mark.parametrize("part", ["counts", "version", "head"])
@@ -215,7 +215,7 @@ def test_a_full_redis_refuses_a_change_whole(server):
     before = lines(engine._store.snapshot())
     server.client.config_set("maxmemory", server.client.info()["used_memory"] + 100_000)
     with pytest.raises(ModelError, match="maxmemory"):
-        engine._store.replace(lambda: trained(MAIL))
+        engine._store.admin.replace(lambda: trained(MAIL))
     server.client.config_set("maxmemory", 1)
     with pytest.raises(ModelError, match="maxmemory"):
         engine.learn(RAW, "spam")

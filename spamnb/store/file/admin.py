@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from spamnb.store.file import backup, format2
+from spamnb.store.file import backup
 from spamnb.store.file.model_file import ModelFile
 from spamnb.store.file.salvage import salvage
 from spamnb.store.interface import Findings, Snapshot, Store, StoreAdmin
@@ -43,11 +43,14 @@ class FileAdmin(StoreAdmin):
 
     def compact(self) -> None:
         """Writers wait only while the lessons that came meanwhile are copied over."""
+        # Imported here because every lesson asks `needs_compaction`, and must not pay for joblib.
+        from spamnb.store.file import writing
+
         seen = self._file.current()
         # The lock is taken last, and so is given up only after the new file has its name.
-        folded = files.replacing(self.path, temporary_suffix=".folding.tmp")
-        with suppress(_Overtaken), self._file.saving(), ExitStack() as lock, folded as stream:
-            format2.write(seen.model, stream)
+        new_file = files.replacing(self.path, temporary_suffix=".folding.tmp")
+        with suppress(_Overtaken), self._file.saving(), ExitStack() as lock, new_file as stream:
+            writing.write(seen.model, stream, self._file.folder())
             files.sync(stream)
             lock.enter_context(files.locked(self.path))
             now = self._file.current()

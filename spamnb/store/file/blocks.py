@@ -4,7 +4,7 @@ import mmap
 import os
 import resource
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -160,25 +160,13 @@ class BlockTable:
             raise DamagedModelError(self._file.name, f"a block of its {self._name} does not match its checksum")
 
 
-def indexed(pieces: Iterable[Array], index: list[bytes]) -> Iterator[bytes]:
-    """A table's bytes, for writing. Its index is added to `index` as they go by."""
-    waiting = None
-    for piece in pieces:
-        rows = piece if waiting is None else np.frombuffer(waiting.tobytes() + piece.tobytes(), piece.dtype)
-        whole_blocks = len(rows) - len(rows) % BLOCK_ROWS
-        waiting = rows[whole_blocks:]
-        yield _blocks(rows[:whole_blocks], index)
-    if waiting is not None:
-        yield _blocks(waiting, index)
-
-
-def _blocks(rows: Array, index: list[bytes]) -> bytes:
-    data, size = rows.tobytes(), BLOCK_ROWS * rows.itemsize
-    entries = np.zeros(-(-len(rows) // BLOCK_ROWS), _index_row(rows.dtype))
-    entries["key"] = rows["key"][::BLOCK_ROWS]
-    entries["checksum"] = [xxh3_64_intdigest(data[start : start + size]) for start in range(0, len(data), size)]
-    index.append(entries.tobytes())
-    return data
+def block_index(rows: Array) -> Array:
+    """Return the first key and the checksum of each block of a table."""
+    data, size = rows.view(np.uint8).data, BLOCK_ROWS * rows.itemsize
+    index = np.zeros(-(-len(rows) // BLOCK_ROWS), _index_row(rows.dtype))
+    index["key"] = rows["key"][::BLOCK_ROWS]
+    index["checksum"] = [xxh3_64_intdigest(data[start : start + size]) for start in range(0, len(data), size)]
+    return index
 
 
 def _as_bytes(rows: Array) -> Array:

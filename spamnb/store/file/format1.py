@@ -15,25 +15,25 @@ from spamnb.bayes.counts import Counts
 from spamnb.errors import DamagedModelError, ModelError, refuse_if_newer
 from spamnb.items import LABELS
 from spamnb.store import sample
+from spamnb.store.file.contents import FORMAT, VERSION
 from spamnb.store.ledger import DIGEST, Entry, Ledger, as_list
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
 from spamnb.text.extractor import NEWEST_VERSION
 from spamnb.util.arrays import Array
 
-FORMAT = "spamnb model"
 _SCALARS = (str, int, float, type(None))
 _STRUCTURE = ("PROTO", "FRAME", "EMPTY_DICT", "MARK", "SETITEM", "SETITEMS", "STOP")
 
 
-def read(path: Path, stream: BinaryIO, *, newest: int, calibrated: bool = True) -> Model:
-    """`newest` is the highest format that the caller knows: any format begins as such a pickle."""
+def read(path: Path, stream: BinaryIO, *, calibrated: bool = True) -> Model:
+    """Read a format 1 model. Every format begins like one, so this is also where a newer file is refused."""
     is_ours = FORMAT.encode() in stream.read(100)
     stream.seek(0)
     record, is_whole = _flat_dictionary(stream)
     if record.get("format") != FORMAT and not is_ours:
         raise ModelError(f"{path} is not a spamnb model, or is damaged: name another with --model, or train again")
-    refuse_if_newer(path, "format", record.get("format_version"), newest)
+    refuse_if_newer(path, "format", record.get("format_version"), VERSION)
     refuse_if_newer(path, "feature", record.get("feature_version"), NEWEST_VERSION)
     try:
         if not is_whole or record.pop("checksum", None) != _checksum(record):

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from spamnb.bayes.counts import Counts
 from spamnb.store import sample as samples
-from spamnb.store.file.format2 import CHECKSUM_BYTES
+from spamnb.store.file.contents import CHECKSUM_BYTES
 from spamnb.store.ledger import CODES, DIGEST, ENTRIES, as_list
 from spamnb.store.metadata import Metadata, totals_from_record
 from spamnb.store.overlay import Delta

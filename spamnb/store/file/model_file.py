@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from spamnb.errors import MissingModelError, ModelError, describe
-from spamnb.store.file import format2, journal, reading
+from spamnb.store.file import journal, reading
 from spamnb.store.interface import Snapshot
 from spamnb.store.overlay import Delta
 from spamnb.util import files
@@ -21,6 +21,10 @@ class ModelFile:
         self._seen: reading.Reading | None = None
         self._reading = threading.Lock()
 
+    def folder(self) -> Path:
+        """Return the folder that holds the file, through any symlink."""
+        return files.beside(self.path, "").parent
+
     def current(self) -> reading.Reading:
         with self._reading, self.opening():
             if self._seen is None or not self._seen.is_current(os.stat(self.path)):
@@ -32,8 +36,11 @@ class ModelFile:
             files.append(self.path, journal.encode(delta), end)
 
     def write(self, model: Snapshot) -> None:
+        # Imported here because joblib would add about 40% to the time of `spamnb filter` or of a lesson.
+        from spamnb.store.file import writing
+
         with self.saving(), files.replacing(self.path) as stream:
-            format2.write(model, stream)
+            writing.write(model, stream, self.folder())
 
     @contextmanager
     def opening(self) -> Iterator[None]:

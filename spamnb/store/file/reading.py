@@ -1,18 +1,101 @@
-"""Opens a model file of any format, and follows it as lessons are appended."""
+"""Opens a model file of any format, reads its tables on demand, and follows it as lessons are appended."""
 
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from spamnb.errors import DamagedModelError
-from spamnb.store.file import format2, journal
-from spamnb.store.file.blocks import FileBytes
-from spamnb.store.file.tables import Tables
-from spamnb.store.interface import Snapshot
-from spamnb.store.overlay import Delta, Overlay
+import numpy as np
+from xxhash import xxh3_64_intdigest
 
-# Both the pickle and a record end in a checksum, which this covers.
-_FINGERPRINT_BYTES = 32
+from spamnb.bayes.counts import Counts
+from spamnb.errors import DamagedModelError
+from spamnb.store import ledger
+from spamnb.store.file import journal
+from spamnb.store.file.blocks import BlockTable, FileBytes
+from spamnb.store.file.contents import (
+    CORRESPONDENT_ROW,
+    COUNT_FIELDS,
+    HEADER_BYTES,
+    SAMPLE_ROW,
+    Contents,
+    as_counts,
+    marker_offsets,
+    read_contents,
+)
+from spamnb.store.interface import Snapshot
+from spamnb.store.ledger import Entry, Ledger, as_array, as_list, entries_in
+from spamnb.store.model import PIECE_FEATURES
+from spamnb.store.overlay import Delta, Overlay
+from spamnb.store.sample import Sample
+from spamnb.util.arrays import Array
+
+# The pickle and each journal record have a checksum within this many bytes of their end.
+_FINGERPRINT_BYTES = 64
+
+
+class Tables(Snapshot):
+    def __init__(self, file: FileBytes, contents: Contents) -> None:
+        self.file, self.contents = file, contents
+        self.metadata, self.totals = contents.metadata, contents.totals
+        self.row_types = {
+            "features": contents.feature_row,
+            "ledger": ledger.ROW,
+            "correspondents": CORRESPONDENT_ROW,
+            "sample": SAMPLE_ROW,
+        }
+        self._opened: dict[str, BlockTable] = {}
+
+    def section(self, name: str) -> bytes:
+        offset, size, checksum = self.contents.sections[name]
+        data = self.file.read(offset, size)
+        if xxh3_64_intdigest(data) != checksum:
+            raise DamagedModelError(self.file.name, f"its section '{name}' does not match its checksum")
+        return data
+
+    def table(self, name: str) -> BlockTable:
+        if name not in self._opened:
+            offset, size, _ = self.contents.sections[name]
+            index = self.section(f"{name}_index")
+            self._opened[name] = BlockTable(self.file, name, offset, size, self.row_types[name], index)
+        return self._opened[name]
+
+    def look_up(self, keys: Array) -> Counts:
+        rows, found = self.table("features").find_sorted(keys)
+        counts, places = Counts.zeros(keys), found.nonzero()[0]
+        for name, column in zip(COUNT_FIELDS, (*counts.document_frequency, *counts.weighted_count), strict=True):
+            column[places] = rows[name]
+        return counts
+
+    def entries(self, digests: Sequence[bytes]) -> list[Entry | None]:
+        return entries_in(*self.table("ledger").find(as_array(digests))) if digests else []
+
+    def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
+        return list(self.table("correspondents").find(as_array(digests))[1].tolist())
+
+    def count_pieces(self) -> Iterator[Counts]:
+        return map(as_counts, self.table("features").pieces(PIECE_FEATURES))
+
+    def ledger(self) -> Ledger:
+        return Ledger(self._rows("ledger"))
+
+    def lexicon(self) -> bytes:
+        return self.section("words")
+
+    def sample(self) -> Sample:
+        return sample_in(self._rows("sample"), self.section("sample_keys"))
+
+    def correspondents(self) -> Array:
+        return self._rows("correspondents")["key"]
+
+    def _rows(self, name: str) -> Array:
+        return np.frombuffer(self.section(name), self.row_types[name])
+
+
+def sample_in(rows: Array, sample_keys: bytes) -> Sample:
+    keys = np.frombuffer(sample_keys, "<u8", len(sample_keys) // 8)
+    places = zip(as_list(rows["key"]), rows["start"].tolist(), rows["size"].tolist(), strict=True)
+    return {digest: keys[start : start + size] for digest, start, size in places}
 
 
 class Reading(NamedTuple):
@@ -31,7 +114,7 @@ class Reading(NamedTuple):
         return _identity(self.status) == _identity(status)
 
     def journal_bytes(self) -> int:
-        return self.end - self.tables.contents.end() if self.tables else 0
+        return self.end - self.tables.contents.end if self.tables else 0
 
 
 def read(path: Path, before: Reading | None) -> Reading:
@@ -48,11 +131,6 @@ def read(path: Path, before: Reading | None) -> Reading:
                     raise DamagedModelError(path, str(error)) from None
 
 
-def read_contents(path: Path, descriptor: int, at: int) -> format2.Contents:
-    size = int.from_bytes(os.pread(descriptor, 8, at - 8), "little")
-    return format2.Contents.decode(os.pread(descriptor, min(size, os.fstat(descriptor).st_size), at), path)
-
-
 def _continued(descriptor: int, status: os.stat_result, before: Reading | None) -> Reading | None:
     if before is None or before.tables is None or not os.path.samestat(status, before.status):
         return None
@@ -65,16 +143,17 @@ def _continued(descriptor: int, status: os.stat_result, before: Reading | None) 
 def _follow(path: Path, descriptor: int, status: os.stat_result, before: Reading | None) -> Reading:
     if before and before.tables:
         tables, model, start = before.tables, before.model, before.end
-    elif os.pread(descriptor, len(format2.SIGNATURE), 0) == format2.SIGNATURE:
-        contents = read_contents(path, descriptor, format2.CONTENTS_AT)
-        if (start := contents.end()) > status.st_size:
+    elif offset := next(marker_offsets(os.pread(descriptor, HEADER_BYTES, 0)), 0):
+        contents = read_contents(path, descriptor, offset)
+        if (start := contents.end) > status.st_size:
             raise ValueError("it is cut short")
         model = tables = Tables(FileBytes(path, descriptor, start), contents)
     else:
+        # Imported here because `spamnb filter` would otherwise load pickletools on every run.
         from spamnb.store.file import format1
 
         with open(descriptor, "rb", closefd=False) as stream:
-            return Reading(status, format1.read(path, stream, newest=format2.VERSION))
+            return Reading(status, format1.read(path, stream))
     records = list(journal.payloads(os.pread(descriptor, status.st_size - start, start)))
     if records:
         delta = journal.decode([payload for payload, _ in records], model.metadata, path)

@@ -9,10 +9,10 @@ from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from spamnb.errors import DamagedModelError, ModelError
 from spamnb.store import sample as samples
-from spamnb.store.file import format1, format2, journal
+from spamnb.store.file import format1, journal
 from spamnb.store.file.blocks import FileBytes
-from spamnb.store.file.reading import read, read_contents
-from spamnb.store.file.tables import Tables, sample_in
+from spamnb.store.file.contents import CHECKSUM_BYTES, as_counts, marker_offsets, read_contents
+from spamnb.store.file.reading import Tables, read, sample_in
 from spamnb.store.interface import Change, Findings, verify
 from spamnb.store.ledger import Ledger
 from spamnb.store.model import Model
@@ -32,18 +32,18 @@ def salvage(path: Path) -> tuple[Model | None, Findings]:
     """The model is None if nothing can be trusted."""
     data = path.read_bytes()
     with open(path, "rb") as stream:
-        for at in (format2.CONTENTS_AT, *(match.start() for match in re.finditer(format2.MARKER, data))):
+        for offset in marker_offsets(data):
             with suppress(ValueError):
-                contents = read_contents(path, stream.fileno(), max(at, 8))
-                tables = Tables(FileBytes(path, stream.fileno(), contents.end()), contents)
+                contents = read_contents(path, stream.fileno(), offset)
+                tables = Tables(FileBytes(path, stream.fileno(), contents.end), contents)
                 break
         else:
             return _without_contents(path)
     findings = Findings([], [], [])
-    if any(not data.startswith(expected, offset) for offset, expected in contents.frame()):
-        is_cut = len(data) < contents.end()
+    if not contents.is_intact_in(data):
+        is_cut = len(data) < contents.end
         findings.damage.append("it is cut short" if is_cut else "a label or a table of contents is altered")
-    model = _with_journal(_sound_tables(tables, findings), data[contents.end() :], path, findings)
+    model = _with_journal(_sound_tables(tables, findings), data[contents.end :], path, findings)
     if not findings.damage:
         findings.damage.extend(verify(read(path, None).model))
     return model, findings
@@ -55,7 +55,7 @@ def _without_contents(path: Path) -> tuple[Model | None, Findings]:
         model = Model.of(read(path, None).model)
     except DamagedModelError as error:
         with suppress(ModelError), open(path, "rb") as stream:
-            model = format1.read(path, stream, newest=format2.VERSION, calibrated=False)
+            model = format1.read(path, stream, calibrated=False)
             return model, Findings([error.damage], [], [])
         return None, Findings([error.damage], [], [])
     damage = verify(model)
@@ -77,7 +77,7 @@ def _sound_tables(tables: Tables, findings: Findings) -> Model:
     findings.lost.extend(f"{counted(lost[name], what)}: {so}" for name, (what, so) in _LOST_ROWS.items() if lost[name])
     if "words" not in sound:
         findings.lost.append("the spelling of the words that 'info' lists: no verdict depends on it")
-    counts, ledger = format2.as_counts(rows["features"]), Ledger(rows["ledger"])
+    counts, ledger = as_counts(rows["features"]), Ledger(rows["ledger"])
     return Model(
         tables.metadata._replace(pruned_features=tables.metadata.pruned_features + lost["features"]),
         counts,
@@ -122,10 +122,10 @@ def _sound_payloads(data: bytes, findings: Findings) -> list[bytes]:
     for start, limit in zip(starts, [*starts[1:], len(data)], strict=True):
         while start + journal.HEAD.size <= limit:
             size = journal.HEAD.unpack_from(data, start)[1]
-            stated_end = start + journal.HEAD.size + size + format2.CHECKSUM_BYTES
+            stated_end = start + journal.HEAD.size + size + CHECKSUM_BYTES
             end = min(stated_end, limit) if data.startswith(journal.head(size), start) else limit
             record = data[start + journal.HEAD.size : end]
-            payload, checksum = record[: -format2.CHECKSUM_BYTES], record[-format2.CHECKSUM_BYTES :]
+            payload, checksum = record[:-CHECKSUM_BYTES], record[-CHECKSUM_BYTES:]
             if xxh3_128_digest(payload) == checksum:
                 payloads.append(payload)
             else:
