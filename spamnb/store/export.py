@@ -28,6 +28,7 @@ _SHIFT = np.uint64(SPARE_BITS)
 
 
 def export_lines(model: Snapshot) -> Iterator[str]:
+    """Yield the lines of a model's export."""
     yield f"# spamnb export {VERSION}\n"
     correspondents = as_list(model.correspondents())
     yield from (f"correspondent\t{digest.hex()}\n" for digest in correspondents)
@@ -65,6 +66,7 @@ def export_lines(model: Snapshot) -> Iterator[str]:
 
 
 def import_lines(lines: Iterable[str], name: str) -> Model:
+    """Return the model that an export describes. Raises ModelError unless it is whole and valid."""
     numbered = ((number, line.strip().split("\t")) for number, line in enumerate(lines, 1) if line.strip())
     title = _TITLE.fullmatch(" ".join(next(numbered, (0, []))[1]))
     if not title:
@@ -84,6 +86,8 @@ def import_lines(lines: Iterable[str], name: str) -> Model:
 
 
 class _Records:
+    """Gathers the lines of an export."""
+
     def __init__(self) -> None:
         self.state: dict[str, Any] = {}
         self._features = array("Q")
@@ -95,6 +99,7 @@ class _Records:
         self._totals: list[int] = []
 
     def add(self, kind: str, first: str, *rest: str) -> None:
+        """Take in one line's fields."""
         if kind == "feature" and len(rest) in (4, 5):
             self._features.extend((_key(first), *map(int, rest[:4])))
             self._words += rest[4:]
@@ -114,6 +119,7 @@ class _Records:
             raise ValueError
 
     def model(self, name: str) -> Model:
+        """Check the lines, and return their model."""
         table = np.frombuffer(self._features, np.uint64).reshape(-1, 5)
         table = table[np.argsort(table[:, 0], kind="stable")].T
         found = [table.shape[1], len(self._labels), len(self._sample), sum(map(len, self._sample.values()))]

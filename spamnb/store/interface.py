@@ -21,7 +21,7 @@ from spamnb.util.arrays import Array
 
 
 class Change(NamedTuple):
-    """One step, which a store takes whole or not at all."""
+    """One update, which a store makes whole or not at all."""
 
     metadata: Metadata
     """Of the model that it was worked out for. A store that holds no model starts one with it."""
@@ -49,6 +49,7 @@ class Change(NamedTuple):
         return is_as_expected and current.counts_like(self.metadata)
 
     def metadata_after(self, current: Metadata) -> Metadata:
+        """Return the model's metadata after this change."""
         lessons = current.lessons_since_fit + len(self.entries)
         if self.calibration is None:
             return current._replace(lessons_since_fit=lessons)
@@ -71,7 +72,7 @@ class Findings(NamedTuple):
 
 
 class Prefetch(NamedTuple):
-    """All that judging one message will ask. Each part is worked out only for a store that calls for it."""
+    """What judging one message will look up. Each part is computed only if the store asks for it."""
 
     keys: Callable[[], Array]
     entries: Callable[[], Sequence[bytes]]
@@ -91,7 +92,8 @@ class Snapshot(ABC):
         """The counts of these sorted keys, as 64-bit numbers; zero for those that are unknown."""
 
     @abstractmethod
-    def entries(self, digests: Sequence[bytes]) -> list[Entry | None]: ...
+    def entries(self, digests: Sequence[bytes]) -> list[Entry | None]:
+        """Return each message's ledger entry, or None if it was not learned."""
 
     @abstractmethod
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
@@ -107,17 +109,20 @@ class Snapshot(ABC):
         """All the counts in the keys' order, a few megabytes at a time."""
 
     def counts(self) -> Counts:
+        """Return all the counts."""
         return joined(list(self.count_pieces()))
 
     @abstractmethod
-    def ledger(self) -> Ledger: ...
+    def ledger(self) -> Ledger:
+        """Return the index of learned messages."""
 
     @abstractmethod
     def lexicon(self) -> bytes:
         """The words behind the keys, one a line, for people to read. Scoring never needs them."""
 
     @abstractmethod
-    def sample(self) -> Sample: ...
+    def sample(self) -> Sample:
+        """Return the keys of the messages that are kept for calibration."""
 
     @abstractmethod
     def correspondents(self) -> Array:
@@ -125,6 +130,8 @@ class Snapshot(ABC):
 
 
 class Store(ABC):
+    """A place that keeps one model, for reading it and learning."""
+
     name: str
     """For people, so it never holds a password."""
     location: str
@@ -161,6 +168,7 @@ class Store(ABC):
         return self.location
 
     def exists(self) -> bool:
+        """Return whether the store holds a model."""
         try:
             self.snapshot()
         except MissingModelError:
@@ -210,13 +218,14 @@ class StoreAdmin(ABC):
         return self.check()
 
     def needs_compaction(self) -> bool:
+        """Return whether appended lessons are due to be merged into the tables."""
         return False
 
     def compact(self) -> None:  # noqa: B027
-        """Tidy what single lessons have left, without changing the model. The caller has the maintenance turn."""
+        """Merge appended lessons into the tables. The caller holds the lock of `try_lock`."""
 
     def try_lock(self) -> AbstractContextManager[bool]:
-        """Whether nobody else is calibrating or compacting. Never waits."""
+        """Try for the lock on calibrating and compacting without waiting, and yield whether it was taken."""
         return nullcontext(True)
 
 

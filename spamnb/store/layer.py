@@ -16,6 +16,8 @@ _CHANCE_SURPRISE = 1.0
 
 
 class Layered(Snapshot):
+    """A user's own model and its base, read as one."""
+
     def __init__(self, base: Snapshot, own: Snapshot) -> None:
         self.base, self.own = base, own
         # The one with more of its scarcer class has the better calibration.
@@ -53,29 +55,37 @@ class Layered(Snapshot):
         return np.asarray(1 - np.maximum(overruling[::-1] - overruling, 0))
 
     def entries(self, digests: Sequence[bytes]) -> list[Entry | None]:
+        """Return each message's ledger entry, or None if it was not learned."""
         return [own or base for own, base in zip(self.own.entries(digests), self.base.entries(digests), strict=True)]
 
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
+        """Return whether each digest belongs to a known correspondent."""
         return list(map(max, self.own.has_correspondents(digests), self.base.has_correspondents(digests)))
 
     def prefetch(self, wanted: Prefetch, others: Sequence[Snapshot] = ()) -> None:
+        """Fetch from Redis, in one round trip, what one verdict will need."""
         self.own.prefetch(wanted, [self.base, *others])
         self.base.prefetch(wanted, [self.own, *others])
 
     def count_pieces(self) -> Iterator[Counts]:
+        """Yield all the counts in key order, a piece at a time."""
         counts = self.base.counts().plus(self.own.counts())
         return iter([counts] if len(counts.keys) else [])
 
     def ledger(self) -> Ledger:
+        """Return the index of learned messages."""
         return self.base.ledger().updated(self.own.ledger().as_dict())
 
     def lexicon(self) -> bytes:
+        """Return the words behind the keys, one a line."""
         return self.base.lexicon() + self.own.lexicon()
 
     def sample(self) -> Sample:
+        """Return the keys of the messages that are kept for calibration."""
         return self.base.sample()
 
     def correspondents(self) -> Array:
+        """Return the correspondents' digests, sorted."""
         return np.union1d(self.base.correspondents(), self.own.correspondents())
 
 

@@ -1,4 +1,4 @@
-"""Which messages were learned, as what, and on whose word. It is what makes a repeated lesson harmless."""
+"""The ledger is the index of learned messages, with their labels. It keeps a message from being counted twice."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from spamnb.util.arrays import Array, locate
 
 
 class Entry(NamedTuple):
+    """A learned message's label, and who gave it."""
+
     label: Label
     origin: Origin = "training"
 
@@ -24,24 +26,30 @@ ROW = np.dtype([("key", DIGEST), ("code", "u1")])
 
 
 class Ledger(NamedTuple):
+    """The digest and entry of every learned message."""
+
     rows: Array = np.zeros(0, ROW)
     """In the digests' order."""
 
     @classmethod
     def of(cls, entries: Mapping[bytes, Entry | None]) -> "Ledger":
+        """Return the ledger that has these entries."""
         codes = {key: CODES[entry] for key, entry in entries.items() if entry}
         rows = np.empty(len(codes), ROW)
         rows["key"], rows["code"] = as_array(codes), list(codes.values())
         return cls(rows[rows["key"].argsort()])
 
     def sizes(self) -> list[int]:
+        """Return the numbers of ham and spam."""
         return list(np.bincount(self.rows["code"] % len(LABELS), minlength=len(LABELS)).tolist())
 
     def entries(self, digests: Sequence[bytes]) -> list[Entry | None]:
+        """Return each message's ledger entry, or None if it was not learned."""
         places, found = locate(self.rows["key"], as_array(digests))
         return entries_in(self.rows[places[found]], found)
 
     def as_dict(self) -> dict[bytes, Entry]:
+        """Return the entries by digest."""
         return dict(zip(as_list(self.rows["key"]), map(ENTRIES.__getitem__, self.rows["code"].tolist()), strict=True))
 
     def lost_in(self, other: "Ledger") -> list[Entry]:
@@ -51,6 +59,7 @@ class Ledger(NamedTuple):
         return [entry for entry, theirs in pairs if theirs is None or theirs.label != entry.label]
 
     def updated(self, entries: Mapping[bytes, Entry | None]) -> "Ledger":
+        """Return a ledger with these entries set. None removes a message."""
         if not entries:
             return self
         places, found = locate(self.rows["key"], as_array(entries))
@@ -65,9 +74,11 @@ def entries_in(rows: Array, found: Array) -> list[Entry | None]:
 
 
 def as_array(digests: Iterable[bytes]) -> Array:
+    """Convert digests to an array."""
     return np.frombuffer(b"".join(digests), DIGEST)
 
 
 def as_list(digests: Array) -> list[bytes]:
+    """Convert an array of digests to a list."""
     # As strings they would lose their trailing zero bytes.
     return list(np.frombuffer(digests.tobytes(), f"V{DIGEST_BYTES}").tolist())

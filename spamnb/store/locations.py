@@ -18,6 +18,7 @@ def open_store(location: str | Path) -> Store:
 
 
 def user_location(folder: str | Path, user: str) -> str | Path:
+    """Return where a user's own model is kept."""
     if is_url(folder):
         from spamnb.store.redis.address import Address
 

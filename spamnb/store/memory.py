@@ -8,7 +8,7 @@ from typing import Any
 from spamnb.errors import MissingModelError
 from spamnb.store.interface import Change, Snapshot, Store, StoreAdmin
 from spamnb.store.metadata import Metadata
-from spamnb.store.model import Model
+from spamnb.store.model import Model, has_leftovers
 from spamnb.store.overlay import Delta, Overlay
 
 # Each lesson passes over the overlay, so it is merged into the model once it has this many keys, and
@@ -17,6 +17,8 @@ _OVERLAY_KEYS, _OVERLAY_SHARE = 100_000, 0.25
 
 
 class MemoryStore(Store):
+    """A model that is kept in memory."""
+
     name, location = "memory", ""
 
     def __init__(self, start: Snapshot | None = None) -> None:
@@ -26,14 +28,17 @@ class MemoryStore(Store):
 
     @property
     def admin(self) -> StoreAdmin:
+        """The calls that look after the model as a whole."""
         return _MemoryAdmin(self)
 
     def snapshot(self) -> Snapshot:
+        """Return the model as it is now. Raises MissingModelError."""
         if self._current is None:
             raise MissingModelError("nothing has been learned yet")
         return self._current
 
     def apply(self, change: Change) -> bool:
+        """Make the change whole, or return False if it no longer fits the model."""
         with self._writing:
             current = self._current or Model(change.metadata)
             if not change.fits(current):
@@ -41,8 +46,7 @@ class MemoryStore(Store):
             keys = len(change.counts.keys) + (len(self._delta.counts.keys) if self._delta else 0)
             is_small = keys <= max(_OVERLAY_KEYS, _OVERLAY_SHARE * current.totals.vocabulary.sum())
             delta = Delta.of(change, current) if is_small else None
-            # What approximate unlearning leaves in an emptied class takes a pass over the model to remove.
-            if delta is None or delta.totals.weighted_count[delta.totals.messages == 0].any():
+            if delta is None or has_leftovers(delta.totals):
                 self._start_from(Model.of(current).plus(change))
             else:
                 self._under = self._under or current
@@ -52,6 +56,7 @@ class MemoryStore(Store):
 
     @contextmanager
     def transaction(self, start: Metadata) -> Iterator[Store]:
+        """Yield a store whose changes are all saved together, or after an error not at all."""
         with self._writing:
             before = self._under, self._delta, self._current
             try:
@@ -68,9 +73,12 @@ class MemoryStore(Store):
 
 
 class _MemoryAdmin(StoreAdmin):
+    """Replaces a model that is kept in memory."""
+
     _store: MemoryStore
 
     def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
+        """Store the model that `make` returns, if any, and return the names of the backups made."""
         with self._store._writing:
             if model := make():
                 self._store._start_from(model)

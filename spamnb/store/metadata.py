@@ -31,6 +31,7 @@ class Settings(NamedTuple):
     max_features: int | None
 
     def checked(self) -> "Settings":
+        """Return the settings if they are valid, or raise ValueError."""
         is_calibrated = self.algorithm in ALGORITHMS and algorithm_class(self.algorithm).needs_calibration
         priors = (ARRIVING, *PRIORS) if is_calibrated else PRIORS
         for name, choices in (("algorithm", ALGORITHMS), ("features", FEATURE_SETS), ("prior", priors)):
@@ -45,6 +46,8 @@ class Settings(NamedTuple):
 
 
 class Metadata(NamedTuple):
+    """A model's settings, calibration and history."""
+
     settings: Settings
     feature_version: int = NEWEST_VERSION
     calibration: Calibration = Calibration()
@@ -56,9 +59,11 @@ class Metadata(NamedTuple):
     """For a layer: where the model is that it lies over."""
 
     def extractor(self) -> Extractor:
+        """Return the feature extractor that the model was trained with."""
         return Extractor(self.feature_version, self.settings.features, self.settings.stop_words)
 
     def algorithm(self) -> Algorithm:
+        """Return the model's Naive Bayes algorithm."""
         return algorithm_class(self.settings.algorithm)(self.settings.alpha, prior=self.settings.prior)
 
     def counts_like(self, other: "Metadata") -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from spamnb.bayes.counts import NO_COUNTS, Counts
-from spamnb.store import sample as samples
+from spamnb.bayes.counts import NO_COUNTS, Counts, Totals
 from spamnb.store.interface import Change, Snapshot, totals_of
 from spamnb.store.ledger import DIGEST, Entry, Ledger, as_array
 from spamnb.store.metadata import Metadata
+from spamnb.store.overlay import Delta, Overlay
 from spamnb.store.sample import Sample
 from spamnb.text import lexicon as lexicons
 from spamnb.util.arrays import Array, locate
@@ -19,6 +19,8 @@ _NO_LEDGER, _NO_DIGESTS = Ledger(), np.zeros(0, DIGEST)
 
 
 class Model(Snapshot):
+    """A whole model in memory, which never changes."""
+
     def __init__(
         self,
         metadata: Metadata,
@@ -42,42 +44,57 @@ class Model(Snapshot):
 
     def plus(self, change: Change) -> "Model":
         """The model after a change, at the cost of a pass over it."""
-        counts, ledger = self._counts.plus(change.counts), self._ledger.updated(change.entries)
-        lexicon = self._lexicon + lexicons.among(change.words, self._counts.keys, present=False)
-        if None in change.entries.values() or any(change.expected.values()):
-            # Approximate unlearning must leave nothing in a class that has no messages.
-            has_messages = np.array(ledger.sizes())[:, None] > 0
-            counts = Counts(counts.keys, *(table * has_messages for table in counts[1:]))
-            counts = counts.select(counts.documents() > 0)
-            lexicon = lexicons.among(lexicon, counts.keys)
-        sample = samples.trimmed({**self._sample, **change.sample}, ledger.entries)
-        correspondents = np.union1d(self._correspondents, as_array(change.correspondents))
-        return Model(change.metadata_after(self.metadata), counts, ledger, lexicon, sample, correspondents)
+        # Merging keeps counts from going below zero and adds up the totals anew, so `Delta.of` is not needed.
+        words = lexicons.among(change.words, self._counts.keys, present=False)
+        tables = change.counts, change.entries, words, change.sample, change.correspondents
+        model = Model.of(Overlay(self, Delta(change.metadata_after(self.metadata), self.totals, *tables)))
+        return model._without_leftovers() if has_leftovers(model.totals) else model
+
+    def _without_leftovers(self) -> "Model":
+        has_messages = self.totals.messages[:, None] > 0
+        counts = Counts(self._counts.keys, *(table * has_messages for table in self._counts[1:]))
+        counts = counts.select(counts.documents() > 0)
+        lexicon = lexicons.among(self._lexicon, counts.keys)
+        return Model(self.metadata, counts, self._ledger, lexicon, self._sample, self._correspondents)
 
     def look_up(self, keys: Array) -> Counts:
+        """Return the counts of these sorted keys, with zero for unknown ones."""
         return self._counts.look_up(keys)
 
     def entries(self, digests: Sequence[bytes]) -> list[Entry | None]:
+        """Return each message's ledger entry, or None if it was not learned."""
         return self._ledger.entries(digests)
 
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
+        """Return whether each digest belongs to a known correspondent."""
         return list(locate(self._correspondents, as_array(digests))[1].tolist())
 
     def count_pieces(self) -> Iterator[Counts]:
+        """Yield all the counts in key order, a piece at a time."""
         for start in range(0, len(self._counts.keys), PIECE_FEATURES):
             yield self._counts.between(start, start + PIECE_FEATURES)
 
     def counts(self) -> Counts:
+        """Return all the counts."""
         return self._counts
 
     def ledger(self) -> Ledger:
+        """Return the index of learned messages."""
         return self._ledger
 
     def lexicon(self) -> bytes:
+        """Return the words behind the keys, one a line."""
         return self._lexicon
 
     def sample(self) -> Sample:
+        """Return the keys of the messages that are kept for calibration."""
         return self._sample
 
     def correspondents(self) -> Array:
+        """Return the correspondents' digests, sorted."""
         return self._correspondents
+
+
+def has_leftovers(totals: Totals) -> bool:
+    """Return whether approximate unlearning left counts in a class with no messages. `Model.plus` removes them."""
+    return bool(totals.weighted_count[totals.messages == 0].any())

@@ -17,7 +17,7 @@ from spamnb.util.arrays import Array
 
 
 class Delta(NamedTuple):
-    """What a change came to. Deltas add up plainly: no count needs holding at zero any more."""
+    """An update's net effect on a model. Several deltas can simply be added up."""
 
     metadata: Metadata
     totals: Totals
@@ -30,6 +30,7 @@ class Delta(NamedTuple):
 
     @classmethod
     def of(cls, change: Change, snapshot: Snapshot) -> "Delta":
+        """Work out the net effect of a change on this model."""
         before = snapshot.look_up(change.counts.keys)
         after = before.added(change.counts)
         old, new = (totals_of(*pair) for pair in ((before, _sizes(change.expected)), (after, _sizes(change.entries))))
@@ -45,6 +46,7 @@ class Delta(NamedTuple):
 
     @classmethod
     def joined(cls, deltas: Sequence["Delta"]) -> "Delta":
+        """Combine successive deltas into one."""
         return deltas[-1]._replace(
             counts=summed([delta.counts for delta in deltas]),
             entries={key: entry for delta in deltas for key, entry in delta.entries.items()},
@@ -55,22 +57,28 @@ class Delta(NamedTuple):
 
 
 class Overlay(Snapshot):
+    """A model and the changes made to it since, read as one."""
+
     def __init__(self, under: Snapshot, delta: Delta) -> None:
         self.under, self.delta = under, delta
         self.metadata, self.totals = delta.metadata, delta.totals
 
     def look_up(self, keys: Array) -> Counts:
+        """Return the counts of these sorted keys, with zero for unknown ones."""
         under, over = self.under.look_up(keys), self.delta.counts.look_up(keys)
         return Counts(keys, *map(np.add, under[1:], over[1:]))
 
     def entries(self, digests: Sequence[bytes]) -> list[Entry | None]:
+        """Return each message's ledger entry, or None if it was not learned."""
         return list(map(self.delta.entries.get, digests, self.under.entries(digests)))
 
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
+        """Return whether each digest belongs to a known correspondent."""
         known = zip(digests, self.under.has_correspondents(digests), strict=True)
         return [is_known or digest in self.delta.correspondents for digest, is_known in known]
 
     def count_pieces(self) -> Iterator[Counts]:
+        """Yield all the counts in key order, a piece at a time."""
         changes, start = self.delta.counts, 0
         for piece in self.under.count_pieces():
             end = int(changes.keys.searchsorted(piece.keys[-1], side="right"))
@@ -80,10 +88,16 @@ class Overlay(Snapshot):
         if len((rest := NO_COUNTS.plus(changes.between(start, len(changes.keys)))).keys):
             yield rest
 
+    def counts(self) -> Counts:
+        """Return all the counts."""
+        return self.under.counts().plus(self.delta.counts)
+
     def ledger(self) -> Ledger:
+        """Return the index of learned messages."""
         return self.under.ledger().updated(self.delta.entries)
 
     def lexicon(self) -> bytes:
+        """Return the words behind the keys, one a line."""
         lexicon = self.under.lexicon() + self.delta.words
         if None not in self.delta.entries.values() and self.delta.counts.documents().min(initial=1) > 0:
             return lexicon
@@ -91,9 +105,11 @@ class Overlay(Snapshot):
         return lexicons.among(lexicon, changed.keys[changed.documents() == 0], present=False)
 
     def sample(self) -> Sample:
+        """Return the keys of the messages that are kept for calibration."""
         return samples.trimmed({**self.under.sample(), **self.delta.sample}, self.entries)
 
     def correspondents(self) -> Array:
+        """Return the correspondents' digests, sorted."""
         return np.union1d(self.under.correspondents(), as_array(self.delta.correspondents))
 
 

@@ -34,6 +34,7 @@ def by_class(candidates: Sample, entries: LookUp) -> list[list[bytes]]:
 
 
 def trimmed(candidates: Sample, entries: LookUp) -> Sample:
+    """Return only the candidates that belong in the sample."""
     chosen = sorted(digest for digests in by_class(candidates, entries) for digest in digests)
     return {digest: candidates[digest] for digest in chosen}
 
@@ -45,6 +46,7 @@ def packed(sample: Sample) -> tuple[bytes, bytes, bytes]:
 
 
 def unpacked(digests: bytes, sizes: bytes, keys: bytes) -> Sample:
+    """Return the sample that `packed` gave. Raises ValueError."""
     all_keys, edges = np.frombuffer(keys, "<u8"), [0, *np.frombuffer(sizes, "<u4").cumsum().tolist()]
     if edges[-1] != len(all_keys):
         raise ValueError("the sample's sizes do not match its keys")

@@ -76,6 +76,7 @@ def append(path: Path, data: bytes, end: int) -> None:
 
 
 def sync(stream: BinaryIO) -> None:
+    """Flush a stream to the disk."""
     stream.flush()
     os.fsync(stream.fileno())
 

@@ -65,7 +65,7 @@ def test_a_flipped_byte_in_any_part_of_a_golden_file_is_found_and_repaired(name)
     for place in [*(part.offset + part.size // 2 for part in parts), *contents.copies, contents.end + 99]:
         flip(path, place, whole)
         assert open_store(path).admin.repair(lambda model: model).kept_as, place
-        assert not open_store(path).admin.check().damage and sum(Engine.open(path).sizes()) >= 2
+        assert not open_store(path).admin.check().damage and sum(open_store(path).snapshot().totals.sizes()) >= 2
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,12 @@ from spamnb.store.overlay import Overlay
 from spamnb.util import files
 
 # Each process that opens the file reads all of the journal. The longest, some 60 lessons, adds about
-# 10 ms to that. A small file is quick to fold, and its journal is kept in proportion.
-_LONGEST_JOURNAL_BYTES, _SHORTEST_FOLDED_BYTES = 2 << 20, 1 << 18
+# 10 ms to that. A small file is quick to compact, and its journal is kept in proportion.
+_LONGEST_JOURNAL_BYTES, _SHORTEST_COMPACTED_BYTES = 2 << 20, 1 << 18
 
 
 class _Overtaken(Exception):
-    """The model was replaced while it was being folded."""
+    """The model was replaced while it was being compacted."""
 
 
 class FileAdmin(StoreAdmin):
@@ -27,6 +27,7 @@ class FileAdmin(StoreAdmin):
         self._file, self.path = file, file.path
 
     def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
+        """Store the model that `make` returns, if any, and return the names of the backups made."""
         with files.locked(self.path):
             if (model := make()) is None:
                 return []
@@ -35,11 +36,12 @@ class FileAdmin(StoreAdmin):
         return list(map(str, backups))
 
     def needs_compaction(self) -> bool:
+        """Return whether appended lessons are due to be merged into the tables."""
         seen = self._file.current()
         # The words of an unlearned message must not stay in the file.
         if isinstance(seen.model, Overlay) and None in seen.model.delta.entries.values():
             return True
-        return seen.journal_bytes() > min(max(_SHORTEST_FOLDED_BYTES, seen.end // 3), _LONGEST_JOURNAL_BYTES)
+        return seen.journal_bytes() > min(max(_SHORTEST_COMPACTED_BYTES, seen.end // 3), _LONGEST_JOURNAL_BYTES)
 
     def compact(self) -> None:
         """Writers wait only while the lessons that came meanwhile are copied over."""
@@ -62,6 +64,7 @@ class FileAdmin(StoreAdmin):
 
     @contextmanager
     def try_lock(self) -> Iterator[bool]:
+        """Try for the maintenance lock without waiting, and yield whether it was taken."""
         with ExitStack() as turn:
             try:
                 turn.enter_context(files.locked(self.path, wait=False, suffix=".maintenance.lock"))
@@ -71,11 +74,13 @@ class FileAdmin(StoreAdmin):
                 yield True
 
     def check(self) -> Findings:
+        """Read the whole model, and report any damage."""
         with self._file.opening():
             model, findings = salvage(self.path)
         return findings._replace(can_repair=model is not None)
 
     def repair(self, finish: Callable[[Snapshot], Snapshot]) -> Findings:
+        """Keep a damaged model aside, and store `finish` of what is whole."""
         with files.locked(self.path):
             with self._file.opening():
                 model, findings = salvage(self.path)
@@ -86,10 +91,13 @@ class FileAdmin(StoreAdmin):
         return findings._replace(kept_as=str(kept))
 
     def full_name(self) -> str:
+        """Return a name for the model that is the same from any folder."""
         return self._store.location
 
     def size(self) -> int:
+        """Return the model's size in bytes."""
         return self.path.stat().st_size
 
     def modified(self) -> float:
+        """Return the Unix time of the last change."""
         return self.path.stat().st_mtime

@@ -25,6 +25,7 @@ _UNLEARNED = 255
 
 
 def encode(delta: Delta) -> bytes:
+    """Return the bytes that are stored."""
     state = delta.metadata.calibration._asdict() | {"lessons_since_fit": delta.metadata.lessons_since_fit}
     parts = [
         json.dumps({"state": state, "totals": [table.tolist() for table in delta.totals]}).encode(),
@@ -41,6 +42,7 @@ def encode(delta: Delta) -> bytes:
 
 
 def head(size: int) -> bytes:
+    """Return the bytes that begin a record with a payload of this size."""
     return HEAD.pack(MARKER, size, xxh3_64_intdigest(b"%d" % size))
 
 

@@ -26,16 +26,19 @@ class ModelFile:
         return files.beside(self.path, "").parent
 
     def current(self) -> reading.Reading:
+        """Return the file's present state, reading only what has changed."""
         with self._reading, self.opening():
             if self._seen is None or not self._seen.is_current(os.stat(self.path)):
                 self._seen = reading.read(self.path, self._seen)
             return self._seen
 
     def append(self, delta: Delta, end: int) -> None:
+        """Add one record to the journal, which ends at `end`."""
         with self.saving():
             files.append(self.path, journal.encode(delta), end)
 
     def write(self, model: Snapshot) -> None:
+        """Replace the file with this model."""
         # Imported here because joblib would add about 40% to the time of `spamnb filter` or of a lesson.
         from spamnb.store.file import writing
 
@@ -44,6 +47,7 @@ class ModelFile:
 
     @contextmanager
     def opening(self) -> Iterator[None]:
+        """Turn the system's errors in reading into ModelError."""
         try:
             yield
         except FileNotFoundError:
@@ -54,6 +58,7 @@ class ModelFile:
 
     @contextmanager
     def saving(self) -> Iterator[None]:
+        """Turn the system's errors in writing into ModelError."""
         try:
             yield
         except OSError as error:

@@ -35,6 +35,8 @@ _FINGERPRINT_BYTES = 64
 
 
 class Tables(Snapshot):
+    """The tables of a model file, which are read and verified on demand."""
+
     def __init__(self, file: FileBytes, contents: Contents) -> None:
         self.file, self.contents = file, contents
         self.metadata, self.totals = contents.metadata, contents.totals
@@ -47,6 +49,7 @@ class Tables(Snapshot):
         self._opened: dict[str, BlockTable] = {}
 
     def section(self, name: str) -> bytes:
+        """Return one array's bytes, verified."""
         offset, size, checksum = self.contents.sections[name]
         data = self.file.read(offset, size)
         if xxh3_64_intdigest(data) != checksum:
@@ -54,6 +57,7 @@ class Tables(Snapshot):
         return data
 
     def table(self, name: str) -> BlockTable:
+        """Return a table that can be searched by key."""
         if name not in self._opened:
             offset, size, _ = self.contents.sections[name]
             index = self.section(f"{name}_index")
@@ -61,6 +65,7 @@ class Tables(Snapshot):
         return self._opened[name]
 
     def look_up(self, keys: Array) -> Counts:
+        """Return the counts of these sorted keys, with zero for unknown ones."""
         rows, found = self.table("features").find_sorted(keys)
         counts, places = Counts.zeros(keys), found.nonzero()[0]
         for name, column in zip(COUNT_FIELDS, (*counts.document_frequency, *counts.weighted_count), strict=True):
@@ -68,24 +73,31 @@ class Tables(Snapshot):
         return counts
 
     def entries(self, digests: Sequence[bytes]) -> list[Entry | None]:
+        """Return each message's ledger entry, or None if it was not learned."""
         return entries_in(*self.table("ledger").find(as_array(digests))) if digests else []
 
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
+        """Return whether each digest belongs to a known correspondent."""
         return list(self.table("correspondents").find(as_array(digests))[1].tolist())
 
     def count_pieces(self) -> Iterator[Counts]:
+        """Yield all the counts in key order, a piece at a time."""
         return map(as_counts, self.table("features").pieces(PIECE_FEATURES))
 
     def ledger(self) -> Ledger:
+        """Return the index of learned messages."""
         return Ledger(self._rows("ledger"))
 
     def lexicon(self) -> bytes:
+        """Return the words behind the keys, one a line."""
         return self.section("words")
 
     def sample(self) -> Sample:
+        """Return the keys of the messages that are kept for calibration."""
         return sample_in(self._rows("sample"), self.section("sample_keys"))
 
     def correspondents(self) -> Array:
+        """Return the correspondents' digests, sorted."""
         return self._rows("correspondents")["key"]
 
     def _rows(self, name: str) -> Array:
@@ -93,6 +105,7 @@ class Tables(Snapshot):
 
 
 def sample_in(rows: Array, sample_keys: bytes) -> Sample:
+    """Return the sample that these rows and keys hold."""
     keys = np.frombuffer(sample_keys, "<u8", len(sample_keys) // 8)
     places = zip(as_list(rows["key"]), rows["start"].tolist(), rows["size"].tolist(), strict=True)
     return {digest: keys[start : start + size] for digest, start, size in places}
@@ -111,9 +124,11 @@ class Reading(NamedTuple):
     """The bytes before `end`."""
 
     def is_current(self, status: os.stat_result) -> bool:
+        """Return whether the file is unchanged since it was read."""
         return _identity(self.status) == _identity(status)
 
     def journal_bytes(self) -> int:
+        """Return the size of the journal."""
         return self.end - self.tables.contents.end if self.tables else 0
 
 

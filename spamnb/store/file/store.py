@@ -1,4 +1,4 @@
-"""The store that is one file: tables, and after them a journal of later lessons, which is folded in now and then."""
+"""The store that is one file: tables, and after them a journal of later lessons, which compaction merges in."""
 
 import os
 from collections.abc import Iterator
@@ -15,26 +15,32 @@ from spamnb.util import files
 
 
 class FileStore(Store):
+    """A model that is kept in one file."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.name, self.location = path, str(path), os.path.abspath(path)
         self._file = ModelFile(path)
 
     @property
     def admin(self) -> StoreAdmin:
+        """The calls that look after the model as a whole."""
         # Imported here so that `spamnb filter` starts without it.
         from spamnb.store.file.admin import FileAdmin
 
         return FileAdmin(self, self._file)
 
     def snapshot(self) -> Snapshot:
+        """Return the model as it is now. Raises MissingModelError."""
         return self._file.current().model
 
     def apply(self, change: Change) -> bool:
+        """Make the change whole, or return False if it no longer fits the model."""
         with self.transaction(change.metadata) as memory:
             return memory.apply(change)
 
     @contextmanager
     def transaction(self, start: Metadata) -> Iterator[Store]:
+        """Yield a store whose changes are all saved together, or after an error not at all."""
         with files.locked(self.path):
             seen = self._file.current() if self.exists() else None
             before = seen.model if seen else Model(start)
@@ -48,4 +54,5 @@ class FileStore(Store):
                 self._file.write(after)
 
     def companion(self, suffix: str) -> Path:
+        """Return the path of a file that goes with this model."""
         return files.beside(self.path, suffix)

@@ -20,6 +20,8 @@ _TIMEOUT_SECONDS = 2.0
 
 @dataclass(frozen=True)
 class Address:
+    """Where a model is in Redis, and how to log in."""
+
     scheme: str
     host: str
     """Or the socket's path."""
@@ -34,6 +36,7 @@ class Address:
 
     @classmethod
     def parse(cls, url: str) -> "Address":
+        """Take a URL apart. Raises ModelError."""
         try:
             return cls._parse(url.strip())
         except ValueError:
@@ -85,6 +88,7 @@ class Address:
         return self._url("", {})
 
     def name(self) -> str:
+        """Return the URL that is shown to people."""
         return self._url("", self._prefix_option())
 
     def location(self) -> str:
@@ -92,6 +96,7 @@ class Address:
         return self._url(quote(self.user, safe=""), self._prefix_option() | dict(self.tls_files))
 
     def private_location(self) -> str:
+        """Return the URL with its password, which must never be shown or stored."""
         login = f"{quote(self.user, safe='')}:{quote(self.password, safe='')}"
         more = {"timeout": f"{self.timeout:.3f}", "password_file": self.password_file}
         return self._url(login, self._prefix_option() | dict(self.tls_files) | more)

@@ -10,7 +10,7 @@ from spamnb.store import sample as samples
 from spamnb.store.interface import Change, Snapshot
 from spamnb.store.ledger import Entry
 from spamnb.store.metadata import Metadata
-from spamnb.store.model import Model
+from spamnb.store.model import Model, has_leftovers
 from spamnb.store.overlay import Delta
 from spamnb.store.redis import layout
 from spamnb.store.redis.layout import TABLES, Head, Rows, Table
@@ -22,6 +22,8 @@ _UNDO_SECONDS, _LARGE_UNDO_SECONDS, _LARGE_UNDO_BYTES = 600, 30, 1 << 18
 
 
 class Edit(NamedTuple):
+    """The rows that one change writes to Redis."""
+
     metadata: Metadata
     totals: Totals
     rows: dict[Table, Rows]
@@ -29,15 +31,16 @@ class Edit(NamedTuple):
 
     @classmethod
     def of_change(cls, change: Change, model: RedisSnapshot) -> "Edit":
+        """Work out the rows that a change writes."""
         model.hold("counts", layout.key_fields(change.counts.keys))
         delta = Delta.of(change, model)
-        # What approximate unlearning leaves in an emptied class takes a pass over the model to remove.
-        if delta.totals.weighted_count[delta.totals.messages == 0].any():
+        if has_leftovers(delta.totals):
             return cls.between(model, Model.of(model).plus(change))
         return cls.of_delta(delta, model)
 
     @classmethod
     def of_delta(cls, delta: Delta, model: RedisSnapshot) -> "Edit":
+        """Work out the rows that a delta writes."""
         counts = layout.count_rows(model.look_up(delta.counts.keys).added(delta.counts))
         gone = {field: b"" for field, value in counts.items() if not value}
         rows: dict[Table, Rows] = {
@@ -51,7 +54,7 @@ class Edit(NamedTuple):
 
     @classmethod
     def between(cls, model: RedisSnapshot, after: Snapshot) -> "Edit":
-        """At the cost of a pass over both."""
+        """Work out the rows that differ between two models, by reading both whole."""
         rows: dict[Table, Rows] = {table: {} for table in TABLES}
         for table, piece in layout.pieces_of(after):
             rows[table] |= piece
@@ -61,6 +64,7 @@ class Edit(NamedTuple):
         return cls(after.metadata, after.totals, rows)
 
     def commands(self, model: RedisSnapshot, prefix: str) -> list[Command]:
+        """Return the commands that write the rows and their undo records."""
         commands: list[Command] = []
         before, sizes = model.head, {}
         for table, rows in self.rows.items():
@@ -75,6 +79,7 @@ class Edit(NamedTuple):
 
 
 def writing(key: str, rows: Rows, at_once: int = FIELDS_AT_ONCE) -> Iterator[Command]:
+    """Yield the commands that set these rows, and delete the empty ones."""
     for pairs in _parts([(field, value) for field, value in rows.items() if value], at_once):
         yield "HSET", key, *chain.from_iterable(pairs)
     for fields in _parts([(field,) for field, value in rows.items() if not value], at_once):
@@ -82,6 +87,7 @@ def writing(key: str, rows: Rows, at_once: int = FIELDS_AT_ONCE) -> Iterator[Com
 
 
 def writing_head(prefix: str, head: Head) -> Command:
+    """Return the command that stores the head and its version."""
     return "MSET", f"{prefix}:head", head.encode(), f"{prefix}:version", head.version()
 
 

@@ -28,6 +28,8 @@ _ENTRY_OF = {b"": None} | {bytes([code]): entry for code, entry in enumerate(ENT
 
 
 class Head(NamedTuple):
+    """The record of a model's version, metadata and totals."""
+
     generation: str
     """Random, and new whenever the model is replaced."""
     changes: int
@@ -38,14 +40,17 @@ class Head(NamedTuple):
     rows: Mapping[Table, int]
 
     def version(self) -> bytes:
+        """Return a value that differs after every change."""
         return f"{self.generation} {self.changes}".encode()
 
     def encode(self) -> bytes:
+        """Return the bytes that are stored."""
         record = self._asdict() | {"metadata": self.metadata.record(), "totals": [t.tolist() for t in self.totals]}
         return json.dumps({"format_version": VERSION} | record).encode()
 
     @classmethod
     def decode(cls, stored: bytes, name: str) -> "Head":
+        """Read a stored head. Raises DamagedModelError."""
         try:
             record = json.loads(stored)
             refuse_if_newer(name, "format", record["format_version"], VERSION)
@@ -62,14 +67,17 @@ class Head(NamedTuple):
 
 
 def key_fields(keys: Array) -> list[bytes]:
+    """Convert feature keys to hash fields."""
     return _split(keys.astype(_KEY, copy=False))
 
 
 def keys_in(fields: Iterable[bytes]) -> Array:
+    """Convert hash fields to feature keys."""
     return np.frombuffer(b"".join(fields), _KEY)
 
 
 def count_rows(counts: Counts) -> Rows:
+    """Convert counts to rows."""
     if counts.document_frequency.max(initial=0) >= 1 << 32:
         raise ModelError("Redis holds no feature that is in over 4 billion messages")
     table = np.empty(len(counts.keys), _COUNTS)
@@ -85,11 +93,13 @@ def counts_in(keys: Array, values: Iterable[bytes]) -> Counts:
 
 
 def word_rows(lexicon: bytes) -> Rows:
+    """Convert words to rows, by key."""
     keys, words = words_by_key(lexicon)
     return dict(zip(key_fields(keys), words.lines().split(b"\n"), strict=False))
 
 
 def ledger_rows(entries: Mapping[bytes, Entry | None]) -> Rows:
+    """Convert ledger entries to rows."""
     return {digest: bytes([CODES[entry]]) if entry else b"" for digest, entry in entries.items()}
 
 
@@ -104,6 +114,7 @@ def sample_value(keys: Array) -> bytes:
 
 
 def sampled_keys(value: bytes) -> Array:
+    """Return the keys in a sampled message's row."""
     return np.frombuffer(value[len(PRESENT) :], _KEY)
 
 
@@ -117,6 +128,7 @@ def pieces_of(model: Snapshot) -> Iterator[tuple[Table, Rows]]:
 
 
 def undo_key(prefix: str, generation: str, change: int, table: Table) -> str:
+    """Return the Redis key of one change's undo record for a table."""
     return f"{prefix}:undo:{generation}:{change}:{table}"
 
 
@@ -127,6 +139,7 @@ def undo_record(fields: Sequence[bytes], values: Sequence[bytes]) -> bytes:
 
 
 def undone_rows(record: bytes) -> Rows:
+    """Return the earlier values that an undo record holds."""
     rows = int.from_bytes(record[:4], "little")
     sizes = np.frombuffer(record, "<u4", 2 * rows, 4)
     parts = [record[start:end] for start, end in pairwise(accumulate(sizes.tolist(), initial=4 + sizes.nbytes))]

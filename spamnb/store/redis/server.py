@@ -32,7 +32,7 @@ _logins: dict[str, Address] = {}
 
 
 class Server:
-    """Threads may share it, and it survives a fork."""
+    """A client of one Redis database. Threads may share it, and it survives a fork."""
 
     def __init__(self, address: Address) -> None:
         self._address = address
@@ -56,6 +56,7 @@ class Server:
             return replies is not None
 
     def info(self) -> dict[str, Any]:
+        """Return the server's reply to INFO."""
         with self._talking():
             return dict(self._client.info())
 

@@ -35,6 +35,8 @@ class _Moved(Exception):
 
 
 class RedisSnapshot(Snapshot):
+    """A model in Redis as it was at one moment."""
+
     def __init__(self, server: Server, address: Address, head: Head) -> None:
         self.head, self.metadata, self.totals = head, head.metadata, head.totals
         self._server, self._address, self._prefix = server, address, address.prefix
@@ -46,17 +48,21 @@ class RedisSnapshot(Snapshot):
         self._following = threading.Lock()
 
     def look_up(self, keys: Array) -> Counts:
+        """Return the counts of these sorted keys, with zero for unknown ones."""
         with self._decoding():
             return layout.counts_in(keys, self.values("counts", layout.key_fields(keys)))
 
     def entries(self, digests: Sequence[bytes]) -> list[Entry | None]:
+        """Return each message's ledger entry, or None if it was not learned."""
         with self._decoding():
             return layout.entries_in(self.values("ledger", digests))
 
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
+        """Return whether each digest belongs to a known correspondent."""
         return list(map(bool, self.values("correspondents", digests)))
 
     def prefetch(self, wanted: Prefetch, others: Sequence[Snapshot] = ()) -> None:
+        """Fetch from Redis, in one round trip, what one verdict will need."""
         together = [self, *(o for o in others if isinstance(o, RedisSnapshot) and o._server is self._server)]
         reads = [(model, table) for model in together for table in model._tables_for_a_verdict()]
         if len(reads) < 2:
@@ -74,10 +80,12 @@ class RedisSnapshot(Snapshot):
             model._ahead[table] = dict(zip(fields[table], values, strict=True))
 
     def count_pieces(self) -> Iterator[Counts]:
+        """Yield all the counts in key order, a piece at a time."""
         counts = self.counts()
         return (counts.between(start, start + PIECE_FEATURES) for start in range(0, len(counts.keys), PIECE_FEATURES))
 
     def counts(self) -> Counts:
+        """Return all the counts."""
         # Page by page: as Python's objects, all the rows would take five times the memory.
         with self._decoding():
             pages = [layout.counts_in(layout.keys_in(rows), rows.values()) for rows in self._pages("counts")]
@@ -87,22 +95,27 @@ class RedisSnapshot(Snapshot):
         return counts.select(counts.documents() > 0)
 
     def ledger(self) -> Ledger:
+        """Return the index of learned messages."""
         rows = self.rows("ledger")
         with self._decoding():
             return Ledger.of(dict(zip(rows, layout.entries_in(rows.values()), strict=True)))
 
     def lexicon(self) -> bytes:
+        """Return the words behind the keys, one a line."""
         return b"".join(word + b"\n" for word in sorted(self.rows("words").values()))
 
     def sample(self) -> Sample:
+        """Return the keys of the messages that are kept for calibration."""
         with self._decoding():
             return {digest: layout.sampled_keys(value) for digest, value in sorted(self.rows("sample").items())}
 
     def correspondents(self) -> Array:
+        """Return the correspondents' digests, sorted."""
         with self._decoding():
             return as_array(sorted(self.rows("correspondents")))
 
     def values(self, table: Table, fields: Sequence[bytes]) -> list[bytes]:
+        """Return these fields' values as they were at the snapshot's moment."""
         if (held := self._held(table, fields)) is not None:
             return held
         while True:
@@ -120,6 +133,7 @@ class RedisSnapshot(Snapshot):
         return list(self._server.ask([("HKEYS", f"{self._prefix}:sample")])[0])
 
     def rows(self, table: Table) -> Rows:
+        """Return all of a table's rows."""
         rows = dict(chain.from_iterable(page.items() for page in self._pages(table)))
         return {field: value for field, value in rows.items() if value}
 

@@ -4,32 +4,36 @@ import hashlib
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from spamnb import config
 from spamnb.errors import DamagedModelError, MissingModelError, ModelError, UnreachableError
-from spamnb.store.interface import Change, Findings, Snapshot, Store, StoreAdmin
+from spamnb.store.interface import Change, Store, StoreAdmin
 from spamnb.store.memory import MemoryStore
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
 from spamnb.store.overlay import Overlay
-from spamnb.store.redis import health, replacing
 from spamnb.store.redis.address import Address
+from spamnb.store.redis.admin import RedisAdmin
 from spamnb.store.redis.edits import Edit
 from spamnb.store.redis.layout import TABLES, Head
-from spamnb.store.redis.server import Server, server_for, with_login
+from spamnb.store.redis.server import server_for, with_login
 from spamnb.store.redis.snapshot import RedisSnapshot
 from spamnb.util import files
 
 
 class _Pin(threading.local):
+    """The head that one thread has fetched in advance."""
+
     is_set = False
     head: bytes | None = None
 
 
 class RedisStore(Store):
+    """A model that is kept in Redis."""
+
     # Redis serves nobody else while it takes a change. This is a batch of mail or two: about a tenth of a second.
     write_batch_keys = 50_000
 
@@ -42,9 +46,11 @@ class RedisStore(Store):
 
     @property
     def admin(self) -> StoreAdmin:
-        return RedisAdmin(self, self._server, self._address)
+        """The calls that look after the model as a whole."""
+        return RedisAdmin(self, self._server, self._address, lambda address: RedisStore(address).snapshot())
 
     def snapshot(self) -> RedisSnapshot:
+        """Return the model as it is now. Raises MissingModelError."""
         stored = self._pin.head if self._pin.is_set else self._server.ask([("GET", self._address.key("head"))])[0]
         if stored is None:
             remedy = "make one with 'spamnb train HAM SPAM' or 'spamnb import'"
@@ -55,6 +61,7 @@ class RedisStore(Store):
 
     @contextmanager
     def pinned(self, others: Sequence[Store] = ()) -> Iterator[None]:
+        """Fetch these stores' heads in one round trip, and use them for this thread's snapshots."""
         near = (store for store in (self, *others) if isinstance(store, RedisStore) and store._server is self._server)
         stores = [store for store in dict.fromkeys(near) if not store._pin.is_set]
         heads = self._server.ask([("MGET", *(store._address.key("head") for store in stores))])[0] if stores else []
@@ -67,6 +74,7 @@ class RedisStore(Store):
                 store._pin.is_set = False
 
     def apply(self, change: Change) -> bool:
+        """Make the change whole, or return False if it no longer fits the model."""
         with self._server.locked(self._address.key("lock")):
             while change.fits(model := self._to_change(change.metadata)):
                 if self._commit(Edit.of_change(change, model), model):
@@ -75,6 +83,7 @@ class RedisStore(Store):
 
     @contextmanager
     def transaction(self, start: Metadata) -> Iterator[Store]:
+        """Yield a store whose changes are all saved together, or after an error not at all."""
         with self._server.locked(self._address.key("lock")):
             before = self._to_change(start)
             memory = MemoryStore(before)
@@ -89,9 +98,11 @@ class RedisStore(Store):
                 raise ModelError(f"another writer changed {self.name} meanwhile, so nothing was saved: try again")
 
     def private_location(self) -> str:
+        """Return the URL with its password, which must never be shown or stored."""
         return self._address.private_location()
 
     def companion(self, suffix: str) -> Path:
+        """Return the path of a file that goes with this model."""
         files.make_folder(folder := config.data_folder())
         return folder / f"redis-{hashlib.sha256(self.name.encode()).hexdigest()[:16]}{suffix}"
 
@@ -114,44 +125,3 @@ class RedisStore(Store):
             return self._server.commit(expected, commands)
         except UnreachableError as error:
             raise UnreachableError(f"{error}; the change may not be saved, and is safe to repeat") from None
-
-
-class RedisAdmin(StoreAdmin):
-    """Replaces, checks and measures a model in Redis."""
-
-    _store: RedisStore
-
-    def __init__(self, store: RedisStore, server: Server, address: Address) -> None:
-        super().__init__(store)
-        self._server, self._address = server, address
-
-    def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
-        with self._server.locked(self._address.key("lock")):
-            (version,) = self._server.ask([("GET", self._address.key("version"))])
-            if (model := make()) is None:
-                return []
-            return replacing.replace(self._server, self._address, version, model, lambda at: RedisStore(at).snapshot())
-
-    def try_lock(self) -> AbstractContextManager[bool]:
-        return self._server.locked(self._address.key("maintenance-lock"), wait=False)
-
-    def check(self) -> Findings:
-        try:
-            return super().check()
-        except DamagedModelError as error:
-            return Findings([error.damage], [], self.warnings())
-
-    def warnings(self) -> list[str]:
-        return health.warnings(self._server)
-
-    def size(self) -> int:
-        # Some hosted services forbid the command.
-        with suppress(ModelError):
-            usages = self._server.ask(
-                [("MEMORY", "USAGE", self._address.key(table), "SAMPLES", 200) for table in TABLES]
-            )
-            return sum(filter(None, usages))
-        return 0
-
-    def modified(self) -> float:
-        return self._store.snapshot().head.modified

@@ -1,24 +1,72 @@
-"""Puts a whole new model in Redis: uploaded beside the old one, piece by piece, and then renamed in one step."""
+"""Replaces, checks and measures a model in Redis."""
 
 import secrets
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from itertools import count
 
-from spamnb.errors import ModelError, SpamnbError
+from spamnb.errors import DamagedModelError, ModelError, SpamnbError
 from spamnb.store.file.backup import is_spare
-from spamnb.store.interface import Snapshot
+from spamnb.store.interface import Findings, Snapshot, Store, StoreAdmin
 from spamnb.store.redis import edits, layout
 from spamnb.store.redis.address import Address
 from spamnb.store.redis.layout import TABLES, Head
 from spamnb.store.redis.server import Command, Server
-from spamnb.store.redis.snapshot import FIELDS_AT_ONCE, SAMPLE_ROWS_AT_ONCE
+from spamnb.store.redis.snapshot import FIELDS_AT_ONCE, SAMPLE_ROWS_AT_ONCE, RedisSnapshot
 
 _PARTS = ("head", "version", *TABLES)
 
 
-def replace(
+class RedisAdmin(StoreAdmin):
+    """Replaces, checks and measures a model in Redis."""
+
+    def __init__(
+        self, store: Store, server: Server, address: Address, load: Callable[[Address], RedisSnapshot]
+    ) -> None:
+        super().__init__(store)
+        self._server, self._address = server, address
+        self._load = load
+
+    def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
+        """Store the model that `make` returns, if any, and return the names of the backups made."""
+        with self._server.locked(self._address.key("lock")):
+            (version,) = self._server.ask([("GET", self._address.key("version"))])
+            if (model := make()) is None:
+                return []
+            return _replace(self._server, self._address, version, model, self._load)
+
+    def try_lock(self) -> AbstractContextManager[bool]:
+        """Try for the maintenance lock without waiting, and yield whether it was taken."""
+        return self._server.locked(self._address.key("maintenance-lock"), wait=False)
+
+    def check(self) -> Findings:
+        """Read the whole model, and report any damage."""
+        try:
+            return super().check()
+        except DamagedModelError as error:
+            return Findings([error.damage], [], self.warnings())
+
+    def warnings(self) -> list[str]:
+        """Return the settings of the store that could lose training."""
+        return _warnings(self._server)
+
+    def size(self) -> int:
+        """Return the model's size in bytes."""
+        # Some hosted services forbid the command.
+        with suppress(ModelError):
+            usages = self._server.ask(
+                [("MEMORY", "USAGE", self._address.key(table), "SAMPLES", 200) for table in TABLES]
+            )
+            return sum(filter(None, usages))
+        return 0
+
+    def modified(self) -> float:
+        """Return the Unix time of the last change."""
+        return self._load(self._address).head.modified
+
+
+def _replace(
     server: Server, address: Address, version: bytes | None, model: Snapshot, load: Callable[[Address], Snapshot]
 ) -> list[str]:
     """The caller holds the lock, and saw this version. Returns the backups made, by the rules for a file's."""
@@ -74,3 +122,24 @@ def _renaming(server: Server, model: Address, to: Address) -> list[Command]:
 def _dropping(model: Address) -> Command:
     # Unlike DEL, it frees the memory in the background.
     return "UNLINK", *(f"{model.prefix}:{part}" for part in _PARTS)
+
+
+def _warnings(server: Server) -> list[str]:
+    try:
+        info = server.info()
+    except ModelError:
+        return ["Redis does not tell whether it evicts keys, or keeps them on disk"]
+    found = []
+    # The volatile policies evict only keys that expire, as none of a model's tables does.
+    if info.get("maxmemory") and str(policy := info.get("maxmemory_policy")).startswith("allkeys"):
+        found.append(f"Redis may evict the model when its memory is full ({policy}): set maxmemory-policy noeviction")
+    if not info.get("aof_enabled"):
+        return [
+            *found,
+            "a crash of Redis loses all lessons since its last snapshot, if it takes any: set appendonly yes",
+        ]
+    # Hosted services often forbid CONFIG.
+    with suppress(ModelError):
+        if b"always" not in server.ask([("CONFIG", "GET", "appendfsync")])[0]:
+            found.append("a crash of Redis's machine loses the latest lessons: set appendfsync always")
+    return found
