@@ -200,7 +200,7 @@ def test_kills_in_mid_append_and_mid_fold_lose_no_acknowledged_lesson(model):
             print(turn, file=learner.stdin, flush=True)
             child = int(learner.stdout.readline())
             acknowledged += [int(learner.stdout.readline()) for _ in range(1 + turn % 2)]
-            time.sleep(chance.random() * 0.012)
+            time.sleep(chance.random() * 0.04)
             os.kill(child, signal.SIGKILL)
             acknowledged += map(int, iter(learner.stdout.readline, "ended\n"))
             in_mid_fold += Path(f"{model}.folding.tmp").exists()
