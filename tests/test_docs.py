@@ -1,4 +1,5 @@
 import doctest
+import pkgutil
 import re
 import sys
 
@@ -62,3 +63,11 @@ def test_links_and_flags_exist(page):
     flags = {flag for command in COMMANDS.values() for option in command.params for flag in option.opts}
     for line in re.findall(r"spamnb [^`\n]*", text):
         assert set(re.findall(r"--[a-z][\w-]*", line)) <= {*flags, "--help"}
+
+
+def test_the_architecture_page_names_real_functions():
+    page = (ROOT / "docs/architecture.md").read_text().partition("\n## Layers")[0]
+    names = re.findall(r"`((?:bayes|cli|engine|mail|store|text|verdict)\.[\w.]+)`", page)
+    assert len(names) > 20
+    for name in names:
+        assert pkgutil.resolve_name(f"spamnb.{name}")

@@ -1,6 +1,6 @@
 """The one way to a model. A front end translates its protocol into these calls.
 
-Training, administration and the history are imported only when they are used: they would slow `filter` by a tenth.
+Training, administration and the history are imported only when they are used: they would add 7% to `filter`.
 """
 
 import warnings

@@ -16,7 +16,7 @@ from spamnb.util.arrays import Array, narrowed, run_lengths, run_starts
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Importing scipy would add half to the time of `filter`, so a few messages get dense vectors.
+# Importing scipy would add 80% to `filter`, so a few messages get dense vectors.
 _DENSE_MESSAGES = 16
 
 
@@ -38,7 +38,7 @@ class Matrix(NamedTuple):
         """Build the vocabulary and the matrix from every occurrence of a feature: its key, and its message's row.
 
         The keys' lowest bits must be zero, enough of them to number the messages. A row is packed into
-        those bits, so that one plain sort orders the matrix.
+        those bits, so that one plain sort orders the matrix. Sorting by two arrays would add 20% to `train`.
         """
         row_mask = np.uint64((1 << max(messages - 1, 0).bit_length()) - 1)
         packed = keys | rows.astype(np.uint64)

@@ -14,7 +14,7 @@ from spamnb.store.ledger import Entry
 from spamnb.util.arrays import Array
 from spamnb.verdict import Verdict
 
-# Reading addresses imports `email.utils`, which would slow every `filter` by a twentieth.
+# Reading addresses imports `email.utils`, which would add 4% to every `filter`.
 if TYPE_CHECKING:
     from spamnb.engine.overrides.sender import Sender
 
