@@ -9,7 +9,8 @@ from spamnb.cli.shared.base import Command
 @click.command("check", cls=Command, epilog="spamnb check\nspamnb check --repair")
 @options.model_alone
 @click.option("--repair", is_flag=True, help="Keep the damaged file aside, and save all of it that is whole.")
-def check_command(model: str | None, repair: bool) -> None:
+@click.option("--compact", is_flag=True, help="If it is sound, merge the latest lessons into the file's tables.")
+def check_command(model: str | None, repair: bool, compact: bool) -> None:
     """Verify the whole model, and name any damage.
 
     Exits 0 if the model is sound or was repaired, and 1 if it is damaged.
@@ -29,6 +30,8 @@ def check_command(model: str | None, repair: bool) -> None:
         )
         common.say(f"{engine.name} is damaged; {remedy}")
         click.get_current_context().exit(1)
+    if compact:
+        engine.admin.compact()
     ham, spam = engine.admin.sizes()
     if findings.kept_as:
         common.say(

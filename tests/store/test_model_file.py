@@ -66,7 +66,7 @@ def test_the_documented_lines_give_a_words_counts_once_the_journal_is_compacted(
     before = exported()
     spamnb("learn", "--spam", stdin=mail("your parcel is waiting"))
     assert printed() == before != exported()
-    open_store(model).admin.compact()
+    spamnb("check", "--compact")
     assert printed() == exported()
 
 

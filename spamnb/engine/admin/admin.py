@@ -1,5 +1,6 @@
 """The engine's calls for administration, which judging and learning never need."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
@@ -25,6 +26,8 @@ from spamnb.store.locations import open_store
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
 from spamnb.verdict import Cutoffs
+
+_LOCK_POLL_SECONDS = 0.1
 
 
 class Admin:
@@ -101,6 +104,14 @@ class Admin:
     def maintain(self) -> None:
         """Calibrate and compact now, if either is due."""
         maintenance.run(self._store)
+
+    def compact(self) -> None:
+        """Merge the journal into the tables now, after any maintenance that another process has begun."""
+        while True:
+            with self._store.admin.try_lock() as is_ours:
+                if is_ours:
+                    return self._store.admin.compact()
+            time.sleep(_LOCK_POLL_SECONDS)
 
     def check(self, *, repair: bool) -> Findings:
         """Verify the whole model and, with `repair`, save all of it that is whole."""
