@@ -18,12 +18,12 @@ from spamnb.engine import Engine
 from spamnb.items import LABELS, Item
 from spamnb.mail.addresses import values
 from spamnb.mail.email import Email
-from spamnb.mailboxes import quiet, state
+from spamnb.mailboxes import self_training, state
 from spamnb.mailboxes.maildir import layout as maildir_layout
 from spamnb.mailboxes.maildir.mailbox import Maildir
 from spamnb.mailboxes.roles import Choices
+from spamnb.mailboxes.session import Session
 from spamnb.mailboxes.sweep import Sweep
-from spamnb.mailboxes.visit import Visit
 
 A_DAY, DAY_SECONDS = 50, 86_400
 
@@ -38,7 +38,7 @@ def main() -> None:
     print(f"{'':<38}{'without':>14}{'with':>8}{'without':>16}{'with':>8}")
     for folder in options.folders:
         archive, arrivals = ordered(folder, options.start)
-        off, on = (replay(archive, arrivals, options.careless, days) for days in (None, quiet.DAYS))
+        off, on = (replay(archive, arrivals, options.careless, days) for days in (None, self_training.DAYS))
         sizes = Counter(item.label for item in arrivals)
         print(
             f"{'/'.join(folder.parts[-2:]):<24}{sizes['ham']:7}{sizes['spam']:7}"
@@ -64,7 +64,9 @@ def date_of(item: Item) -> float:
     return 0
 
 
-def replay(archive: list[Item], arrivals: list[Item], careless: float, quiet_days: float | None) -> Counter[str]:
+def replay(
+    archive: list[Item], arrivals: list[Item], careless: float, self_training_days: float | None
+) -> Counter[str]:
     """The mistakes, by each message's true label."""
     mistakes: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as work:
@@ -80,7 +82,7 @@ def replay(archive: list[Item], arrivals: list[Item], careless: float, quiet_day
                 (folders["ham"] / f"new/{number}").write_bytes(raw)
             with state.opened(engine, layout.state_name(), dry_run=False) as memory:
                 memory.execute("UPDATE examined SET since = since - ?", [DAY_SECONDS])
-                sweep = Sweep(Visit(Maildir(layout, memory), Choices(), memory, engine), quiet_days)
+                sweep = Sweep(Session(Maildir(layout, memory), Choices(), memory, engine), self_training_days)
                 for _ in (*sweep.plan(), *sweep.move()):
                     pass
             for filed_as, folder in folders.items():

@@ -1,11 +1,12 @@
 """The filter, for other programs. Its public names are those in docs/python.md."""
 
+import email.message
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from spamnb.config import is_url
 from spamnb.engine import Engine, choose
@@ -14,11 +15,8 @@ from spamnb.items import LABELS, Item, Label, Origin, Skip
 from spamnb.mail.bare_text import read_as
 from spamnb.verdict import Cutoffs, Explanation, Verdict
 
-if TYPE_CHECKING:
-    import email.message
-
 PathLike = str | os.PathLike[str]
-Message: TypeAlias = "bytes | str | email.message.Message"
+Message: TypeAlias = bytes | str | email.message.Message
 
 
 class Classifier:
@@ -146,10 +144,8 @@ def _raw(message: Message, input: str) -> bytes:
     return read_as(message.encode(errors="replace") if isinstance(message, str) else message, input)
 
 
-def _written(message: "email.message.Message") -> bytes | str:
+def _written(message: email.message.Message) -> bytes | str:
     """As near to the bytes that it was parsed from as `email` allows: no header is folded anew."""
-    import email.message
-
     if not isinstance(message, email.message.Message):
         raise TypeError(f"a message is bytes, a string or an email.message.Message, not {type(message).__name__}")
     policy = message.policy.clone(max_line_length=None)

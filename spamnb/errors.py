@@ -1,6 +1,7 @@
 """Errors whose text is meant for the user: each names a cause and, where there is one, a remedy."""
 
 import os
+import shlex
 import sys
 
 
@@ -53,8 +54,6 @@ def refuse_if_newer(name: object, kind: str, version: object, newest: int) -> No
 
 def how_to_install(extra: str) -> str:
     """The command that adds an extra to this very install, which a bare `pip` may not belong to."""
-    import shlex
-
     is_pipx = os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json"))
     pip = "pipx runpip spamnb" if is_pipx else f"{shlex.quote(sys.executable)} -m pip"
     return f"{pip} install 'spamnb[{extra}]'"

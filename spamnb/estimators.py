@@ -3,15 +3,50 @@
 They are joined here because the engine runs two of those classes, and cannot wait for scikit-learn to load.
 """
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from spamnb.bayes import bernoulli, categorical, gaussian, multinomial
 from spamnb.bayes.estimator import Estimator
-from spamnb.scikit import HAS_SCIKIT_LEARN, BaseClassifier
 from spamnb.util.arrays import Array
 
+HAS_SCIKIT_LEARN = False
 
-class _Conventional(Estimator, BaseClassifier):
+if TYPE_CHECKING:
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_X_y, validate_data
+else:
+    try:
+        from sklearn.base import BaseEstimator, ClassifierMixin
+        from sklearn.exceptions import NotFittedError
+        from sklearn.utils.multiclass import check_classification_targets
+
+        # validate_data is new in 1.6, like the tags, so an older release is treated as not installed.
+        from sklearn.utils.validation import check_X_y, validate_data
+
+        HAS_SCIKIT_LEARN = True
+    except ImportError:
+        pass
+
+if TYPE_CHECKING or not HAS_SCIKIT_LEARN:
+
+    class ClassifierMixin: ...
+
+    class BaseEstimator:
+        def __sklearn_tags__(self) -> Any:
+            raise ImportError("spamnb's estimators need scikit-learn 1.6 or later: pip install -U scikit-learn")
+
+    class NotFittedError(ValueError, AttributeError): ...
+
+
+class BaseClassifier(ClassifierMixin, BaseEstimator):
+    """Parameters, cloning, tags and display."""
+
+    def _require_fit(self) -> None:
+        if not hasattr(self, "classes_"):
+            raise NotFittedError(f"this {type(self).__name__} has learned nothing yet: call fit first")
+
+
+class _MatrixClassifier(Estimator, BaseClassifier):
     _takes_negatives = True
     _scores_poorly = True
     """On the normal blobs of scikit-learn's checks, which a model of counts is not for."""
@@ -28,17 +63,12 @@ class _Conventional(Estimator, BaseClassifier):
         """log P(class) + log P(row | class), for each row and class."""
         self._require_fit()
         if HAS_SCIKIT_LEARN:
-            from sklearn.utils.validation import validate_data
-
             X = validate_data(self, X, reset=False, **self._array_rules())
         return super().predict_joint_log_proba(X)
 
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any, *, anew: bool) -> Self:
         if not HAS_SCIKIT_LEARN:
             return super()._learn(X, y, sample_weight, classes, anew=anew)
-        from sklearn.utils.multiclass import check_classification_targets
-        from sklearn.utils.validation import check_X_y, validate_data
-
         if anew:
             rows, labels = check_X_y(X, y, estimator=self, **self._array_rules())
         else:
@@ -55,23 +85,23 @@ class _Conventional(Estimator, BaseClassifier):
         return {"accept_sparse": self._takes_sparse and "csr", "dtype": None, "ensure_all_finite": False}
 
 
-class MultinomialNB(_Conventional, multinomial.MultinomialNB):
+class MultinomialNB(_MatrixClassifier, multinomial.MultinomialNB):
     """Naive Bayes over counts, dense or sparse. `prior` is 'empirical', 'smoothed' or 'uniform'."""
 
     _takes_negatives = False
 
 
-class BernoulliNB(_Conventional, bernoulli.BernoulliNB):
+class BernoulliNB(_MatrixClassifier, bernoulli.BernoulliNB):
     """Naive Bayes over which features are above 0, dense or sparse. `prior` is 'empirical', 'smoothed' or 'uniform'."""
 
 
-class CategoricalNB(_Conventional, categorical.CategoricalNB):
+class CategoricalNB(_MatrixClassifier, categorical.CategoricalNB):
     """Naive Bayes over values coded 0, 1, 2 and so on. `prior` is 'empirical', 'smoothed' or 'uniform'."""
 
     _takes_negatives = False
 
 
-class GaussianNB(_Conventional, gaussian.GaussianNB):
+class GaussianNB(_MatrixClassifier, gaussian.GaussianNB):
     """Naive Bayes over measurements. `var_smoothing` times the widest feature's variance is added to each variance."""
 
     _scores_poorly = False

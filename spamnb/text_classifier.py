@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from spamnb.classifier import Classifier, Message, PathLike
-from spamnb.scikit import BaseClassifier
+from spamnb.estimators import BaseClassifier
 from spamnb.sources.names import suggested_label
 from spamnb.util.arrays import Array
 from spamnb.verdict import Explanation

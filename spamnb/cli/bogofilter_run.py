@@ -3,17 +3,19 @@
 import io
 import os
 import sys
+import syslog
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from spamnb import __version__, limits
+from spamnb.cli.filter import pass_through
 from spamnb.cli.shared.base import ERROR_EXIT, EXIT_CODES, warn
 from spamnb.cli.shared.common import CutoffFlags, open_engine
-from spamnb.cli.shared.passthrough import pass_through
 from spamnb.config import Config
 from spamnb.errors import LimitError, describe
 from spamnb.items import Item, Label, Skip
+from spamnb.mail.email import Email
 from spamnb.mail.stamp import stamp
 from spamnb.sources import mbox, reader
 from spamnb.sources.request import STDIN, Source, TableOptions
@@ -156,8 +158,6 @@ class Run:
             print(summary, file=sys.stderr)
 
     def _label_of(self, item: Item) -> Label | None:
-        from spamnb.mail.email import Email
-
         entry = self._engine.learned_as([Email(item.raw).digest])
         return entry.label if entry else None
 
@@ -182,8 +182,6 @@ class Run:
 
     def _syslog(self, text: str) -> None:
         if self._flags.use_syslog:
-            import syslog
-
             syslog.openlog("spamnb-bogofilter", syslog.LOG_PID, syslog.LOG_MAIL)
             syslog.syslog(text)
 

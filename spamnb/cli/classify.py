@@ -1,5 +1,7 @@
 """spamnb classify"""
 
+import csv
+import json
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -7,7 +9,7 @@ from typing import Any
 
 import click
 
-from spamnb.cli.shared import common, listing, options, scheduler
+from spamnb.cli.shared import common, options
 from spamnb.cli.shared.base import EXIT_CODES, Command, error_exit, warn
 from spamnb.errors import SourceError
 from spamnb.items import Skip
@@ -31,7 +33,7 @@ class _ClassifyCommand(Command):
     """,
 )
 @click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
-@listing.files_from
+@options.files_from
 @options.model
 @options.output_format("json", "csv")
 @click.option("--keep-columns", is_flag=True, help="Give a table back with the verdicts added, as CSV or JSON.")
@@ -39,7 +41,7 @@ class _ClassifyCommand(Command):
 @click.option("--exit-code", is_flag=True, help="Exit 0 if any is spam, 2 if any is unsure, else 1; 3 on an error.")
 @options.table
 @options.jobs
-@scheduler.option
+@options.scheduler
 def classify_command(
     paths: Sequence[str],
     files_from: str | None,
@@ -56,9 +58,9 @@ def classify_command(
     With no PATH, standard input is one message, unless --many says otherwise.
     """
     engine = common.open_engine(model, cutoffs)
-    items = listing.read(paths, files_from, table | {"many": True} if keep_columns else table, labelled=False) or iter(
-        ()
-    )
+    if keep_columns:
+        table = table | {"many": True}
+    items = common.read_given(paths, files_from, table, labelled=False) or iter(())
     kept = None
     if keep_columns:
         from spamnb.cli.kept_columns import KeptColumns
@@ -93,12 +95,8 @@ def classify_command(
 
 def _writer(output: str) -> Callable[[str, Verdict], object]:
     if output == "json":
-        import json
-
         return lambda source, verdict: print(json.dumps(as_record(source, verdict)))
     if output == "csv":
-        import csv
-
         rows = csv.writer(sys.stdout, lineterminator="\n")
         rows.writerow(("source", "verdict", "probability", "log_odds", "reason"))
         return lambda source, verdict: rows.writerow((source if source == "-" else spreadsheet_cell(source), *verdict))

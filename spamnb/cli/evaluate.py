@@ -1,5 +1,6 @@
 """spamnb eval"""
 
+import json
 import os
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from spamnb.choices import ALGORITHMS, ARRIVING
-from spamnb.cli.shared import common, options, scheduler
+from spamnb.cli.shared import common, options
 from spamnb.cli.shared.base import Command, warn
 from spamnb.errors import SourceError, SpamnbError, how_to_install
 from spamnb.items import Item, Skip
@@ -58,7 +59,7 @@ class _Request(NamedTuple):
 @options.settings
 @options.table
 @options.jobs
-@scheduler.option
+@options.scheduler
 def eval_command(
     labelled: common.LabelledPaths,
     model: str | None,
@@ -82,8 +83,6 @@ def eval_command(
     Trains on one part of the mail and tests on the rest; the saved model is never changed. With no
     paths, uses the mail and settings that the model was trained with, or else ./ham and ./spam.
     """
-    import json
-
     from spamnb.config import Config
     from spamnb.engine import choose
     from spamnb.evaluation import metrics, terminal, trials

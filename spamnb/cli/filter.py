@@ -2,14 +2,19 @@
 
 import os
 from collections.abc import Callable
+from typing import IO
 
 import click
 
+from spamnb import limits
 from spamnb.cli.shared import common, options
 from spamnb.cli.shared.base import Command, warn
-from spamnb.cli.shared.passthrough import pass_through
 from spamnb.errors import SpamnbError, describe
 from spamnb.items import Envelope
+from spamnb.mail.stamp import HEADER, stamp
+from spamnb.sources.streams import open_standard_input
+
+Edit = Callable[[bytes], bytes]
 
 
 class _FilterCommand(Command):
@@ -58,6 +63,7 @@ def filter_command(
     """
 
     def judge(raw: bytes) -> str:
+        # Imported here so that the message is passed on even if a library fails to load.
         from spamnb.mail.bare_text import read_as
         from spamnb.mail.email import Email
 
@@ -68,9 +74,6 @@ def filter_command(
 
 
 def _filter(judge: Callable[[bytes], str], defers: bool) -> int:
-    from spamnb.mail.stamp import HEADER, stamp
-    from spamnb.sources.streams import open_standard_input
-
     try:
         failure = pass_through(
             open_standard_input(),
@@ -83,3 +86,21 @@ def _filter(judge: Callable[[bytes], str], defers: bool) -> int:
     if failure:
         warn(f"the message was passed on unjudged: {describe(failure)}")
     return os.EX_TEMPFAIL if failure and defers else os.EX_OK
+
+
+def pass_through(source: IO[bytes], edit: Edit, on_failure: Edit) -> Exception | None:
+    """Write the whole message, edited. Returns what made `edit` fail; a failed read or write is raised."""
+    # One byte past the limit makes `edit` refuse the message, and the rest is only copied.
+    chunk = source.read(limits.MESSAGE_BYTES + 1)
+    failure = None
+    try:
+        chunk = edit(chunk)
+    except Exception as error:
+        failure = error
+        chunk = on_failure(chunk)
+    os.set_blocking(1, True)
+    with open(1, "wb", closefd=False) as target:
+        target.write(chunk)
+        while chunk := source.read(limits.MB):
+            target.write(chunk)
+    return failure

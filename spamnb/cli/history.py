@@ -1,19 +1,21 @@
 """spamnb history and spamnb stats"""
 
+import json
 import time
 from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from spamnb.cli.shared import common, options
 from spamnb.cli.shared.base import Command, warn
+from spamnb.history import Row
+from spamnb.history.weeks import Week, by_week
 from spamnb.util.display import bar
 
 if TYPE_CHECKING:
     from spamnb.engine import Engine
-    from spamnb.history import Row
-    from spamnb.history.weeks import Week
 
 _SHOWN_AS_TEXT = 50
 _DAY_SECONDS = 86_400
@@ -53,8 +55,6 @@ def history_command(
     Lists those that hold every WORD, in the sender, subject, reason or what was done. Sweeps record
     them; 'filter', 'learn' and 'serve' do with --history.
     """
-    import json
-
     engine = common.open_engine(model, keeps_history=True)
     if clear:
         if words or days or limit or user:
@@ -88,10 +88,6 @@ def stats_command(user: str | None, output: str, model: str | None) -> None:
 
     Missed and rescued are your corrections, so a mistake that you left alone is not counted.
     """
-    import json
-
-    from spamnb.history.weeks import by_week
-
     weeks = by_week(_rows(common.open_engine(model, keeps_history=True), user))
     if output == "json":
         for week in weeks:
@@ -101,7 +97,7 @@ def stats_command(user: str | None, output: str, model: str | None) -> None:
         _chart(weeks)
 
 
-def _rows(engine: "Engine", user: str | None) -> "list[Row]":
+def _rows(engine: "Engine", user: str | None) -> list[Row]:
     rows = engine.admin.history_rows()
     if not rows:
         path = engine.admin.history_path()
@@ -109,12 +105,12 @@ def _rows(engine: "Engine", user: str | None) -> "list[Row]":
     return [row for row in rows if user in (None, row.user)]
 
 
-def _holds(row: "Row", words: Sequence[str]) -> bool:
+def _holds(row: Row, words: Sequence[str]) -> bool:
     text = "\n".join((row.event, _what(row), row.sender, row.subject, row.reason, row.source)).casefold()
     return all(word.casefold() in text for word in words)
 
 
-def _what(row: "Row") -> str:
+def _what(row: Row) -> str:
     if row.event == "verdict":
         return f"{row.label:<6} {row.probability:.4f}"
     if row.event == "move":
@@ -122,15 +118,13 @@ def _what(row: "Row") -> str:
     return f"learned as {row.label}" if row.label else "unlearned"
 
 
-def _line(row: "Row") -> str:
+def _line(row: Row) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(row.time))
     user, reason = f"{row.user}  " if row.user else "", f"  ({row.reason})" if row.reason else ""
     return f"{when}  {user}{_what(row):<15}  {row.sender:<{_SENDER_WIDTH}}  {row.subject[:_SUBJECT_CHARACTERS]}{reason}"
 
 
-def _record(row: "Row") -> dict[str, Any]:
-    from datetime import datetime
-
+def _record(row: Row) -> dict[str, Any]:
     details: dict[str, dict[str, Any]] = {
         "verdict": {"verdict": row.label, "probability": row.probability},
         "move": {"folder": row.folder},
@@ -145,7 +139,7 @@ def _record(row: "Row") -> dict[str, Any]:
     }
 
 
-def _chart(weeks: "list[Week]") -> None:
+def _chart(weeks: list[Week]) -> None:
     def line(first: object, cells: Sequence[str], drawn: str = "") -> None:
         print(f"{first!s:<10}{''.join(f'{cell:>9}' for cell in cells)}  {drawn}".rstrip())
 

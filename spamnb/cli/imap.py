@@ -14,7 +14,7 @@ from spamnb.errors import SpamnbError, how_to_install
 
 if TYPE_CHECKING:
     from spamnb.engine import Engine
-    from spamnb.mailboxes.imap.account import Account
+    from spamnb.mailboxes.imap.connection import Account
     from spamnb.mailboxes.mailbox import Folder, Mailbox
     from spamnb.mailboxes.roles import Choices
 
@@ -128,7 +128,7 @@ def _account(
     if not find_spec("imapclient"):
         raise SpamnbError(f"IMAP needs imapclient: run {how_to_install('imap')}")
     from spamnb.config import Config
-    from spamnb.mailboxes.imap.account import Account
+    from spamnb.mailboxes.imap.connection import Account
     from spamnb.mailboxes.roles import Choices
 
     config = Config()

@@ -1,5 +1,6 @@
 """spamnb info"""
 
+import json
 from typing import Any
 
 import click
@@ -14,8 +15,6 @@ from spamnb.util.display import file_size
 @options.output_format("json")
 def info_command(model: str | None, output: str) -> None:
     """Describe the model, and what would improve it."""
-    import json
-
     facts = common.open_engine(model).admin.summary()
     if output == "json":
         print(json.dumps(facts))

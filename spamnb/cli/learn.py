@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamnb.cli.shared import common, listing, options
+from spamnb.cli.shared import common, options
 from spamnb.cli.shared.base import Command
 from spamnb.errors import MissingModelError, SourceError
 from spamnb.items import LABELS, Envelope, Item, Label, Skip
@@ -36,7 +36,7 @@ _SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a 
 @click.option("--ham", is_flag=True, help="The messages are ham.")
 @click.option("--only-new", is_flag=True, help="Leave alone any message that is learned already, whatever its label.")
 @click.option("--history", is_flag=True, help="Record the lessons for 'spamnb history' and 'spamnb stats'.")
-@listing.files_from
+@options.files_from
 @options.model
 @options.table
 def learn_command(
@@ -76,7 +76,7 @@ def learn_command(
     """,
 )
 @click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
-@listing.files_from
+@options.files_from
 @options.model
 @options.table
 def unlearn_command(paths: Sequence[str], files_from: str | None, model: str | None, table: dict[str, Any]) -> None:
@@ -101,7 +101,7 @@ def _read(
     paths: Sequence[str], files_from: str | None, table: dict[str, Any], label: Label | None, *, labelled: bool
 ) -> Iterable[Item | Skip] | None:
     common.require_existing(map(Source, paths))
-    if (items := listing.read(paths, files_from, table, label, labelled=labelled)) is None:
+    if (items := common.read_given(paths, files_from, table, label, labelled=labelled)) is None:
         common.say("No file is listed, so the model is unchanged")
         return None
     return common.with_progress(items)

@@ -79,8 +79,8 @@ def sweep_command(
     """
     from spamnb.cli.shared.mailbox_runs import Sweeper, until_stopped
     from spamnb.mailboxes.maildir import layout as maildir_layout
-    from spamnb.mailboxes.maildir.mailbox import Maildir, times_of_change, wait_for_news
-    from spamnb.mailboxes.outages import through_outages
+    from spamnb.mailboxes.maildir.mailbox import Maildir, times_of_change, wait_for_change
+    from spamnb.mailboxes.retry import retry_forever
     from spamnb.mailboxes.roles import Choices
     from spamnb.mailboxes.state import opened
 
@@ -97,11 +97,11 @@ def sweep_command(
             current = maildir_layout.find(path)
             times = times_of_change(current)
             sweep(current)
-            wait_for_news(current, times, flags.interval)
+            wait_for_change(current, times, flags.interval)
             yield
 
     if flags.watch:
         with until_stopped():
-            through_outages(sweeps, warn)
+            retry_forever(sweeps, warn)
     else:
         sweep(layout)

@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from spamnb.cli.shared import common, options, scheduler
+from spamnb.cli.shared import common, options
 from spamnb.cli.shared.base import Command
 from spamnb.errors import SourceError
+from spamnb.sources.request import remember
 from spamnb.util.display import counted
 
 
@@ -25,7 +26,7 @@ from spamnb.util.display import counted
 @options.settings
 @options.table
 @options.jobs
-@scheduler.option
+@options.scheduler
 def train_command(
     labelled: common.LabelledPaths, model: str | None, settings: dict[str, Any], table: dict[str, Any], jobs: int | None
 ) -> None:
@@ -35,15 +36,15 @@ def train_command(
     spam/, or a table with labels. A model that is replaced is kept as a backup; to add to a model,
     use 'learn'.
     """
-    from spamnb.cli.shared.folders import FolderLog
+    from spamnb.cli.folder_log import FolderLog
     from spamnb.engine import Engine, choose
-    from spamnb.sources.request import remember
     from spamnb.text.leaks import LeakFinder
 
     sources = common.labelled_sources(labelled)
     if not sources:
         raise click.UsageError("name the mail to train on, as in 'spamnb train ham/ spam/'.")
-    target, trained = common.open_engine(model), Engine.in_memory(choose(**settings))
+    target, chosen = common.open_engine(model), choose(**settings)
+    trained = Engine.in_memory(chosen)
     leaks, folders = LeakFinder(), FolderLog()
     items = leaks.watch(common.with_progress(common.read(sources, table, labelled=True)))
     report = trained.learn_many(folders.watch(items), origin="training", jobs=jobs, is_only_writer=True)
@@ -59,5 +60,5 @@ def train_command(
     if report.repeated:
         common.say(f"Skipped {counted(report.repeated, 'repeat')}: a message counts once")
     common.tell_saved(target.admin.replace_with_training(trained.admin, remember(sources, table)))
-    for warning in leaks.warnings() if choose(**settings).features == "mail" else ():
+    for warning in leaks.warnings() if chosen.features == "mail" else ():
         common.say(warning)

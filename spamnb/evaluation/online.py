@@ -52,7 +52,7 @@ def replay(
     """Each arrival's verdict. With `corrections_only`, just what was wrong or unsure is learned."""
     engine.learn_many(map(fetch, mail.archive), origin="training", jobs=jobs, is_only_writer=True)
     fitted_sizes = engine.admin.sizes()
-    for cases in _sittings(mail.arrivals):
+    for cases in _daily_batches(mail.arrivals):
         items = {case.source: fetch(case) for case in cases}
         judged = [result for result in engine.classify_many(items.values()) if isinstance(result, Classified)]
         yield from judged
@@ -103,7 +103,7 @@ def day_of(case: Case) -> date:
     return datetime.fromtimestamp(case.date or 0, UTC).date()
 
 
-def _sittings(arrivals: Sequence[Case]) -> Iterator[list[Case]]:
+def _daily_batches(arrivals: Sequence[Case]) -> Iterator[list[Case]]:
     for _, cases in groupby(arrivals, day_of):
         day = list(cases)
         for start in range(0, len(day), _MOST_WAITING):

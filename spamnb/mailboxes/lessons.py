@@ -13,7 +13,7 @@ from spamnb.mailboxes import copies
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.state import State
 
-_INSTALMENT_BYTES = 32 * limits.MB
+_BATCH_BYTES = 32 * limits.MB
 
 
 class Lesson(NamedTuple):
@@ -23,7 +23,7 @@ class Lesson(NamedTuple):
     reason: str = ""
 
 
-class Lessons:
+class WriteBatch:
     def __init__(self, engine: Engine, state: State, via: str) -> None:
         self.learned: Counter[Label] = Counter()
         self.skipped: list[Skip] = []
@@ -40,7 +40,7 @@ class Lessons:
     def add(self, lesson: Lesson) -> None:
         self._waiting[lesson.mail.digest] = lesson
         self._bytes += len(lesson.mail.raw)
-        if self._bytes > _INSTALMENT_BYTES:
+        if self._bytes > _BATCH_BYTES:
             self.save()
 
     def save(self) -> None:

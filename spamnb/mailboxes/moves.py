@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from spamnb.errors import LimitError
 from spamnb.items import Skip
 from spamnb.mailboxes.mailbox import INBOX
+from spamnb.mailboxes.session import Session
 from spamnb.mailboxes.state import Move
-from spamnb.mailboxes.visit import Visit
 
 
-def carry_out(visit: Visit) -> Iterator[Move]:
-    """Yields each move as it is made. The targets must have been surveyed in this run."""
-    mailbox, state = visit.mailbox, visit.state
+def carry_out(session: Session) -> Iterator[Move]:
+    """Yields each move as it is made. The targets must have been scanned in this run."""
+    mailbox, state = session.mailbox, session.state
     planned = state.planned()
     if not planned:
         return
@@ -21,13 +21,13 @@ def carry_out(visit: Visit) -> Iterator[Move]:
     for move in sorted(planned, key=lambda move: not move.target.validity):
         is_copied = state.has_gained(move)
         if move.validity != inbox.validity:
-            # Renumbered in mid-run, its new UID is found by the next survey.
+            # Renumbered in mid-run, its new UID is found by the next scan.
             continue
         if move.uid not in contents.present:
             if is_copied:
                 # Its original may be marked deleted, and not yet expunged.
                 mailbox.finish_move(move.uid, move.target.name)
-                _record(visit, move)
+                _record(session, move)
             state.finish(move)
             continue
         if is_copied:
@@ -38,22 +38,24 @@ def carry_out(visit: Visit) -> Iterator[Move]:
         else:
             state.plan(move._replace(target=mailbox.status(move.target.name)))
             state.commit()
-            was_made = _moved(visit, move)
+            was_made = _moved(session, move)
         if was_made:
-            _record(visit, move)
+            _record(session, move)
         state.finish(move, was_made=was_made)
         if was_made:
             yield move
     state.commit()
 
 
-def _moved(visit: Visit, move: Move) -> bool:
+def _moved(session: Session, move: Move) -> bool:
     try:
-        return visit.mailbox.move(move.uid, move.target.name)
+        return session.mailbox.move(move.uid, move.target.name)
     except LimitError as error:
-        visit.lessons.skipped.append(Skip(visit.mailbox.source(INBOX, move.uid), f"left where it is: {error}", True))
+        session.lessons.skipped.append(
+            Skip(session.mailbox.source(INBOX, move.uid), f"left where it is: {error}", True)
+        )
         return False
 
 
-def _record(visit: Visit, move: Move) -> None:
-    visit.engine.record_move(visit.envelope(move.validity, move.uid, move.digest), move.target.name)
+def _record(session: Session, move: Move) -> None:
+    session.engine.record_move(session.envelope(move.validity, move.uid, move.digest), move.target.name)

@@ -74,23 +74,23 @@ class State:
 
     # Folders
 
-    def enter(self, folder: Folder) -> int:
+    def register(self, folder: Folder) -> int:
         """Forget the folder's UIDs if they were renumbered. Returns the first UID that came after we met it."""
         known = self.execute("SELECT validity, first_new FROM folders WHERE name = ?", [folder.name]).fetchone()
         if known and known[0] == folder.validity:
-            self.settle(folder.name, b"")
+            self.mark_up_to_date(folder.name, b"")
             return int(known[1])
         first_new = 1 if known else folder.next_uid
         self.execute("DELETE FROM examined WHERE folder = ?", [folder.name])
         self.execute("REPLACE INTO folders VALUES (?, ?, ?, NULL)", [folder.name, folder.validity, first_new])
         return first_new
 
-    def settle(self, name: str, signature: bytes) -> None:
+    def mark_up_to_date(self, name: str, signature: bytes) -> None:
         """Say that there is nothing to do in the folder for as long as it has this signature."""
         query = "UPDATE folders SET signature = ?1 WHERE name = ?2 AND signature IS NOT ?1"
         self.execute(query, [signature or None, name])
 
-    def is_settled(self, name: str, signature: bytes) -> bool:
+    def is_up_to_date(self, name: str, signature: bytes) -> bool:
         return self._has("folders WHERE name = ? AND signature = ?", name, signature)
 
     def examined(self, folder: Folder, present: set[int]) -> dict[int, bytes]:
@@ -100,7 +100,7 @@ class State:
         self._execute_many("DELETE FROM examined WHERE folder = ? AND uid = ?", gone)
         return {uid: key for uid, key in known.items() if uid in present}
 
-    def note(self, folder: str, uid: int, digest: bytes) -> None:
+    def mark_examined(self, folder: str, uid: int, digest: bytes) -> None:
         self.execute("REPLACE INTO examined (folder, uid, digest) VALUES (?, ?, ?)", [folder, uid, digest])
 
     def is_in_or_bound_for(self, folders: Iterable[str], digest: bytes) -> bool:
@@ -123,7 +123,7 @@ class State:
     def was_called_not_junk(self, digest: bytes) -> bool:
         return self._has("not_junk WHERE digest = ?", digest)
 
-    def note_not_junk(self, digest: bytes) -> None:
+    def mark_not_junk(self, digest: bytes) -> None:
         self.execute("REPLACE INTO not_junk VALUES (?)", [digest])
 
     # Moves

@@ -7,49 +7,53 @@ from spamnb.items import Label, Origin
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.lessons import Lesson
 from spamnb.mailboxes.mailbox import INBOX
+from spamnb.mailboxes.session import Session
 from spamnb.mailboxes.state import AWAY, Status
-from spamnb.mailboxes.visit import Visit
 
 Progress = Callable[[Iterable[Mail], str], Iterator[Mail]]
 
 
-def learn_folders(visit: Visit, limit: int, progress: Progress) -> int:
+def learn_folders(session: Session, limit: int, progress: Progress) -> int:
     """Returns how many sent messages were read."""
     try:
         # Ham comes last, so that it wins for a message that is in both.
-        for name in visit.roles.spam:
-            _learn_folder(visit, name, "spam", limit, progress)
-        for name in visit.roles.ham:
-            _learn_folder(visit, name, "ham", limit, progress)
-        return visit.read_sent(limit)
+        for name in session.roles.spam:
+            _learn_folder(session, name, "spam", limit, progress)
+        for name in session.roles.ham:
+            _learn_folder(session, name, "ham", limit, progress)
+        return session.read_sent(limit)
     finally:
-        visit.lessons.save()
+        session.lessons.save()
 
 
-def _learn_folder(visit: Visit, name: str, label: Label, limit: int, progress: Progress) -> None:
-    survey = visit.survey(name)
-    present, unread, not_junk = survey.contents
+def _learn_folder(session: Session, name: str, label: Label, limit: int, progress: Progress) -> None:
+    scan = session.scan(name)
+    present, unread, not_junk = scan.contents
     # Nobody has looked at unread inbox mail, so it may be spam.
     sorted_by_owner = present - unread if name == INBOX else present
     if label == "spam":
         sorted_by_owner = present - not_junk
     newest = sorted(sorted_by_owner)[-limit:]
-    new = [uid for uid in newest if uid not in survey.examined or _is_unlearned(visit, survey.examined[uid], label)]
-    for mail in progress(visit.read(name, new), f"Fetching {name}"):
-        origin, status = _meaning(visit.state.status(mail.digest), label, visit.lessons.learned_as(mail.digest))
-        visit.note(mail, status)
+    new = [uid for uid in newest if uid not in scan.examined or _is_unlearned(session, scan.examined[uid], label)]
+    for mail in progress(session.read(name, new), f"Fetching {name}"):
+        origin, status = _origin_and_status(
+            session.state.status(mail.digest), label, session.lessons.learned_as(mail.digest)
+        )
+        session.mark_examined(mail, status)
         if origin:
-            visit.lessons.add(Lesson(mail, label, origin, f"you moved it to {name}"))
+            session.lessons.add(Lesson(mail, label, origin, f"you moved it to {name}"))
 
 
-def _is_unlearned(visit: Visit, digest: bytes, label: Label) -> bool:
+def _is_unlearned(session: Session, digest: bytes, label: Label) -> bool:
     """Whether a message that was fetched before must be fetched again: a sweep saw it, or the model is new."""
-    if not digest or visit.lessons.learned_as(digest):
+    if not digest or session.lessons.learned_as(digest):
         return False
-    return _meaning(visit.state.status(digest), label, None)[0] is not None
+    return _origin_and_status(session.state.status(digest), label, None)[0] is not None
 
 
-def _meaning(status: Status | None, label: Label, learned: Entry | None) -> tuple[Origin | None, Status | None]:
+def _origin_and_status(
+    status: Status | None, label: Label, learned: Entry | None
+) -> tuple[Origin | None, Status | None]:
     """On whose word a message's folder teaches, if it does; and the message's new status."""
     if label == "spam":
         if status is Status.MOVED:

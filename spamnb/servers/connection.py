@@ -12,7 +12,7 @@ from spamnb.servers.policy import Cause, Policy, Refusal
 
 CHUNK_BYTES = 1 << 16
 # Bounds the memory of all requests in hand. Ordinary mail is taken even then.
-_BYTES_IN_HAND = 5 * limits.MESSAGE_BYTES
+_MOST_BUFFERED_BYTES = 5 * limits.MESSAGE_BYTES
 _ALWAYS_TAKEN_BYTES = limits.MB
 # A client that drips bytes gets this many idle times in all.
 TIMEOUTS_A_MESSAGE = 10
@@ -84,7 +84,7 @@ class Connection:
     def hold(self, size: int) -> None:
         """Count more bytes of the message in hand, unless that would pass a limit."""
         self.check_size(self.held + size)
-        if self.held + size > _ALWAYS_TAKEN_BYTES and self._counters.total("bytes") > _BYTES_IN_HAND:
+        if self.held + size > _ALWAYS_TAKEN_BYTES and self._counters.total("bytes") > _MOST_BUFFERED_BYTES:
             raise Refusal(Cause.BUSY, "too many large messages at once")
         self.held += size
         self._counters.add("bytes", size)

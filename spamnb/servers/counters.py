@@ -15,9 +15,9 @@ LESSONS = ("ham", "spam", "unlearn")
 LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, float("inf"))
 
 Key = str | tuple[object, ...]
-_IN_HAND = ("connections", "bytes")
+_GAUGES = ("connections", "bytes")
 _KEYS: list[Key] = [
-    *_IN_HAND,
+    *_GAUGES,
     "restarts",
     *product(["verdicts"], PROTOCOLS, VERDICTS),
     *product(["lessons"], PROTOCOLS, LESSONS),
@@ -46,5 +46,5 @@ class Counters:
 
     def release(self, row: int) -> None:
         """What a dead process had in hand counts against the limits no longer."""
-        for key in _IN_HAND:
+        for key in _GAUGES:
             self._cells[row * len(_KEYS) + _COLUMNS[key]] = 0.0

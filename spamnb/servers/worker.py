@@ -23,7 +23,7 @@ _PAUSE_SECONDS = 0.5
 class Worker:
     def __init__(self, service: Service, sessions: Mapping[str, Session]) -> None:
         self._service, self._sessions = service, sessions
-        self._in_hand: dict[Connection, asyncio.Task[None]] = {}
+        self._active: dict[Connection, asyncio.Task[None]] = {}
         self._stop = asyncio.Event()
 
     async def run(self, listeners: Sequence[Listener], lifeline: int) -> None:
@@ -39,9 +39,9 @@ class Worker:
         for listener in listeners:
             loop.remove_reader(listener.socket)
             listener.socket.close()
-        for connection in self._in_hand:
+        for connection in self._active:
             connection.stop()
-        await asyncio.gather(*self._in_hand.values())
+        await asyncio.gather(*self._active.values())
         self._service.writer.shutdown()
 
     def _watch(self, listener: Listener) -> None:
@@ -71,7 +71,7 @@ class Worker:
         else:
             counters.add("connections")
         connection = Connection(client, peer, policy, counters)
-        self._in_hand[connection] = loop.create_task(self._talk(listener.protocol, connection, refusal))
+        self._active[connection] = loop.create_task(self._talk(listener.protocol, connection, refusal))
 
     async def _talk(self, protocol: str, connection: Connection, refusal: Refusal | None) -> None:
         try:
@@ -83,4 +83,4 @@ class Worker:
             if refusal is None:
                 self._service.counters.add("connections", -1)
             connection.close()
-            del self._in_hand[connection]
+            del self._active[connection]

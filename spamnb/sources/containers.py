@@ -1,5 +1,6 @@
 """The files inside a folder or an archive, in a repeatable order."""
 
+import gzip
 import io
 import os
 import re
@@ -27,11 +28,6 @@ class Entry(NamedTuple):
     """The names that lead to it from the path that the user gave."""
     open: Callable[[], IO[bytes]]
     is_one_message: bool = False
-
-
-def open_file(path: str) -> IO[bytes]:
-    # With a buffer size given, Python skips asking whether the file is a terminal.
-    return open(path, "rb", io.DEFAULT_BUFFER_SIZE)
 
 
 def is_maildir(folder: str) -> bool:
@@ -74,7 +70,7 @@ def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[s
             yield Skip(child.path, names.STRAY)
         else:
             is_one = is_delivered or (is_mh and name.isdigit())
-            yield Entry(child.path, (*path, name), partial(open_file, child.path), is_one)
+            yield Entry(child.path, (*path, name), partial(open, child.path, "rb"), is_one)
 
 
 def reason_to_skip(path: str) -> str:
@@ -88,9 +84,8 @@ def reason_to_skip(path: str) -> str:
 
 def decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
     if head.startswith(b"\x1f\x8b\x08"):
-        import gzip
-
         return gzip.open
+    # Python can be built without bz2 and lzma, so they are imported only for a file that needs them.
     if _BZIP2.match(head):
         import bz2
 

@@ -89,7 +89,7 @@ def _dialect(top: list[str], options: TableOptions) -> _Dialect:
     separators = hint[1] if hint else _SEPARATORS
     words = layout.label_words(options)
 
-    def merit(dialect: _Dialect) -> tuple[int, int, bool]:
+    def score(dialect: _Dialect) -> tuple[int, int, bool]:
         records = list(_records(top, dialect))
         rows = [[] if record.fault else record.cells for record in records]
         labels = max(layout.label_counts(rows, words).values(), default=0)
@@ -104,7 +104,7 @@ def _dialect(top: list[str], options: TableOptions) -> _Dialect:
     if "\t" in separators:
         # A TSV is often written with no quoting, and then a quote is just a character.
         dialects.append(_Dialect("\t", False))
-    return max(dialects, key=merit)
+    return max(dialects, key=score)
 
 
 def _records(lines: Iterable[str], dialect: _Dialect) -> Iterator[Row]:

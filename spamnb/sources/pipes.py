@@ -47,7 +47,7 @@ def has_table_header(head: bytes) -> bool:
 
 def listed(listing: str, label: Label | None) -> tuple[list[Source], list[Skip]]:
     """The paths that a file or standard input lists, and those of them that a folder's reader would skip."""
-    with open_standard_input() if listing == STDIN else containers.open_file(listing) as stream:
+    with open_standard_input() if listing == STDIN else open(listing, "rb") as stream:
         written = _names(stream.read())
     # In a list that was typed, spaces around a name are seldom part of it.
     names = list(dict.fromkeys(name if os.path.exists(name) else name.strip() for name in written))

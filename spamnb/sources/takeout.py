@@ -5,13 +5,12 @@ import re
 
 from spamnb import limits
 from spamnb.items import Skip
-from spamnb.mail import lazy
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.headers import block_end
 from spamnb.sources import names
 
-_LABELS = lazy.pattern(rb"\nX-Gmail-Labels:(.*+(?>\n[ \t].*+)*+)")
-_RECEIVED = lazy.pattern(rb"\nReceived:", re.IGNORECASE)
+_LABELS = re.compile(rb"\nX-Gmail-Labels:(.*+(?>\n[ \t].*+)*+)")
+_RECEIVED = re.compile(rb"\nReceived:", re.IGNORECASE)
 
 
 class SentSkip(Skip):

@@ -19,6 +19,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+import joblib
+
 from spamnb.errors import SpamnbError, describe, how_to_install
 from spamnb.util import parallel
 
@@ -85,8 +87,6 @@ def fingerprint() -> dict[str, str]:
 
 
 def _run(client: Any, address: str, work: Callable[[T], Result], batches: Iterator[T]) -> Iterator[Result]:
-    import joblib
-
     # Bound into the function, a batch is part of its task, which Dask runs again if the worker dies.
     tasks = (joblib.delayed(partial(_checked, fingerprint(), work, batch))() for batch in batches)
     with _explained(address):

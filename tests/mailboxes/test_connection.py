@@ -5,9 +5,9 @@ import pytest
 from support import ROOT
 
 from spamnb.engine import Engine
-from spamnb.mailboxes import outages, state
+from spamnb.mailboxes import retry, state
 from spamnb.mailboxes.imap import connection
-from spamnb.mailboxes.imap.account import Account
+from spamnb.mailboxes.imap.connection import Account
 from spamnb.mailboxes.mailbox import Folder
 
 
@@ -19,7 +19,7 @@ def test_the_pause_between_attempts_doubles_up_to_five_minutes(monkeypatch):
         if len(pauses) == 11:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(outages.time, "sleep", pause)
+    monkeypatch.setattr(retry.time, "sleep", pause)
     # Bound, but not listening: it refuses every connection.
     with socket.socket() as closed, pytest.raises(KeyboardInterrupt):
         closed.bind(("127.0.0.1", 0))
@@ -32,7 +32,7 @@ def test_the_golden_state_opens_whole():
     shutil.copy(ROOT / "tests/data/imap-state-1.sqlite", "m.imap-u@h.sqlite")
     digests = {uid: bytes([uid]) * 16 for uid in range(1, 6)}
     with state.opened(Engine.open("m"), Account("h", "u").state_name(), dry_run=False) as memory:
-        assert memory.enter(Folder("INBOX", 7, 99)) == 3
+        assert memory.register(Folder("INBOX", 7, 99)) == 3
         assert memory.examined(Folder("INBOX", 7, 99), set(digests)) == digests
         assert list(map(memory.status, digests.values())) == ["left", "moved", "set aside", "junked", "rescued"]
         assert memory.planned() == [state.Move(7, 2, digests[2], Folder("Junk", 9, 4))]

@@ -5,6 +5,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -117,6 +118,22 @@ def read(sources: Sequence[Source], table: dict[str, Any], *, labelled: bool) ->
     from spamnb.sources import reader
 
     return reader.read(sources, TableOptions(**table), labelled=labelled, warn=warn)
+
+
+def read_given(
+    paths: Sequence[str], listing: str | None, table: dict[str, Any], label: Label | None = None, *, labelled: bool
+) -> Iterator[Item | Skip] | None:
+    """None if all that was given is an empty list, as a search with no result gives."""
+    if listing is None:
+        return read(sources_or_stdin(paths, label), table, labelled=labelled)
+    from spamnb.sources.pipes import listed
+
+    if listing == STDIN and STDIN in paths:
+        raise click.UsageError("standard input cannot be both a message and the list for --files-from.")
+    sources, skips = listed(listing, label)
+    if not (paths or sources or skips):
+        return None
+    return chain(skips, read([*(Source(path, label) for path in paths), *sources], table, labelled=labelled))
 
 
 def with_progress(things: Iterable[T], doing: str = "Reading") -> Iterator[T]:

@@ -14,28 +14,27 @@ from spamnb.engine import Engine
 from spamnb.errors import MissingModelError, SpamnbError
 from spamnb.items import Skip
 from spamnb.mail.email import Email
-from spamnb.mailboxes import quiet
+from spamnb.mailboxes import self_training
 from spamnb.mailboxes.lessons import Lesson
 from spamnb.mailboxes.mailbox import Folder, Mailbox
 from spamnb.mailboxes.roles import Choices
+from spamnb.mailboxes.session import Session
 from spamnb.mailboxes.state import State
 from spamnb.mailboxes.sweep import Decision, Event, Sweep
-from spamnb.mailboxes.visit import Visit
+from spamnb.mailboxes.train import learn_folders
 from spamnb.util.display import counted
 
 _SUBJECT_CHARACTERS = 60
 
 
 def train(mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limit: int) -> None:
-    from spamnb.mailboxes.train import learn_folders
-
-    visit = Visit(mailbox, choices, state, engine)
-    for name in sorted(visit.roles.found):
-        common.say(f"{name}: taken for {visit.roles.taken_for(name)}")
-    sent = learn_folders(visit, limit, common.with_progress)
-    for skip in visit.lessons.skipped:
+    session = Session(mailbox, choices, state, engine)
+    for name in sorted(session.roles.found):
+        common.say(f"{name}: taken for {session.roles.taken_for(name)}")
+    sent = learn_folders(session, limit, common.with_progress)
+    for skip in session.lessons.skipped:
         warn(f"{skip.source}: {skip.reason}")
-    learned = visit.lessons.learned
+    learned = session.lessons.learned
     common.say(f"Learned {learned['ham']:,} new ham and {learned['spam']:,} new spam")
     if sent:
         common.say(f"Took correspondents from {counted(sent, 'sent message')}")
@@ -52,30 +51,30 @@ class Sweeper:
                 raise
             raise MissingModelError(f"there is no model at {engine.name}: run '{how_to_train}' first") from None
         self._engine, self._choices, self._flags = engine, choices, flags
-        self._quiet_days = _quiet_days(flags, Config())
+        self._self_training_days = _self_training_days(flags, Config())
         self._warned: set[str] = set()
 
     def sweep(self, mailbox: Mailbox, state: State) -> Folder:
         """Returns the inbox as it was found."""
         dry_run, warned_before = self._flags.dry_run, self._warned
         engine = self._engine.in_memory_copy() if dry_run else self._engine
-        sweep = Sweep(Visit(mailbox, self._choices, state, engine), self._quiet_days)
+        sweep = Sweep(Session(mailbox, self._choices, state, engine), self._self_training_days)
         self._warned = set()
-        tally = self._tell(sweep.plan(), warned_before)
-        tally += self._tell(state.planned() if dry_run else sweep.move(), warned_before)
-        if tally or not self._flags.watch:
-            quietly = f" and {tally['automatic']:,} quietly" if tally["automatic"] else ""
+        counts = self._print_events(sweep.plan(), warned_before)
+        counts += self._print_events(state.planned() if dry_run else sweep.move(), warned_before)
+        if counts or not self._flags.watch:
+            quietly = f" and {counts['automatic']:,} quietly" if counts["automatic"] else ""
             learned = "Dry run: would learn" if dry_run else "Learned"
             print(
-                f"{learned} {counted(tally['person'], 'correction')}{quietly}; "
-                f"judged {tally['judged']:,}; {'would move' if dry_run else 'moved'} {tally['moved']:,}",
+                f"{learned} {counted(counts['person'], 'correction')}{quietly}; "
+                f"judged {counts['judged']:,}; {'would move' if dry_run else 'moved'} {counts['moved']:,}",
                 flush=True,
             )
         return sweep.inbox
 
-    def _tell(self, events: Iterable[Event], warned_before: set[str]) -> Counter[str]:
+    def _print_events(self, events: Iterable[Event], warned_before: set[str]) -> Counter[str]:
         would = "would " if self._flags.dry_run else ""
-        tally: Counter[str] = Counter()
+        counts: Counter[str] = Counter()
         for event in events:
             if isinstance(event, Skip):
                 # A watch warns of a lasting trouble once, not at every sweep.
@@ -83,17 +82,17 @@ class Sweeper:
                     warn(text)
                 self._warned.add(text)
             elif isinstance(event, Lesson):
-                tally[event.origin] += 1
+                counts[event.origin] += 1
                 subject = Email(event.mail.raw).header_text(b"subject")
                 _say(f"{would}learn as {event.label}", event.mail.source, subject, event.reason)
             elif isinstance(event, Decision):
-                tally["judged"] += 1
+                counts["judged"] += 1
                 verdict, action = event.verdict, f"{would}move to {event.target}" if event.target else "stays"
                 what = f"{verdict.label:<6}  {verdict.probability:.4f}  {action}"
                 _say(what, event.source, event.subject, verdict.reason)
             else:
-                tally["moved"] += 1
-        return tally
+                counts["moved"] += 1
+        return counts
 
 
 @contextmanager
@@ -107,10 +106,10 @@ def _say(what: str, source: str, subject: str, reason: str) -> None:
     common.say(f"{what}  {source}  {subject[:_SUBJECT_CHARACTERS]}{f'  ({reason})' if reason else ''}")
 
 
-def _quiet_days(flags: SweepFlags, config: Config) -> float | None:
+def _self_training_days(flags: SweepFlags, config: Config) -> float | None:
     """None if quiet learning is off."""
     saved = config.table("sweep", {"quiet_learning": bool, "quiet_days": float})
-    days = saved.get("quiet_days", quiet.DAYS) if flags.quiet_days is None else flags.quiet_days
+    days = saved.get("quiet_days", self_training.DAYS) if flags.quiet_days is None else flags.quiet_days
     if not days >= 0:
         raise SpamnbError(f"{config.path}: 'sweep.quiet_days' must be 0 or more")
     # Off unless asked for: in benchmarks/quiet.py it helps with some mail and harms with other.

@@ -99,6 +99,31 @@ def model(command: Function) -> Function:
 
 
 jobs = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="The most cores to use.  [default: all]")
+files_from = click.option(
+    "--files-from",
+    type=ANY_PATH,
+    metavar="FILE",
+    help="Also read the paths that FILE lists, one a line or NUL-separated; - is standard input.",
+)
+
+
+def scheduler(command: Function) -> Function:
+    """Goes with `options.jobs`. The command need not know of it."""
+
+    @functools.wraps(command)
+    def on_cluster(scheduler: str | None, **values: Any) -> Any:
+        if not scheduler:
+            return command(**values)
+        if values["jobs"]:
+            raise click.UsageError("--jobs is for this machine's cores, so it cannot go with --scheduler.")
+        from spamnb.util.cluster import connected
+
+        with connected(scheduler):
+            return command(**values)
+
+    return click.option("--scheduler", metavar="ADDRESS", help="Extract features on this Dask cluster.")(on_cluster)
+
+
 cutoffs = bundle(
     "cutoffs",
     lambda ham_cutoff, spam_cutoff, false_positive_rate: (ham_cutoff, spam_cutoff, false_positive_rate),

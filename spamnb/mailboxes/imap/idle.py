@@ -10,26 +10,26 @@ import time
 from imapclient.exceptions import IMAPClientAbortError
 
 _TAG = b"idle"
-_NEWS = re.compile(rb"(?i)\* (\d+) (EXISTS|EXPUNGE|FETCH)")
+_CHANGE = re.compile(rb"(?i)\* (\d+) (EXISTS|EXPUNGE|FETCH)")
 
 
 def idle(connection: socket.socket, seconds: float, messages: int) -> bool:
     """Wait for a change to the open folder, which holds this many messages. False if the server refuses to."""
-    usual_timeout, lines, has_news = connection.gettimeout(), _Lines(connection), False
+    usual_timeout, lines, has_changed = connection.gettimeout(), _Lines(connection), False
     try:
         connection.sendall(_TAG + b" IDLE\r\n")
         while not (line := lines.read()).startswith(b"+"):
             if line.startswith(_TAG):
                 return False
             # What is merely said again before each IDLE must not make us spin.
-            has_news |= b"EXISTS" in line.upper() and _is_news(line, messages)
+            has_changed |= b"EXISTS" in line.upper() and _is_change(line, messages)
         end = time.monotonic() + seconds
         try:
-            while not has_news and (left := end - time.monotonic()) > 0:
+            while not has_changed and (left := end - time.monotonic()) > 0:
                 connection.settimeout(left)
                 if (line := lines.read()).startswith(_TAG):
                     return False
-                has_news = _is_news(line, messages)
+                has_changed = _is_change(line, messages)
         except TimeoutError:
             pass
         finally:
@@ -42,9 +42,9 @@ def idle(connection: socket.socket, seconds: float, messages: int) -> bool:
     return True
 
 
-def _is_news(line: bytes, messages: int) -> bool:
-    news = _NEWS.match(line)
-    return news is not None and (news[2].upper() != b"EXISTS" or int(news[1]) != messages)
+def _is_change(line: bytes, messages: int) -> bool:
+    change = _CHANGE.match(line)
+    return change is not None and (change[2].upper() != b"EXISTS" or int(change[1]) != messages)
 
 
 class _Lines:

@@ -11,7 +11,6 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from spamnb import limits
 from spamnb.errors import SpamnbError
 from spamnb.mailboxes.imap.idle import idle
-from spamnb.mailboxes.imap.refusals import PAUSES_SECONDS, patiently, will_pass
 from spamnb.mailboxes.mailbox import (
     INBOX,
     Contents,
@@ -22,6 +21,7 @@ from spamnb.mailboxes.mailbox import (
     likeliest_junk_first,
     role_by_name,
 )
+from spamnb.mailboxes.retry import PAUSES_SECONDS, is_temporary, with_retries
 from spamnb.sources.names import Role
 from spamnb.util import parallel
 
@@ -36,7 +36,7 @@ _SPECIAL_USES: dict[bytes, Role] = {
     rb"\sent": "sent",
     rb"\archive": "archive",
 }
-_Facts = dict[int, dict[bytes, Any]]
+_Responses = dict[int, dict[bytes, Any]]
 
 
 class ImapMailbox(Mailbox):
@@ -52,7 +52,7 @@ class ImapMailbox(Mailbox):
     def folders(self) -> dict[str, Role | None]:
         marked: dict[str, Role | None] = {INBOX: "inbox"}
         named: dict[str, Role | None] = {}
-        for flags, separator, name in patiently(self._client.list_folders):
+        for flags, separator, name in with_retries(self._client.list_folders):
             flags = {flag.lower() for flag in flags}
             if name.upper() == INBOX or flags & {rb"\noselect", rb"\nonexistent"}:
                 continue
@@ -65,18 +65,20 @@ class ImapMailbox(Mailbox):
     def signature(self, name: str, *, with_keywords: bool) -> bytes:
         if with_keywords:
             return b""
-        status = patiently(lambda: self._client.folder_status(name, ["UIDVALIDITY", "UIDNEXT", "MESSAGES", "UNSEEN"]))
+        status = with_retries(
+            lambda: self._client.folder_status(name, ["UIDVALIDITY", "UIDNEXT", "MESSAGES", "UNSEEN"])
+        )
         return repr(sorted(status.items())).encode()
 
     def open(self, name: str, *, to_move: bool = False) -> Folder:
-        status = patiently(lambda: self._client.select_folder(name, readonly=not to_move))
+        status = with_retries(lambda: self._client.select_folder(name, readonly=not to_move))
         self._messages = status.get(b"EXISTS", 0)
         self._keywords = {flag.lower() for flag in status.get(b"FLAGS", ())}
         next_uid = status.get(b"UIDNEXT") or max(self._search_all("ALL"), default=0) + 1
         return Folder(name, status[b"UIDVALIDITY"], next_uid)
 
     def status(self, name: str) -> Folder:
-        status = patiently(lambda: self._client.folder_status(name, ["UIDVALIDITY", "UIDNEXT"]))
+        status = with_retries(lambda: self._client.folder_status(name, ["UIDVALIDITY", "UIDNEXT"]))
         return Folder(name, status[b"UIDVALIDITY"], status[b"UIDNEXT"])
 
     def contents(self) -> Contents:
@@ -94,8 +96,8 @@ class ImapMailbox(Mailbox):
         # A message that is refused for ever must not cost every sweep the whole wait.
         self._fetch_pauses = PAUSES_SECONDS[:2]
         while some := list(islice(waiting, _UIDS_A_COMMAND)):
-            facts = self._fetch(some, ["RFC822.SIZE", "INTERNALDATE"], b"RFC822.SIZE", refused)
-            sizes = {uid: 0 if header_only else facts[uid][b"RFC822.SIZE"] for uid in some if uid in facts}
+            responses = self._fetch(some, ["RFC822.SIZE", "INTERNALDATE"], b"RFC822.SIZE", refused)
+            sizes = {uid: 0 if header_only else responses[uid][b"RFC822.SIZE"] for uid in some if uid in responses}
             for uid in [uid for uid, size in sizes.items() if size > limits.MESSAGE_BYTES]:
                 del sizes[uid]
                 yield Unfetched(uid, limits.MESSAGE_TOO_LARGE, is_final=True)
@@ -104,7 +106,9 @@ class ImapMailbox(Mailbox):
                 # PEEK leaves a message unread.
                 bodies = self._fetch(batch, [f"BODY.PEEK[{part}]"], key, refused)
                 for uid in filter(bodies.__contains__, batch):
-                    yield Fetched(uid, bodies[uid][key][: limits.MESSAGE_BYTES], str(facts[uid].get(b"INTERNALDATE")))
+                    yield Fetched(
+                        uid, bodies[uid][key][: limits.MESSAGE_BYTES], str(responses[uid].get(b"INTERNALDATE"))
+                    )
         yield from refused
 
     def move(self, uid: int, target: str) -> bool:
@@ -112,27 +116,27 @@ class ImapMailbox(Mailbox):
             return False
         try:
             if self._client.has_capability("MOVE"):
-                patiently(lambda: self._client.move([uid], target))
+                with_retries(lambda: self._client.move([uid], target))
             else:
-                patiently(lambda: self._client.copy([uid], target))
+                with_retries(lambda: self._client.copy([uid], target))
                 self.finish_move(uid, target)
         except IMAPClientError as error:
-            if isinstance(error, IMAPClientAbortError) or will_pass(error):
+            if isinstance(error, IMAPClientAbortError) or is_temporary(error):
                 raise
-            patiently(self._client.noop)
+            with_retries(self._client.noop)
             if self._search("UID", uid):
                 raise SpamnbError(f"the server would not move a message to {target}: {error}") from None
             return False
         return True
 
     def finish_move(self, uid: int, target: str) -> bool:
-        patiently(lambda: self._client.delete_messages([uid], silent=True))
+        with_retries(lambda: self._client.delete_messages([uid], silent=True))
         # A plain EXPUNGE would also take whatever the owner has marked deleted.
         if self._client.has_capability("UIDPLUS"):
-            patiently(lambda: self._client.uid_expunge([uid]))
+            with_retries(lambda: self._client.uid_expunge([uid]))
         return True
 
-    def wait_for_news(self, inbox: Folder, seconds: float) -> None:
+    def wait_for_change(self, inbox: Folder, seconds: float) -> None:
         if self.open(INBOX) != inbox:
             return
         end = time.monotonic() + seconds
@@ -140,7 +144,7 @@ class ImapMailbox(Mailbox):
             time.sleep(max(end - time.monotonic(), 0))
 
     def _search(self, *criteria: str | int) -> set[int]:
-        return set(patiently(lambda: self._client.search(list(criteria))))
+        return set(with_retries(lambda: self._client.search(list(criteria))))
 
     def _search_all(self, *criteria: str) -> set[int]:
         if self._messages <= _UIDS_A_REPLY:
@@ -151,10 +155,10 @@ class ImapMailbox(Mailbox):
         ranges = [f"{first}:{last}" for first, last in zip([1, *cuts], [*cuts, "*"], strict=True)]
         return {uid for uids in ranges for uid in self._search("UID", uids, *criteria)}
 
-    def _fetch(self, uids: list[int], items: list[str], needed: bytes, refused: list[Unfetched]) -> _Facts:
+    def _fetch(self, uids: list[int], items: list[str], needed: bytes, refused: list[Unfetched]) -> _Responses:
         """Servers fail a whole command for one message that is damaged or gone, so a failed one is halved."""
         try:
-            found = patiently(lambda: self._client.fetch(uids, items), self._fetch_pauses)
+            found = with_retries(lambda: self._client.fetch(uids, items), self._fetch_pauses)
         except IMAPClientAbortError:
             raise
         except IMAPClientError as error:
@@ -162,8 +166,8 @@ class ImapMailbox(Mailbox):
             if len(uids) > 1:
                 halves = uids[: len(uids) // 2], uids[len(uids) // 2 :]
                 return self._fetch(halves[0], items, needed, refused) | self._fetch(halves[1], items, needed, refused)
-            patiently(self._client.noop)
+            with_retries(self._client.noop)
             if self._search("UID", uids[0]):
                 refused.append(Unfetched(uids[0], f"the server would not give it ({error})"))
             return {}
-        return {uid: facts for uid, facts in found.items() if facts.get(needed)}
+        return {uid: response for uid, response in found.items() if response.get(needed)}

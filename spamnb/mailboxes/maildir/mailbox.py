@@ -11,8 +11,8 @@ from xxhash import xxh3_128
 
 from spamnb import limits
 from spamnb.errors import LimitError, SpamnbError, describe
-from spamnb.mailboxes import keywords
 from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Mailbox, Unfetched, role_by_name
+from spamnb.mailboxes.maildir import keywords
 from spamnb.mailboxes.maildir import layout as maildir_layout
 from spamnb.mailboxes.maildir.layout import Layout
 from spamnb.mailboxes.state import State
@@ -81,7 +81,7 @@ class Maildir(Mailbox):
 
     def fetch(self, uids: Iterable[int], *, header_only: bool = False) -> Iterator[Fetched | Unfetched]:
         for uid in sorted(uids, reverse=True):
-            for file in self._followed(uid):
+            for file in self._follow_renames(uid):
                 try:
                     yield _read(uid, self._path(file), header_only)
                 except FileNotFoundError:
@@ -92,7 +92,7 @@ class Maildir(Mailbox):
 
     def move(self, uid: int, target: str) -> bool:
         source, destination = self._paths[self._name], self._paths[target]
-        for place, name in self._followed(uid):
+        for place, name in self._follow_renames(uid):
             unique, separator, flags = name.partition(b":2,")
             if _READ in flags or _TRASHED in flags:
                 break
@@ -110,7 +110,7 @@ class Maildir(Mailbox):
         # A rename is never half done, so the target's is another delivery.
         return self.move(uid, target)
 
-    def _followed(self, uid: int) -> Iterator[_File]:
+    def _follow_renames(self, uid: int) -> Iterator[_File]:
         """A message's file, and then what others have renamed it to, for as long as it is in the folder."""
         for _ in range(_RENAMES_FOLLOWED):
             if uid not in self._files:
@@ -149,7 +149,7 @@ def times_of_change(layout: Layout) -> list[int]:
     return [os.stat(folder).st_mtime_ns for folder in folders if os.path.isdir(folder)]
 
 
-def wait_for_news(layout: Layout, times_before: list[int], seconds: float) -> None:
+def wait_for_change(layout: Layout, times_before: list[int], seconds: float) -> None:
     end = time.monotonic() + seconds
     while (left := end - time.monotonic()) > 0:
         time.sleep(min(left, _POLL_SECONDS))

@@ -77,13 +77,13 @@ def examine(site: Site) -> Iterator[Result]:
             else:
                 yield Result(link, text)
     finally:
-        chain.tidy()
+        chain.clean_up()
 
 
 class _Chain:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._layer = user_name(site.address, local_part=site.settings.get("local_part_users", False))
+        self._model_user = user_name(site.address, local_part=site.settings.get("local_part_users", False))
         self._mail = Probe.to(site.address, _FORGED)
         self._spam = Probe.to(site.address, "X-Spam-Flag: YES")
         self._sent: list[Probe] = []
@@ -104,7 +104,7 @@ class _Chain:
 
     def server(self) -> str:
         try:
-            reply = self._ask("HEADERS", self._mail.raw, self._layer)
+            reply = self._ask("HEADERS", self._mail.raw, self._model_user)
         except OSError as error:
             raise SpamnbError(f"nothing answers on {self._site.settings['socket']}: {describe(error)}") from None
         _require_verdict(reply)
@@ -147,12 +147,12 @@ class _Chain:
         for source, target, label in moves:
             self._mailbox.move(source, self._spam, target)
             # The server acknowledges only a lesson that is new to it.
-            if "DidSet" in self._ask("TELL", self._taught, self._layer, f"Message-class: {label}", "Set: local"):
-                raise SpamnbError(f"a move from {source} to {target} did not teach {self._layer}")
-        return f"a move each way teaches {self._layer}"
+            if "DidSet" in self._ask("TELL", self._taught, self._model_user, f"Message-class: {label}", "Set: local"):
+                raise SpamnbError(f"a move from {source} to {target} did not teach {self._model_user}")
+        return f"a move each way teaches {self._model_user}"
 
-    def tidy(self) -> None:
-        for user in {self._layer, self._site.user} if self._taught else ():
+    def clean_up(self) -> None:
+        for user in {self._model_user, self._site.user} if self._taught else ():
             with suppress(*_FAILURES):
                 self._ask("TELL", self._taught, user, "Remove: local")
         if self._sent:

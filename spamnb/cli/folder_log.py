@@ -4,17 +4,15 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from spamnb.cli.shared import common
+from spamnb.engine import Engine
 from spamnb.items import Item, Label, Skip
+from spamnb.mail.email import Email
 from spamnb.sources import names
 from spamnb.sources.request import Source
 from spamnb.sources.takeout import SentSkip
 from spamnb.util.display import counted
-
-if TYPE_CHECKING:
-    from spamnb.engine import Engine
 
 
 class FolderLog:
@@ -41,10 +39,8 @@ class FolderLog:
         for (folder, label), number in self._read.items():
             common.say(f"{names.folder_name(folder)}: taken for {label} ({counted(number, 'message')})")
 
-    def record_sent(self, engine: "Engine") -> None:
+    def record_sent(self, engine: Engine) -> None:
         """Teach the engine whom the sent mail that was left out went to."""
-        from spamnb.mail.email import Email
-
         read = (item for source in self._sent_files for item in common.read([source], {}, labelled=False))
         sent = chain(self._sent_headers, (item.raw for item in read if isinstance(item, Item)))
         engine.record_sent(map(Email, sent))

@@ -9,7 +9,7 @@ from spamnb.mail.canonical import digest
 from spamnb.mail.email import Email
 from spamnb.mailboxes import copies
 from spamnb.mailboxes.copies import Mail
-from spamnb.mailboxes.lessons import Lessons
+from spamnb.mailboxes.lessons import WriteBatch
 from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Mailbox, Unfetched
 from spamnb.mailboxes.roles import Choices, Roles
 from spamnb.mailboxes.state import State, Status
@@ -18,7 +18,7 @@ from spamnb.mailboxes.state import State, Status
 NEWEST = 5_000
 
 
-class Survey(NamedTuple):
+class FolderScan(NamedTuple):
     folder: Folder
     contents: Contents
     first_new: int
@@ -36,19 +36,19 @@ class Survey(NamedTuple):
         return set(sorted(self.contents.present)[-most:])
 
 
-class Visit:
+class Session:
     def __init__(self, mailbox: Mailbox, choices: Choices, state: State, engine: Engine) -> None:
         self.mailbox, self.state, self.engine = mailbox, state, engine
         self.roles = Roles(mailbox, choices)
-        self.lessons = Lessons(engine, state, mailbox.kind)
+        self.lessons = WriteBatch(engine, state, mailbox.kind)
         self.unfinished: set[str] = set()
         """The folders with a message that must be looked at again."""
 
-    def survey(self, name: str, record: str = "") -> Survey:
+    def scan(self, name: str, record: str = "") -> FolderScan:
         """Opens the folder. The state knows it as `record`, or else by its name."""
         folder = self.mailbox.open(name)._replace(name=record or name)
-        first_new, contents = self.state.enter(folder), self.mailbox.contents()
-        return Survey(folder, contents, first_new, self.state.examined(folder, contents.present))
+        first_new, contents = self.state.register(folder), self.mailbox.contents()
+        return FolderScan(folder, contents, first_new, self.state.examined(folder, contents.present))
 
     def read(self, folder: str, uids: Iterable[int]) -> Iterator[Mail]:
         """Of the open folder. A message that cannot be had joins the lessons' `skipped`."""
@@ -56,7 +56,7 @@ class Visit:
             if isinstance(result, Fetched):
                 yield copies.recognise(self.state, folder, self.mailbox.source(folder, result.uid), result)
             elif self._gives_up(folder, result):
-                self.state.note(folder, result.uid, b"")
+                self.state.mark_examined(folder, result.uid, b"")
             else:
                 self.unfinished.add(folder)
 
@@ -69,8 +69,8 @@ class Visit:
             delivery=f"{self.state.name} {validity} {uid} {known_as.hex()}",
         )
 
-    def note(self, mail: Mail, status: Status | None) -> None:
-        self.state.note(mail.folder, mail.uid, mail.digest)
+    def mark_examined(self, mail: Mail, status: Status | None) -> None:
+        self.state.mark_examined(mail.folder, mail.uid, mail.digest)
         if status:
             self.state.set_status(mail.digest, status, mail.arrived)
 
@@ -85,12 +85,12 @@ class Visit:
         signature = self.mailbox.signature(name, with_keywords=False)
         # The folder may be read as ham too, which has a record of its own.
         record = f"{name}\nsent"
-        if is_known and self.state.is_settled(record, signature):
+        if is_known and self.state.is_up_to_date(record, signature):
             return 0
-        survey = self.survey(name, record)
-        newest = survey.newest(limit)
+        scan = self.scan(name, record)
+        newest = scan.newest(limit)
         found, done, is_finished = [], [], True
-        for sent in self.mailbox.fetch(newest & survey.unexamined() if is_known else newest, header_only=True):
+        for sent in self.mailbox.fetch(newest & scan.unexamined() if is_known else newest, header_only=True):
             if isinstance(sent, Fetched):
                 found.append(Email(sent.raw))
             elif not self._gives_up(name, sent):
@@ -100,9 +100,9 @@ class Visit:
         if found:
             self.engine.record_sent(found, marker=marker)
         for uid in done:
-            self.state.note(record, uid, b"")
+            self.state.mark_examined(record, uid, b"")
         if is_finished:
-            self.state.settle(record, signature)
+            self.state.mark_up_to_date(record, signature)
         return len(found)
 
     def _gives_up(self, folder: str, unfetched: Unfetched) -> bool:
