@@ -115,7 +115,7 @@ class Classifier:
         return report.changes() > 0
 
     def _ready(self) -> Engine:
-        # Calibrating here spares a loop of lessons from doing it after each.
+        # Calibrate before a verdict rather than after each lesson, so that a loop of lessons does it once.
         if self._has_learned:
             self._engine.admin.maintain()
             self._has_learned = False
@@ -145,7 +145,7 @@ def _raw(message: Message, input: str) -> bytes:
 
 
 def _written(message: email.message.Message) -> bytes | str:
-    """As near to the bytes that it was parsed from as `email` allows: no header is folded anew."""
+    """Serialise a message as closely to its original bytes as `email` allows, without refolding any header."""
     if not isinstance(message, email.message.Message):
         raise TypeError(f"a message is bytes, a string or an email.message.Message, not {type(message).__name__}")
     policy = message.policy.clone(max_line_length=None)

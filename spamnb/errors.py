@@ -33,11 +33,14 @@ class DamagedModelError(ModelError):
 
 
 class UnreachableError(SpamnbError):
-    """A server, of a model or a mailbox, does not answer for now. No ModelError: no earlier model can stand in."""
+    """A model's or a mailbox's server does not answer for now.
+
+    This is not a ModelError, because a copy of the model that was loaded earlier cannot stand in for the server.
+    """
 
 
 class UserNameError(SpamnbError):
-    """A name that cannot have a model of its own."""
+    """A user's name is not fit to name a model."""
 
 
 class SourceError(SpamnbError):
@@ -45,6 +48,7 @@ class SourceError(SpamnbError):
 
 
 def refuse_if_newer(name: object, kind: str, version: object, newest: int) -> None:
+    """Raise ModelError if something stored has a later version than this release can read."""
     if isinstance(version, int) and version > newest:
         raise ModelError(
             f"{name} was written by a newer spamnb ({kind} version {version}; this one reads up to {newest}): "
@@ -53,14 +57,14 @@ def refuse_if_newer(name: object, kind: str, version: object, newest: int) -> No
 
 
 def how_to_install(extra: str) -> str:
-    """The command that adds an extra to this very install, which a bare `pip` may not belong to."""
+    """Return the command that adds an extra to this installation. A bare `pip` may belong to another one."""
     is_pipx = os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json"))
     pip = "pipx runpip spamnb" if is_pipx else f"{shlex.quote(sys.executable)} -m pip"
     return f"{pip} install 'spamnb[{extra}]'"
 
 
 def describe(error: BaseException) -> str:
-    """One line for the user about any exception."""
+    """Describe any exception in one line for the user."""
     if isinstance(error, SpamnbError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

@@ -1,6 +1,7 @@
-"""The four models as programs get them: the classes of `bayes`, with scikit-learn's base class and input checks.
+"""The four models as scikit-learn estimators, which also work if scikit-learn is not installed.
 
-They are joined here because the engine runs two of those classes, and cannot wait for scikit-learn to load.
+They add its base class and input checks to the classes of `bayes`. Nothing that judges mail imports this module,
+because scikit-learn is slow to load.
 """
 
 from typing import TYPE_CHECKING, Any, Self
@@ -29,17 +30,21 @@ else:
 
 if TYPE_CHECKING or not HAS_SCIKIT_LEARN:
 
-    class ClassifierMixin: ...
+    class ClassifierMixin:
+        """Stands in for scikit-learn's class when that is not installed."""
 
     class BaseEstimator:
+        """Stands in for scikit-learn's class when that is not installed."""
+
         def __sklearn_tags__(self) -> Any:
             raise ImportError("spamnb's estimators need scikit-learn 1.6 or later: pip install -U scikit-learn")
 
-    class NotFittedError(ValueError, AttributeError): ...
+    class NotFittedError(ValueError, AttributeError):
+        """Raised when an estimator is used before `fit`."""
 
 
 class BaseClassifier(ClassifierMixin, BaseEstimator):
-    """Parameters, cloning, tags and display."""
+    """The base of every public estimator. scikit-learn gives it parameters, cloning, tags and display."""
 
     def _require_fit(self) -> None:
         if not hasattr(self, "classes_"):
@@ -47,9 +52,11 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
 
 
 class _MatrixClassifier(Estimator, BaseClassifier):
+    """Adds scikit-learn's tags and input checks to a model that takes a matrix."""
+
     _takes_negatives = True
     _scores_poorly = True
-    """On the normal blobs of scikit-learn's checks, which a model of counts is not for."""
+    """Whether it does badly on the Gaussian blobs of scikit-learn's checks, as a model of counts does."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -60,7 +67,7 @@ class _MatrixClassifier(Estimator, BaseClassifier):
         return tags
 
     def predict_joint_log_proba(self, X: Any) -> Array:
-        """log P(class) + log P(row | class), for each row and class."""
+        """Return log P(class) + log P(row | class), for each row and class."""
         self._require_fit()
         if HAS_SCIKIT_LEARN:
             X = validate_data(self, X, reset=False, **self._array_rules())

@@ -63,7 +63,7 @@ class TextClassifier(BaseClassifier):
         return self
 
     def decision_function(self, X: Any) -> Array:
-        """The log-odds of `classes_[1]`."""
+        """Return the log-odds of `classes_[1]` for each text."""
         self._require_fit()
         log_odds = np.array(
             [verdict.log_odds for verdict in self._classifier.classify_many(_texts(X), input=self.input)]
@@ -71,19 +71,20 @@ class TextClassifier(BaseClassifier):
         return log_odds if self.spam_label_ == self.classes_[1] else -log_odds
 
     def predict_log_proba(self, X: Any) -> Array:
+        """Return the logarithm of `predict_proba`."""
         return np.asarray(-np.logaddexp(0, np.outer(self.decision_function(X), [1, -1])))
 
     def predict_proba(self, X: Any) -> Array:
-        """A column for each of `classes_`."""
+        """Return the probabilities, with a row for each text and a column for each of `classes_`."""
         return np.asarray(np.exp(self.predict_log_proba(X)))
 
     def predict(self, X: Any) -> Array:
-        """The likelier label. Unlike a verdict, it is never 'unsure'."""
+        """Return the likelier label for each text. Unlike a verdict, it is never 'unsure'."""
         is_second = self.decision_function(X) > 0
         return np.asarray(self.classes_[is_second.astype(int)])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of texts whose label is predicted."""
+        """Return the share of texts whose label is predicted correctly."""
         predicted, labels = self.predict(X), _labels(y)
         _require_one_each(predicted, labels)
         return float(np.average(predicted == labels, weights=sample_weight))
@@ -134,7 +135,7 @@ class TextClassifier(BaseClassifier):
 
 
 def _spam_among(classes: list[Any], chosen: Any) -> int | None:
-    """The place of the class that means spam, if anything tells."""
+    """Return the index of the class that means spam, or None if neither `chosen` nor the names tell."""
     if chosen is not None:
         if chosen not in classes:
             raise ValueError(f"spam_label is {chosen!r}, but the classes are {classes}")

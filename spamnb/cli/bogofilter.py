@@ -11,6 +11,8 @@ from spamnb.cli.shared.options import Decorator
 
 
 class _BogofilterCommand(Command):
+    """A command whose exit code is always a verdict, as bogofilter's is."""
+
     def exits_with_verdict(self, arguments: list[str]) -> bool:
         return True
 

@@ -30,6 +30,8 @@ _HEADER = "X-Bogosity"
 
 
 class Flags(NamedTuple):
+    """The values of bogofilter's command-line flags."""
+
     learns: Label | None
     unlearns: Label | None
     update: bool
@@ -50,6 +52,8 @@ class Flags(NamedTuple):
 
 
 class Run:
+    """One run of spamnb-bogofilter."""
+
     def __init__(self, flags: Flags) -> None:
         self._flags = flags
         self._registers = bool(flags.learns or flags.unlearns)
@@ -57,6 +61,7 @@ class Run:
         self._last_code = 0
 
     def exit_code(self) -> int:
+        """Judge or learn the messages as the flags ask, and return the exit code that bogofilter would."""
         flags = self._flags
         if flags.reads_names or flags.takes_names:
             self._process(self._named_messages())

@@ -18,6 +18,8 @@ from spamnb.verdict import Verdict, as_record
 
 
 class _ClassifyCommand(Command):
+    """A command whose exit code is a verdict if --exit-code is given."""
+
     def exits_with_verdict(self, arguments: list[str]) -> bool:
         return any(argument.startswith("--exit-code") for argument in arguments)
 
@@ -70,7 +72,7 @@ def classify_command(
     results = engine.classify_many(items, jobs)
     write = None if kept else _writer(output)
     skipped, verdicts = common.SkipLog(), set()
-    # Verdicts that scroll past are their own progress.
+    # On a terminal the verdicts themselves show progress.
     for result in results if os.isatty(1) else common.with_progress(results, "Classifying"):
         if isinstance(result, Skip):
             skipped.add(result)

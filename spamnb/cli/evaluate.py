@@ -29,6 +29,8 @@ _USUAL_SPLIT = 0.2
 
 
 class _Request(NamedTuple):
+    """The mail to evaluate on, how to read it, and the model's settings."""
+
     sources: list[Source]
     table: dict[str, Any]
     settings: dict[str, Any]

@@ -18,6 +18,8 @@ Edit = Callable[[bytes], bytes]
 
 
 class _FilterCommand(Command):
+    """A command that still copies the message through when its options are mistyped."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         defers = any(argument.lower() in ("defer", "--on-error=defer") for argument in args)
         try:
@@ -89,7 +91,10 @@ def _filter(judge: Callable[[bytes], str], defers: bool) -> int:
 
 
 def pass_through(source: IO[bytes], edit: Edit, on_failure: Edit) -> Exception | None:
-    """Write the whole message, edited. Returns what made `edit` fail; a failed read or write is raised."""
+    """Copy a message to standard output, changed by `edit`, or by `on_failure` if that raises.
+
+    Return the exception that `edit` raised, if any. A failed read or write is raised.
+    """
     # One byte past the limit makes `edit` refuse the message, and the rest is only copied.
     chunk = source.read(limits.MESSAGE_BYTES + 1)
     failure = None

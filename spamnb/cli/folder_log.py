@@ -1,4 +1,4 @@
-"""What `train` makes of the folders within a mailbox."""
+"""Tells how `train` used each folder within a mailbox, and gathers the sent mail that it left out."""
 
 import os
 from collections import Counter
@@ -24,6 +24,7 @@ class FolderLog:
         self._sent_headers: list[bytes] = []
 
     def watch(self, items: Iterable[Item | Skip]) -> Iterator[Item | Skip]:
+        """Yield the items unchanged, and count them."""
         for item in items:
             if isinstance(item, Item):
                 parent = item.source.rpartition("/")[0]
@@ -36,11 +37,12 @@ class FolderLog:
             yield item
 
     def tell(self) -> None:
+        """Print each folder's label and number of messages."""
         for (folder, label), number in self._read.items():
             common.say(f"{names.folder_name(folder)}: taken for {label} ({counted(number, 'message')})")
 
     def record_sent(self, engine: Engine) -> None:
-        """Teach the engine whom the sent mail that was left out went to."""
+        """Record the recipients of the sent mail as correspondents."""
         read = (item for source in self._sent_files for item in common.read([source], {}, labelled=False))
         sent = chain(self._sent_headers, (item.raw for item in read if isinstance(item, Item)))
         engine.record_sent(map(Email, sent))

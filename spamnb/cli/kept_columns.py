@@ -23,7 +23,7 @@ _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class KeptColumns:
-    """Sees the items on their way to the engine, and then each one's outcome, in the same order."""
+    """Pairs each row of a table with its verdict, and prints the table with both."""
 
     def __init__(self, output: str) -> None:
         self._is_json = output == "json"
@@ -31,6 +31,7 @@ class KeptColumns:
         self._done: list[tuple[RowItem | RowSkip, Sequence[Any]]] = []
 
     def watch(self, items: Iterable[Item | Skip]) -> Iterator[Item | Skip]:
+        """Yield the items unchanged, and remember each until its outcome is added."""
         for item in items:
             if isinstance(item, Item) and not isinstance(item, RowItem):
                 raise SourceError(f"--keep-columns is for tables, and {item.source} is no row of one")
@@ -38,6 +39,7 @@ class KeptColumns:
             yield item
 
     def add(self, outcome: Verdict | Skip) -> None:
+        """Take the outcome of the next item. As JSON, its row is printed at once."""
         item = self._waiting.popleft()
         if not isinstance(item, RowItem | RowSkip):
             return
@@ -51,7 +53,7 @@ class KeptColumns:
             self._done.append((item, added))
 
     def finish(self) -> None:
-        """CSV waits until now, because the last row may be the widest."""
+        """Print the CSV, which must wait until now because the last row may be the widest."""
         if not self._done:
             return
         table = self._done[0][0].table
@@ -98,7 +100,7 @@ def _as_text(cell: str) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """In the types that JSON has. Parquet has more, and Python's JSON has NaN."""
+    """Convert a value to the types that JSON has. Parquet has more, and JSON has no NaN."""
     if isinstance(value, dict):
         return {name: _plain(inner) for name, inner in value.items()}
     if isinstance(value, list | tuple):

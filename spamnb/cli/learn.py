@@ -108,7 +108,7 @@ def _read(
 
 
 def _learned(report: "Report", label: Label | None) -> list[str]:
-    """What a run of lessons did. With no `label`, the messages had their own."""
+    """Describe what was learned, in phrases to be joined. `label` is None if the messages had their own labels."""
     first = label or "ham"
     parts = [f"Learned {counted(report.learned[first], 'new message')} as {first}"]
     if label is None:

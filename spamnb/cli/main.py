@@ -20,6 +20,8 @@ _MODULES = {name: module for commands in _TASKS.values() for name, module in com
 
 
 class _LazyGroup(Group):
+    """A group that imports a command's module only when that command is needed."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 

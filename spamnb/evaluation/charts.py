@@ -19,7 +19,7 @@ _PERCENT = FuncFormatter(lambda value, _: f"{value:g}%")
 
 
 def charts(judged: Sequence[Classified], figures: Figures) -> dict[str, bytes]:
-    """Each chart by its title."""
+    """Draw the charts, and return each one's SVG by its title."""
     ham, spam = scores_by_class(judged)
     drawn = {"Spam seen and ham lost, by week": _weeks(figures["weeks"])} if "weeks" in figures else {}
     drawn |= {

@@ -15,13 +15,15 @@ from spamnb.mail.headers import block_end
 from spamnb.mail.message import Message, parse
 from spamnb.util import parallel
 
-# As much as fits on a line beside the other.
+# These lengths let the sender and the subject share a line.
 _SENDER_CHARACTERS, _SUBJECT_CHARACTERS = 60, 80
 # Seconds from 1970 to 2200: a date outside them is a lie, and may not fit in a calendar.
 _LAST_DATE = 7_258_118_400
 
 
 class Case(NamedTuple):
+    """What an evaluation remembers of one labelled message."""
+
     source: str
     label: Label
     digest: bytes
@@ -34,13 +36,15 @@ class Case(NamedTuple):
 
 
 class CorpusIndex(NamedTuple):
+    """The distinct messages, the number of repeats, and what could not be read."""
+
     cases: list[Case]
     repeats: int
     skipped: list[Skip]
 
 
 def build(items: Iterable[Item | Skip], jobs: int | None) -> CorpusIndex:
-    """Like training, it counts a message once, and as ham if it has both labels."""
+    """Index the mail. As in training, a message counts once, and as ham if it has both labels."""
     cases: dict[bytes, Case] = {}
     repeats, skipped = 0, []
     for batch in parallel.run(_describe_batch, parallel.batched(items, size_of), jobs):

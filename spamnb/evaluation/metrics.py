@@ -1,4 +1,4 @@
-"""Figures from judged messages, as plain data: it is printed as JSON just as it is."""
+"""Computes an evaluation's figures, as plain data that can be printed as JSON."""
 
 import math
 from collections import Counter
@@ -24,7 +24,7 @@ VERDICTS = ("ham", "unsure", "spam")
 
 
 def measure(judged: Sequence[Classified], wanted_rate: float, cases: Mapping[str, Case] | None = None) -> Figures:
-    """`cases`, by source, gives the mistakes their senders and subjects."""
+    """Compute all the figures for the judged messages. `cases` gives each mistake its sender and subject."""
     ham, spam = scores_by_class(judged)
     return {
         **_at_even_odds(ham, spam),
@@ -42,12 +42,13 @@ def measure(judged: Sequence[Classified], wanted_rate: float, cases: Mapping[str
 
 
 def scores_by_class(judged: Sequence[Classified]) -> tuple[Array, Array]:
+    """Return the sorted log-odds of the ham, and those of the spam."""
     ham, spam = (np.sort([case.verdict.log_odds for case in judged if case.label == label]) for label in LABELS)
     return ham, spam
 
 
 def rate(count: int, total: int) -> Figures:
-    """A share with its 95% Wilson interval, which stays honest at a count of 0."""
+    """Return a share with its 95% Wilson interval, which is valid even at a count of 0."""
     centre = (count + _Z_95**2 / 2) / (total + _Z_95**2)
     spread = _Z_95 * math.sqrt(count * (total - count) / total + _Z_95**2 / 4) / (total + _Z_95**2)
     interval = [centre - spread if count else 0.0, centre + spread if count < total else 1.0]

@@ -15,19 +15,22 @@ from spamnb.evaluation.corpus_index import Case
 from spamnb.evaluation.metrics import Figures
 from spamnb.items import LABELS, Item
 
-# A fit takes as long as some 200 lessons, so it waits until a class has grown by this share.
+# Calibration takes as long as some 200 lessons, so it waits until a class has grown by this share.
 _GROWTH_FOR_A_FIT = 0.05
 # Lessons wait until the day is over, or this many have come: a reader does not sort mail at once either.
 _MOST_WAITING = 50
 
 
 class Timeline(NamedTuple):
+    """The mail of a replay: an archive to train on first, and then the arrivals in order of date."""
+
     archive: list[Case]
-    """Trains the first model: undated mail, and the oldest until there is enough of each class for verdicts."""
+    """The undated mail, and the oldest mail until there is enough of each class for verdicts."""
     arrivals: list[Case]
 
 
 def timeline(cases: Sequence[Case]) -> Timeline:
+    """Divide the mail into an archive and arrivals. Raise SourceError if too little of it has a date."""
     archive = [case for case in cases if case.date is None]
     for label in LABELS:
         if 2 * sum(case.label == label for case in archive) > sum(case.label == label for case in cases):
@@ -49,7 +52,7 @@ def timeline(cases: Sequence[Case]) -> Timeline:
 def replay(
     engine: Engine, mail: Timeline, fetch: Callable[[Case], Item], *, corrections_only: bool, jobs: int | None
 ) -> Iterator[Classified]:
-    """Each arrival's verdict. With `corrections_only`, just what was wrong or unsure is learned."""
+    """Yield each arrival's verdict, and then learn it. With `corrections_only`, learn only the wrong or unsure."""
     engine.learn_many(map(fetch, mail.archive), origin="training", jobs=jobs, is_only_writer=True)
     fitted_sizes = engine.admin.sizes()
     for cases in _daily_batches(mail.arrivals):
@@ -68,7 +71,7 @@ def replay(
 
 @contextmanager
 def spooled(items: Iterable[Item]) -> Iterator[Callable[[Case], Item]]:
-    """Gives the messages in any order, from a private file with no name: an archive may not fit in memory."""
+    """Copy the messages to a temporary file, since they may not fit in memory, and give a function to fetch one."""
     with tempfile.TemporaryFile() as spool:
         places = {item.source: (spool.tell(), spool.write(item.raw)) for item in items}
 
@@ -81,7 +84,7 @@ def spooled(items: Iterable[Item]) -> Iterator[Callable[[Case], Item]]:
 
 
 def by_week(judged: Iterable[Classified], arrivals: Sequence[Case]) -> list[Figures]:
-    """Each week that had mail, named by its Monday."""
+    """Count the verdicts of each week that had mail. A week is named by its Monday."""
     days = {case.source: day_of(case) for case in arrivals}
     weeks: dict[date, Counter[tuple[str | None, str]]] = defaultdict(Counter)
     for source, label, verdict in judged:
@@ -100,6 +103,7 @@ def by_week(judged: Iterable[Classified], arrivals: Sequence[Case]) -> list[Figu
 
 
 def day_of(case: Case) -> date:
+    """Return the day on which a message arrived, in UTC."""
     return datetime.fromtimestamp(case.date or 0, UTC).date()
 
 

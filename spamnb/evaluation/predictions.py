@@ -13,7 +13,7 @@ _HEADINGS = ("source", "label", "verdict", "probability", "log_odds", "sender", 
 
 
 def check_target(path: Path) -> None:
-    """Before the work, and so that a slip of the fingers cannot write over a model, a message or the table tested."""
+    """Raise unless the path is new, empty or holds earlier predictions, so that a typo overwrites nothing."""
     if not path.parent.is_dir():
         raise SpamnbError(f"--predictions: the folder {path.parent} does not exist")
     if path.is_file():
@@ -24,6 +24,7 @@ def check_target(path: Path) -> None:
 
 
 def write(path: Path, judged: Iterable[Classified], cases: Mapping[str, Case]) -> None:
+    """Write the predictions as CSV, or as TSV if the name ends in .tsv."""
     with path.open("w", encoding="utf-8", newline="") as stream:
         table = csv.writer(stream, delimiter=_separator(path), quoting=csv.QUOTE_NONNUMERIC)
         stream.write(_separator(path).join(_HEADINGS) + "\r\n")

@@ -1,4 +1,4 @@
-"""The figures as one HTML page that needs nothing else, and can run nothing."""
+"""Shows the figures as one self-contained HTML page with no scripts."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from spamnb.util.display import printable
 
 
 def page(judged: Sequence[Classified], figures: Figures) -> str:
+    """Return the report's HTML."""
     drawn = (
         f'<figure><figcaption>{title}</figcaption><img alt="{title}" '
         f'src="data:image/svg+xml;base64,{b64encode(svg).decode()}"></figure>'

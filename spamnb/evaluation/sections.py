@@ -11,11 +11,15 @@ _BAR_WIDTH = 10
 
 
 class Table(NamedTuple):
+    """Rows of cells that are already formatted as text."""
+
     rows: list[list[str]]
     has_headings: bool = True
 
 
 class Section(NamedTuple):
+    """One titled part of a report."""
+
     title: str
     tables: list[Table]
     note: str = ""
@@ -24,7 +28,7 @@ class Section(NamedTuple):
 
 
 def verdicts(figures: Figures) -> Section:
-    """What a reader of this mail would have lived with."""
+    """Return the section on the verdicts that a user would have got, with the cut-offs in force."""
     counts, cutoffs = figures["verdicts"], figures["cutoffs"]
     rows = []
     for key in ("spam_seen", "ham_lost", "ham_doubted"):
@@ -38,6 +42,7 @@ def verdicts(figures: Figures) -> Section:
 
 
 def weeks(figures: Figures, *, bars: bool) -> list[Section]:
+    """Return the week-by-week section, if the evaluation was online."""
     if "weeks" not in figures:
         return []
     rows = [["week of", "spam", "seen", *([""] if bars else []), "ham", "lost", "doubted"]]
@@ -52,6 +57,7 @@ def weeks(figures: Figures, *, bars: bool) -> list[Section]:
 
 
 def details(figures: Figures) -> list[Section]:
+    """Return the sections on accuracy at 0.5, on ranking and calibration, and on any comparison of algorithms."""
     found = [_even_odds(figures), _ranking(figures)]
     if "comparison" in figures:
         found.append(_comparison(figures["comparison"]))
@@ -59,6 +65,7 @@ def details(figures: Figures) -> list[Section]:
 
 
 def mistakes(figures: Figures) -> Section:
+    """Return the section that lists the most confident mistakes."""
     entries = [
         (
             " | ".join(filter(None, (mistake["sender"], mistake["subject"]))) or "(no sender or subject)",

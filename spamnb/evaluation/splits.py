@@ -13,6 +13,7 @@ Copies = list[Case]
 
 
 def at_random(cases: Sequence[Case], share: float, seed: int) -> list[Case]:
+    """Choose a random share of each class to test on."""
     test: list[Case] = []
     for groups in _by_class(cases, seed, 2):
         room = _test_size(groups, share)
@@ -26,14 +27,14 @@ def at_random(cases: Sequence[Case], share: float, seed: int) -> list[Case]:
 
 
 def by_date(cases: Sequence[Case], share: float) -> list[Case]:
-    """The newest of each class. A message with no date trains."""
+    """Choose the newest share of each class to test on. A message with no date is used for training."""
     test: list[Case] = []
     for label, groups in zip(LABELS, _by_class(cases, 0, 2), strict=True):
         dated = [group for group in groups if math.isfinite(_first_seen(group))]
         if 2 * len(dated) < len(groups) or len(dated) < 2:
             raise SourceError(f"most of the {label} has no Received or Date header, so --by-date cannot order it")
         goal = len(test) + _test_size(groups, share)
-        # The oldest always trains.
+        # The oldest is always left for training.
         for group in reversed(sorted(dated, key=_first_seen)[1:]):
             if len(test) < goal:
                 test += group
@@ -41,6 +42,7 @@ def by_date(cases: Sequence[Case], share: float) -> list[Case]:
 
 
 def in_folds(cases: Sequence[Case], count: int, seed: int) -> list[list[Case]]:
+    """Divide all the mail into `count` test sets, for cross-validation."""
     folds: list[list[Case]] = [[] for _ in range(count)]
     for groups in _by_class(cases, seed, count):
         parts: list[list[Case]] = [[] for _ in folds]

@@ -13,6 +13,7 @@ _BAR_WIDTH = 20
 
 
 def lines(figures: Figures) -> Iterator[str]:
+    """Yield the lines of the report."""
     yield figures["method"]
     first = verdicts(figures), *weeks(figures, bars=True)
     for section in (*first, *details(figures), _histogram(figures["histogram"]), mistakes(figures)):

@@ -11,25 +11,30 @@ from spamnb.evaluation.metrics import Figures
 from spamnb.items import Item, Skip
 from spamnb.verdict import Cutoffs
 
-# Reads the mail anew, so that memory follows the model. It is told what the reading is for.
+# Reads the mail again, so that it need not be held in memory. Its argument names the step for the progress line.
 Reread = Callable[[str], Iterable[Item | Skip]]
 Progress = Callable[[Iterable[Classified], str], Iterable[Classified]]
 
 
 class Outcome(NamedTuple):
+    """The results of one trial."""
+
     judged: list[Classified]
     cutoffs: Cutoffs
-    """Those of the last model, as is the caveat about them."""
+    """The cut-offs of the last model that was trained. `caveat` is any warning about them."""
     caveat: str
     figures: Figures
-    """What only this way of testing can tell."""
+    """Extra figures that only this kind of trial gives."""
 
 
 class Trial(Protocol):
+    """A way to test a model's settings on labelled mail."""
+
     method: str
     """What is tested, in words."""
 
-    def run(self, settings: Settings, cutoffs: Cutoffs) -> Outcome: ...
+    def run(self, settings: Settings, cutoffs: Cutoffs) -> Outcome:
+        """Train new models with these settings, and test them."""
 
 
 class HeldOut:
@@ -41,6 +46,7 @@ class HeldOut:
         self._reread, self._cases, self._jobs, self._test_sets, self.method = reread, cases, jobs, test_sets, method
 
     def run(self, settings: Settings, cutoffs: Cutoffs) -> Outcome:
+        """Train a model for each test set, and judge that set with it."""
         judged: list[Classified] = []
         for test in self._test_sets:
             engine = _new_engine(settings, cutoffs)
@@ -52,6 +58,8 @@ class HeldOut:
 
 
 class Online:
+    """Replays the mail in order of date, and judges each message before learning it."""
+
     def __init__(
         self, reread: Reread, cases: Sequence[Case], jobs: int | None, progress: Progress, *, corrections_only: bool
     ) -> None:
@@ -64,6 +72,7 @@ class Online:
         )
 
     def run(self, settings: Settings, cutoffs: Cutoffs) -> Outcome:
+        """Replay the mail through a new model."""
         engine = _new_engine(settings, cutoffs)
         with online.spooled(_only(self._reread("Sorting"), self._cases)) as fetch:
             results = online.replay(engine, self._mail, fetch, corrections_only=self._corrections_only, jobs=self._jobs)

@@ -1,6 +1,6 @@
-"""Knows a message again when a program has changed its header, as mbsync does to each one that it copies.
+"""Recognises a message after a program has changed its header, as mbsync does to each one that it copies.
 
-The model's digest covers nearly every header, so to the model each such copy is another message.
+The model's digest covers nearly every header, so the model alone would take each copy for a new message.
 """
 
 import json
@@ -13,7 +13,7 @@ from spamnb.mail.canonical import canonical, digest
 from spamnb.mailboxes.mailbox import Fetched
 from spamnb.mailboxes.state import State
 
-# What synchronisers add to find their own upload again.
+# Synchronisers add these headers to find their own uploads again.
 _MARKS = headers.field_pattern(rb"x-tuid|x-offlineimap")
 _LONGEST_MARKS = 200
 # With the body, these identify a message: all that a reader sees, and the route that it came by.
@@ -22,24 +22,27 @@ _IDENTIFYING = headers.field_pattern(
     rb"received|from|sender|reply-to|to|cc|subject|date|message-id|content-type|content-transfer-encoding"
 )
 _EXTENSION = headers.field_pattern(rb"x-[\w-]+")
-# Each try hashes the whole message.
+# Each field that `forms` leaves out costs a hash of the whole message.
 _MOST_FIELDS_TRIED = 50
 
 
 class Mail(NamedTuple):
+    """A fetched message, identified in a way that all its copies share."""
+
     folder: str
     uid: int
     source: str
     raw: bytes
-    """Canonical, and without a synchroniser's marks."""
+    """The canonical bytes, without a synchroniser's headers."""
     arrived: str
     digest: bytes
-    """The same for every copy."""
+    """The digest of the first copy that was seen, and so the same for every copy."""
     is_altered: bool
     """Whether it differs from the first copy that was seen."""
 
 
 def recognise(state: State, folder: str, source: str, fetched: Fetched) -> Mail:
+    """Match a fetched message to any earlier copy of it, and record this copy in the state."""
     message = canonical(fetched.raw)
     end = headers.block_end(message)
     # A header past the limit makes the message unfit to learn, and must not take long here.
@@ -62,18 +65,18 @@ def recognise(state: State, folder: str, source: str, fetched: Fetched) -> Mail:
 
 
 def digests(state: State, known_as: bytes) -> list[bytes]:
-    """All those under which the model may have learned a message."""
+    """Return every digest under which the model may have learned a message."""
     rows = state.execute("SELECT digest, unmarked FROM copies WHERE known_as = ?", [known_as])
     return list(dict.fromkeys([known_as, *(one for row in rows for one in row)]))
 
 
 def forms(state: State, mail: Mail) -> Iterator[bytes]:
-    """What other copies of a message may have been, byte for byte: only those bytes can unlearn it."""
+    """Yield the exact bytes that other copies of a message may have had, since only those can unlearn it."""
     rows = state.execute("SELECT DISTINCT marks FROM copies WHERE known_as = ? AND marks != '[]'", [mail.digest])
     markings: list[list[tuple[int, str]]] = [[], *(json.loads(marks) for (marks,) in rows)]
     whole = b"\n" + mail.raw
     fields = [field.span() for field in _EXTENSION.finditer(whole, 0, headers.block_end(mail.raw) + 1)]
-    # As it is; and then without each field in turn that another program may have added.
+    # Try the message as it is, and then without each X- field that another program may have added.
     for start, end in [(0, 0), *fields[:_MOST_FIELDS_TRIED]]:
         for marks in markings:
             form = whole[:start] + whole[end:]
@@ -83,7 +86,7 @@ def forms(state: State, mail: Mail) -> Iterator[bytes]:
 
 
 def unrecognised(state: State, folder: str) -> list[int]:
-    """The UIDs that version 1 of the state knew by their digest alone."""
+    """Return the UIDs that version 1 of the state recorded, which have no entry among the copies yet."""
     query = (
         "SELECT uid FROM examined WHERE folder = ? AND digest != x'' AND digest NOT IN (SELECT known_as FROM copies)"
     )

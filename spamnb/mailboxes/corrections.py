@@ -1,4 +1,4 @@
-"""Reads from a folder's changes what its owner meant: by moving a message, or by marking it $NotJunk."""
+"""Finds the owner's corrections: messages moved into or out of Junk, or marked $NotJunk."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from spamnb.items import Label
 from spamnb.mailboxes import copies
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.lessons import Lesson
-from spamnb.mailboxes.quiet import SelfTraining
+from spamnb.mailboxes.self_training import SelfTraining
 from spamnb.mailboxes.session import NEWEST, FolderScan, Session
 from spamnb.mailboxes.state import AWAY, Status
 
@@ -14,12 +14,14 @@ _MARKED = "you marked it as not junk"
 
 
 class Corrections:
+    """Turns the changes in a scanned folder into lessons."""
+
     def __init__(self, session: Session, self_training: SelfTraining) -> None:
         self._session, self._state, self._self_training = session, session.state, self_training
         self._away = [name for name in (session.roles.junk, session.roles.unsure) if name]
 
     def in_place(self, scan: FolderScan) -> Iterator[Lesson]:
-        """Of the messages that were examined before."""
+        """Yield lessons for messages that were examined before and have since been marked $NotJunk."""
         name = scan.folder.name
         marked = {
             uid
@@ -35,7 +37,8 @@ class Corrections:
                 yield from self._correct(mail, "ham", _MARKED)
 
     def in_junk(self, scan: FolderScan) -> Iterator[Lesson]:
-        # What was there before we came is read too, so that its rescue can be known.
+        """Yield lessons for the messages that are new in the Junk folder."""
+        # Mail from before spamnb's first run is read too, so that it is recognised if it is rescued.
         uids = scan.arrivals() | (scan.unexamined() & scan.newest(NEWEST))
         for mail in self._session.read(scan.folder.name, uids):
             status = self._state.status(mail.digest)
@@ -44,7 +47,7 @@ class Corrections:
             is_new = mail.uid >= scan.first_new
             if mail.uid in scan.contents.not_junk and not self._state.was_called_not_junk(mail.digest):
                 self._state.mark_not_junk(mail.digest)
-                # Of a mark and a move to Junk, we cannot tell which came last.
+                # If the owner both marked it and moved it to Junk, we cannot tell which came last, and learn nothing.
                 if is_new and (is_known_there or not status):
                     yield from self._correct(mail, "ham", _MARKED)
             elif is_new and not is_known_there and self._was_junked_by_owner(mail, status, scan):
@@ -53,13 +56,16 @@ class Corrections:
                 self._self_training.expect(mail, "spam")
 
     def in_unsure(self, scan: FolderScan) -> Iterator[Lesson]:
-        """Lying there teaches nothing."""
+        """Record the new messages in the unsure folder. They are not used for training."""
         for mail in self._session.read(scan.folder.name, scan.arrivals()):
             self._session.mark_examined(mail, None)
         return iter(())
 
     def in_kept_folder(self, mail: Mail, scan: FolderScan) -> list[Lesson] | None:
-        """For a message that is new in the inbox or an archive. None if its owner has said nothing of it."""
+        """Return the lessons for a message that is new in the inbox or an archive.
+
+        Return None if the owner has neither moved it back nor marked it.
+        """
         status = self._state.status(mail.digest)
         is_marked = mail.uid in scan.contents.not_junk and not self._state.was_called_not_junk(mail.digest)
         is_still_away = status in AWAY and self._state.is_in_or_bound_for(self._away, mail.digest)
@@ -76,7 +82,7 @@ class Corrections:
         return None
 
     def _was_junked_by_owner(self, mail: Mail, status: Status | None, scan: FolderScan) -> bool:
-        # Mail that came straight to Junk, and that nobody has read, is another filter's verdict, with $Junk or without.
+        # Unread mail that came straight to Junk was put there by another filter, whether or not it has $Junk.
         is_read = mail.uid not in scan.contents.unread
         return bool(status or is_read or self._session.lessons.learned_as(mail.digest))
 

@@ -1,4 +1,4 @@
-"""Saves a mailbox's lessons in instalments: memory stays bounded, and a lost connection costs little."""
+"""Saves a mailbox's lessons in batches, so that memory stays bounded and a lost connection costs little."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ _BATCH_BYTES = 32 * limits.MB
 
 
 class Lesson(NamedTuple):
+    """A message to learn, with its label, who gave that label, and the reason to show the user."""
+
     mail: Mail
     label: Label
     origin: Origin
@@ -24,6 +26,8 @@ class Lesson(NamedTuple):
 
 
 class WriteBatch:
+    """Buffers lessons, and writes them to the model together."""
+
     def __init__(self, engine: Engine, state: State, via: str) -> None:
         self.learned: Counter[Label] = Counter()
         self.skipped: list[Skip] = []
@@ -32,19 +36,20 @@ class WriteBatch:
         self._bytes = 0
 
     def learned_as(self, known_as: bytes) -> Entry | None:
-        """What any copy of a message is learned as, or is about to be."""
+        """Return the label that any copy of a message has in the model or in this batch."""
         if lesson := self._waiting.get(known_as):
             return Entry(lesson.label, lesson.origin)
         return self._engine.learned_as(copies.digests(self._state, known_as))
 
     def add(self, lesson: Lesson) -> None:
+        """Buffer a lesson, and save the batch if it is full."""
         self._waiting[lesson.mail.digest] = lesson
         self._bytes += len(lesson.mail.raw)
         if self._bytes > _BATCH_BYTES:
             self.save()
 
     def save(self) -> None:
-        """The model first, then the state: after a crash between them, the lessons are only repeated."""
+        """Write the lessons to the model, then commit the state. A crash between the two only repeats the lessons."""
         for origin in ORIGINS:
             lessons = [lesson for lesson in self._waiting.values() if lesson.origin == origin]
             if not lessons:
@@ -62,7 +67,10 @@ class WriteBatch:
         self._state.commit()
 
     def _items(self, lesson: Lesson) -> Iterator[Item]:
-        """The copy that the model holds is the one that gets the label, so that the message counts once."""
+        """Yield the items to learn.
+
+        If the model already holds a copy, relabel that one, so that the message counts once.
+        """
         mail, label = lesson.mail, lesson.label
         known = copies.digests(self._state, mail.digest)
         held = {key: entry for key, entry in zip(known, self._engine.entries(known), strict=True) if entry}

@@ -1,4 +1,4 @@
-"""What a sweep needs of a mailbox. It speaks in IMAP's terms: each message of a folder has a rising number, its UID."""
+"""The interface that a sweep needs of a mailbox. As in IMAP, each message of a folder has a rising number, its UID."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,9 +10,11 @@ INBOX = "INBOX"
 
 
 class Folder(NamedTuple):
+    """A folder's name, with IMAP's UIDVALIDITY and UIDNEXT."""
+
     name: str
     validity: int
-    """UIDs mean nothing once this changes."""
+    """When this changes, the folder has been renumbered and its old UIDs are invalid."""
     next_uid: int
 
 
@@ -22,16 +24,20 @@ class Contents(NamedTuple):
     present: set[int]
     unread: set[int]
     not_junk: set[int]
-    """With the keyword $NotJunk and without $Junk: together they mean neither (RFC 9051, 2.3.2)."""
+    """Messages with the keyword $NotJunk but not $Junk. The two together cancel out (RFC 9051, 2.3.2)."""
 
 
 class Fetched(NamedTuple):
+    """A message's bytes, with its UID and time of arrival."""
+
     uid: int
     raw: bytes
     arrived: str
 
 
 class Unfetched(NamedTuple):
+    """A message that could not be fetched, and the reason."""
+
     uid: int
     reason: str
     is_final: bool = False
@@ -39,52 +45,60 @@ class Unfetched(NamedTuple):
 
 
 class Mailbox(ABC):
-    """All but `folders`, `signature` and `status` are about the folder that was opened last."""
+    """A set of mail folders. Methods that take no folder's name work on the folder that was opened last."""
 
     kind: str
-    """For the history."""
+    """The name that the history records for this kind of mailbox."""
 
     @abstractmethod
     def folders(self) -> dict[str, Role | None]:
-        """Every folder with its role. Where several are junk, the likeliest to be in use comes first."""
+        """Return every folder with its role. Of several junk folders, the likeliest to be in use comes first."""
 
     @abstractmethod
     def signature(self, name: str, *, with_keywords: bool) -> bytes:
-        """Changes when a message comes, goes or is read. Empty if that cannot be told without opening the folder."""
+        """Return a value that changes when a message arrives, leaves or is read.
+
+        It is empty if the folder must be opened to find that out.
+        """
 
     @abstractmethod
-    def open(self, name: str, *, to_move: bool = False) -> Folder: ...
+    def open(self, name: str, *, to_move: bool = False) -> Folder:
+        """Select a folder. It is read-only unless `to_move` is set."""
 
     @abstractmethod
     def status(self, name: str) -> Folder:
-        """Of a folder that a message is about to be moved to."""
+        """Return a folder's validity and next UID, without opening it."""
 
     @abstractmethod
-    def contents(self) -> Contents: ...
+    def contents(self) -> Contents:
+        """List the messages in the open folder."""
 
     @abstractmethod
     def fetch(self, uids: Iterable[int], *, header_only: bool = False) -> Iterator[Fetched | Unfetched]:
-        """Newest first, leaving them unread. A message that has vanished is passed over."""
+        """Yield the messages, newest first, without marking them read. One that has vanished is left out."""
 
     @abstractmethod
     def move(self, uid: int, target: str) -> bool:
-        """False if the message has vanished."""
+        """Move a message to the `target` folder. Return False if the message has vanished."""
 
     @abstractmethod
     def finish_move(self, uid: int, target: str) -> bool:
-        """Like `move`, for a move that was cut off, and whose target has since gained the same text."""
+        """Complete an interrupted `move` whose target folder has since gained the same text."""
 
     def source(self, folder: str, uid: int) -> str:
-        """How to name a message to people."""
+        """Return the name by which a message is shown to the user."""
         return f"{folder}/{uid}"
 
     def spelling(self, name: str) -> str:
-        """A folder's name as `folders` would give it, but for letter case."""
+        """Convert a folder's name as the user typed it to the form that `folders` gives, ignoring case."""
         return name
 
 
 def role_by_name(levels: Sequence[str]) -> Role | None:
-    """Only an archive passes its role down: 'Junk/False alarms' and 'Shared/Bo/Sent' have none."""
+    """Guess a folder's role from its path.
+
+    Only an archive's subfolders inherit its role, so 'Junk/False alarms' and 'Shared/Bo/Sent' have none.
+    """
     if levels and levels[0].upper() in (INBOX, "[GMAIL]", "[GOOGLE MAIL]"):
         levels = levels[1:]
     role = role_of(levels)
@@ -92,4 +106,5 @@ def role_by_name(levels: Sequence[str]) -> Role | None:
 
 
 def likeliest_junk_first(name: str) -> tuple[bool, bool, str]:
+    """Return a sort key that puts names ending in 'junk' first, then those ending in 'spam'."""
     return not name.lower().endswith("junk"), not name.lower().endswith("spam"), name

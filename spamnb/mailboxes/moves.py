@@ -1,4 +1,4 @@
-"""Carries out the planned moves, from wherever an earlier run was cut off."""
+"""Carries out the planned moves, including those that an interrupted run left half done."""
 
 from collections.abc import Iterator
 
@@ -10,18 +10,18 @@ from spamnb.mailboxes.state import Move
 
 
 def carry_out(session: Session) -> Iterator[Move]:
-    """Yields each move as it is made. The targets must have been scanned in this run."""
+    """Make the planned moves, and yield each one. The target folders must have been scanned in this run."""
     mailbox, state = session.mailbox, session.state
     planned = state.planned()
     if not planned:
         return
     inbox = mailbox.open(INBOX, to_move=True)
     contents = mailbox.contents()
-    # A move that was begun comes first: a later copy of the same text must not be taken for its own.
+    # Interrupted moves go first, so that a later copy of the same text is not mistaken for their result.
     for move in sorted(planned, key=lambda move: not move.target.validity):
         is_copied = state.has_gained(move)
         if move.validity != inbox.validity:
-            # Renumbered in mid-run, its new UID is found by the next scan.
+            # The inbox was renumbered during this run. The next scan finds the message's new UID.
             continue
         if move.uid not in contents.present:
             if is_copied:

@@ -1,4 +1,4 @@
-"""Tells a server's refusal that will pass from one that will not, and waits the first kind out."""
+"""Tries again when a mailbox's or a model's server is busy or unreachable."""
 
 import imaplib
 import re
@@ -15,20 +15,22 @@ _TEMPORARY = re.compile(
     r"(?i)\[(?:UNAVAILABLE|LIMIT|INUSE|THROTTLED)\]|too many (?:\w+ )?connections|try again later|bandwidth limits"
     r"|request is throttled|server unavailable"
 )
-# Half a minute in all: a run from cron ends before the next begins.
+# These add up to half a minute, so that a run from cron ends before the next begins.
 PAUSES_SECONDS = (1, 2, 4, 8, 16)
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 300
 
 
 class ServerBusyError(UnreachableError):
-    """The server has said to come back later."""
+    """The server has told us to try again later."""
 
 
 def is_temporary(error: Exception) -> bool:
+    """Return whether a server's error says that the command may succeed later."""
     return _TEMPORARY.search(str(error)) is not None
 
 
 def with_retries(attempt: Callable[[], T], pauses: Sequence[float] = PAUSES_SECONDS) -> T:
+    """Call `attempt`, and again after each of the pauses for as long as it fails with a temporary error."""
     for pause in pauses:
         try:
             return attempt()
@@ -43,7 +45,10 @@ def with_retries(attempt: Callable[[], T], pauses: Sequence[float] = PAUSES_SECO
 
 
 def retry_forever(sweeps: Callable[[], Iterator[None]], warn: Callable[[str], None]) -> NoReturn:
-    """`sweeps` yields after each one. When it fails, it is begun again after a pause that doubles."""
+    """Run `sweeps`, which yields after each sweep, and restart it whenever a server is unreachable.
+
+    The pause before a restart doubles each time, until a sweep succeeds.
+    """
     pause = _FIRST_PAUSE_SECONDS
     while True:
         try:

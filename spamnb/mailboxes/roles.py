@@ -1,4 +1,4 @@
-"""Which of a mailbox's folders is which: by the owner's word, else by the server's, else by its name."""
+"""Decides each folder's role: by the user's options, else by the server's special-use flags, else by its name."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from spamnb.sources.names import Role
 
 
 class Choices(NamedTuple):
+    """The folders that the user named, by flag or in the settings file."""
+
     junk: str | None = None
     ham_folders: Sequence[str] = ()
     unsure_folder: str | None = None
@@ -16,6 +18,8 @@ class Choices(NamedTuple):
 
 
 class Roles:
+    """Which of a mailbox's folders hold spam, ham, unsure mail and sent mail."""
+
     def __init__(self, mailbox: Mailbox, choices: Choices) -> None:
         self._mailbox = mailbox
         self.found = mailbox.folders()
@@ -32,7 +36,7 @@ class Roles:
             raise SpamnbError("the unsure folder must be neither the inbox nor Junk")
         self.spam = [name for name in junk if name not in (*named_ham, self.unsure)]
         self.sent = [self._existing(choices.sent_folder)] if choices.sent_folder else self._having("sent")
-        # Whoever wrote to the owner would make correspondents of all whom they put in To.
+        # If received mail counted as sent, a sender could make anyone a correspondent by naming them in To.
         if {INBOX, self.junk, self.unsure} & set(self.sent) and choices.sent_folder:
             raise SpamnbError("the sent folder must be neither the inbox, Junk nor the unsure folder")
         self.sent = [name for name in self.sent if name not in (self.junk, self.unsure)]
@@ -40,7 +44,7 @@ class Roles:
         self.ham = [name for name in ham if name not in (self.junk, self.unsure)]
 
     def taken_for(self, name: str) -> str:
-        """What training makes of a folder."""
+        """Describe for the user how training uses a folder."""
         if name in self.spam:
             return "spam"
         uses = []

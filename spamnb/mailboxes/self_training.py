@@ -1,4 +1,7 @@
-"""Quiet learning: mail that the owner has read and kept for some days is ham, and what lies in Junk as long is spam."""
+"""Self-training (--quiet-learning): learns from the mail that its owner leaves alone.
+
+Mail that is read and kept for some days is ham, and mail that stays in Junk for as long is spam.
+"""
 
 import time
 from collections.abc import Iterator
@@ -15,17 +18,22 @@ _DAY_SECONDS = 86_400
 
 
 class SelfTraining:
-    """Days are counted from when a sweep first saw the message read, or in Junk: its own dates say nothing of that."""
+    """Keeps a timer for each message, and gives lessons when the timers run out.
+
+    A timer starts when a sweep first sees the message read or in Junk, since its own dates do not say when that was.
+    """
 
     def __init__(self, session: Session, days: float | None) -> None:
-        """With `days` of None, it is switched off."""
+        """Self-training is off if `days` is None."""
         self._session, self._execute, self._days = session, session.state.execute, days
 
     def expect(self, mail: Mail, label: Label) -> None:
+        """Record the label that a message will be learned with if it is left alone."""
         if self._days is not None:
             self._execute("UPDATE examined SET awaits = ? WHERE folder = ? AND uid = ?", [label, mail.folder, mail.uid])
 
     def update_timers(self, scan: FolderScan) -> None:
+        """Start the timers of spam and of read ham, and clear those of ham that is unread again."""
         query = "SELECT uid, awaits, since FROM examined WHERE folder = ? AND awaits IS NOT NULL"
         for uid, label, since in self._execute(query, [scan.folder.name]).fetchall():
             runs = label == "spam" or uid not in scan.contents.unread
@@ -34,13 +42,14 @@ class SelfTraining:
                 self._execute("UPDATE examined SET since = ? WHERE folder = ? AND uid = ?", values)
 
     def due(self, folder: str) -> dict[int, Label]:
+        """Return the label of each message whose timer has run out, by UID."""
         if self._days is None:
             return {}
         query = "SELECT uid, awaits FROM examined WHERE folder = ? AND awaits IS NOT NULL AND since <= ?"
         return dict(self._execute(query, [folder, time.time() - self._days * _DAY_SECONDS]))
 
     def lessons(self, scan: FolderScan) -> Iterator[Lesson]:
-        """Those that are due in the open folder."""
+        """Yield the lessons that are due in the open folder."""
         name, due = scan.folder.name, self.due(scan.folder.name)
         for mail in self._session.read(name, due):
             label = due[mail.uid]
@@ -51,7 +60,10 @@ class SelfTraining:
                 yield Lesson(mail, label, "automatic", f"{how} for {self._days:g} days")
 
     def _agrees(self, mail: Mail, label: Label) -> bool:
-        """What an owner overlooks is mostly spam that was 'unsure'. Learned as ham, it lets much more through."""
+        """Return whether the model's verdict is also this label.
+
+        Owners mostly overlook spam that was 'unsure', and learning that as ham would let much more through.
+        """
         try:
             return self._session.engine.classify(mail.raw).label == label
         except LimitError:

@@ -1,4 +1,4 @@
-"""What training and sweeping share: one mailbox, with its state and its model, for one run."""
+"""The work that training and sweeping share: scanning folders, fetching messages and reading sent mail."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -14,29 +14,35 @@ from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Mailbox, 
 from spamnb.mailboxes.roles import Choices, Roles
 from spamnb.mailboxes.state import State, Status
 
-# How far back a folder is read, unless `train --limit` says otherwise.
+# The number of newest messages that are read in a folder, unless `train --limit` says otherwise.
 NEWEST = 5_000
 
 
 class FolderScan(NamedTuple):
+    """What a folder holds now, and which of its messages earlier runs have examined."""
+
     folder: Folder
     contents: Contents
     first_new: int
-    """Lower UIDs were there before spamnb first came."""
+    """Messages with lower UIDs were already there when spamnb first scanned the folder."""
     examined: dict[int, bytes]
 
     def unexamined(self) -> set[int]:
+        """Return the UIDs that no run has fetched yet."""
         return self.contents.present - self.examined.keys()
 
     def arrivals(self) -> set[int]:
-        """The unexamined messages that came after spamnb first did."""
+        """Return the unexamined UIDs that arrived after spamnb first scanned the folder."""
         return {uid for uid in self.unexamined() if uid >= self.first_new}
 
     def newest(self, most: int) -> set[int]:
+        """Return the UIDs of the `most` newest messages."""
         return set(sorted(self.contents.present)[-most:])
 
 
 class Session:
+    """One run over one mailbox, with its saved state and its engine."""
+
     def __init__(self, mailbox: Mailbox, choices: Choices, state: State, engine: Engine) -> None:
         self.mailbox, self.state, self.engine = mailbox, state, engine
         self.roles = Roles(mailbox, choices)
@@ -45,13 +51,13 @@ class Session:
         """The folders with a message that must be looked at again."""
 
     def scan(self, name: str, record: str = "") -> FolderScan:
-        """Opens the folder. The state knows it as `record`, or else by its name."""
+        """Open a folder and list its messages. The state keeps it under `record`, or else under its name."""
         folder = self.mailbox.open(name)._replace(name=record or name)
         first_new, contents = self.state.register(folder), self.mailbox.contents()
         return FolderScan(folder, contents, first_new, self.state.examined(folder, contents.present))
 
     def read(self, folder: str, uids: Iterable[int]) -> Iterator[Mail]:
-        """Of the open folder. A message that cannot be had joins the lessons' `skipped`."""
+        """Fetch messages from the open folder. One that cannot be fetched is added to `lessons.skipped`."""
         for result in self.mailbox.fetch(uids):
             if isinstance(result, Fetched):
                 yield copies.recognise(self.state, folder, self.mailbox.source(folder, result.uid), result)
@@ -70,6 +76,7 @@ class Session:
         )
 
     def mark_examined(self, mail: Mail, status: Status | None) -> None:
+        """Record that a message has been examined, and its new status if one is given."""
         self.state.mark_examined(mail.folder, mail.uid, mail.digest)
         if status:
             self.state.set_status(mail.digest, status, mail.arrived)
@@ -79,7 +86,7 @@ class Session:
         return sum(self._read_sent(name, limit) for name in self.roles.sent)
 
     def _read_sent(self, name: str, limit: int) -> int:
-        # A model that was started anew lacks this, and is given all of the folder again.
+        # A model that was started anew lacks this marker, so the whole folder is read again for it.
         marker = digest(f"folder\n{self.state.name}\n{name}".encode())
         is_known = self.engine.has_marker(marker)
         signature = self.mailbox.signature(name, with_keywords=False)
@@ -106,5 +113,6 @@ class Session:
         return len(found)
 
     def _gives_up(self, folder: str, unfetched: Unfetched) -> bool:
+        """Report a message that could not be fetched. Return True if a later try would fail too."""
         self.lessons.skipped.append(Skip(self.mailbox.source(folder, unfetched.uid), unfetched.reason, True))
         return unfetched.is_final

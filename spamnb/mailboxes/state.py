@@ -12,7 +12,7 @@ from spamnb.errors import ModelError, refuse_if_newer
 from spamnb.mailboxes.mailbox import Folder
 from spamnb.util import files
 
-# Each script makes the next version of the one before.
+# Each script upgrades the database by one version.
 _MIGRATIONS = (
     """
     CREATE TABLE folders (name TEXT PRIMARY KEY, validity INTEGER NOT NULL, first_new INTEGER NOT NULL);
@@ -39,6 +39,8 @@ VERSION = len(_MIGRATIONS)
 
 
 class Status(StrEnum):
+    """What has happened to a message so far."""
+
     LEFT = "left"
     """Seen in the inbox or an archive, and left there."""
     MOVED = "moved"
@@ -55,17 +57,17 @@ AWAY = (Status.MOVED, Status.SET_ASIDE, Status.JUNKED)
 
 
 class Move(NamedTuple):
-    """Recorded before the mailbox is asked, so that the next run can finish it."""
+    """A planned move. It is saved before the mailbox is changed, so that the next run can finish it."""
 
     validity: int
     uid: int
     digest: bytes
     target: Folder
-    """As it was when the move began; until then, with a validity of 0."""
+    """The target folder as it was when the move began. Its validity is 0 until then."""
 
 
 class State:
-    """A message's `digest` here is that of its first copy to be seen; `copies.py` knows the others by it."""
+    """The saved state of one mailbox. A message is known by the digest of its first copy (see `copies.py`)."""
 
     def __init__(self, database: sqlite3.Connection, name: str) -> None:
         self.name = name
@@ -75,7 +77,10 @@ class State:
     # Folders
 
     def register(self, folder: Folder) -> int:
-        """Forget the folder's UIDs if they were renumbered. Returns the first UID that came after we met it."""
+        """Record a folder, and forget its UIDs if it was renumbered.
+
+        Return the first UID that counts as a new arrival.
+        """
         known = self.execute("SELECT validity, first_new FROM folders WHERE name = ?", [folder.name]).fetchone()
         if known and known[0] == folder.validity:
             self.mark_up_to_date(folder.name, b"")
@@ -86,24 +91,27 @@ class State:
         return first_new
 
     def mark_up_to_date(self, name: str, signature: bytes) -> None:
-        """Say that there is nothing to do in the folder for as long as it has this signature."""
+        """Record that the folder needs no work for as long as it has this signature."""
         query = "UPDATE folders SET signature = ?1 WHERE name = ?2 AND signature IS NOT ?1"
         self.execute(query, [signature or None, name])
 
     def is_up_to_date(self, name: str, signature: bytes) -> bool:
+        """Return whether the folder was marked up to date with this signature."""
         return self._has("folders WHERE name = ? AND signature = ?", name, signature)
 
     def examined(self, folder: Folder, present: set[int]) -> dict[int, bytes]:
-        """The digests of those of the folder's messages that were fetched before."""
+        """Return the digest of each message that was fetched before, by UID, and forget those that have gone."""
         known = dict(self.execute("SELECT uid, digest FROM examined WHERE folder = ?", [folder.name]))
         gone = [(folder.name, uid) for uid in known.keys() - present]
         self._execute_many("DELETE FROM examined WHERE folder = ? AND uid = ?", gone)
         return {uid: key for uid, key in known.items() if uid in present}
 
     def mark_examined(self, folder: str, uid: int, digest: bytes) -> None:
+        """Record that a message has been fetched. An empty digest means that there is nothing to learn from it."""
         self.execute("REPLACE INTO examined (folder, uid, digest) VALUES (?, ?, ?)", [folder, uid, digest])
 
     def is_in_or_bound_for(self, folders: Iterable[str], digest: bytes) -> bool:
+        """Return whether a message is in one of these folders, or has a move planned."""
         # The plus makes SQLite use the index of digests.
         is_there = any(self._has("examined WHERE digest = ? AND +folder = ?", digest, name) for name in folders)
         return is_there or self._has("moves WHERE digest = ?", digest)
@@ -111,39 +119,47 @@ class State:
     # Messages
 
     def status(self, digest: bytes) -> Status | None:
+        """Return a message's status, or None if it has none yet."""
         row = self.execute("SELECT fate FROM messages WHERE digest = ?", [digest]).fetchone()
         return Status(row[0]) if row else None
 
     def set_status(self, digest: bytes, status: Status, arrived: str) -> None:
+        """Record a message's status and its time of arrival."""
         self.execute("REPLACE INTO messages VALUES (?, ?, ?)", [digest, status.value, arrived])
 
     def has_arrival(self, digest: bytes, arrived: str) -> bool:
+        """Return whether a message was recorded with this time of arrival."""
         return self._has("messages WHERE digest = ? AND arrived = ?", digest, arrived)
 
     def was_called_not_junk(self, digest: bytes) -> bool:
+        """Return whether a message's $NotJunk keyword has been seen before."""
         return self._has("not_junk WHERE digest = ?", digest)
 
     def mark_not_junk(self, digest: bytes) -> None:
+        """Record that a message's $NotJunk keyword has been seen."""
         self.execute("REPLACE INTO not_junk VALUES (?)", [digest])
 
     # Moves
 
     def plan(self, move: Move) -> None:
+        """Record a move that is still to be made."""
         self.execute(
             "REPLACE INTO moves VALUES (?, ?, ?, ?, ?, ?)", [move.validity, move.uid, move.digest, *move.target]
         )
 
     def planned(self) -> list[Move]:
+        """Return the moves that are still to be made."""
         rows = self.execute("SELECT * FROM moves ORDER BY uid")
         return [Move(validity, uid, key, Folder(*target)) for validity, uid, key, *target in rows]
 
     def finish(self, move: Move, *, was_made: bool = True) -> None:
+        """Remove a move from the plan. If it was not made, the message counts as left in the inbox."""
         self.execute("DELETE FROM moves WHERE validity = ? AND uid = ?", [move.validity, move.uid])
         if not was_made:
             self.execute("UPDATE messages SET fate = ? WHERE digest = ?", [Status.LEFT.value, move.digest])
 
     def has_gained(self, move: Move) -> bool:
-        """Whether the target was seen to gain this message after the move began."""
+        """Return whether the target folder was seen to gain this message after the move began."""
         return self._has(
             "examined JOIN folders ON name = folder WHERE digest = ? AND name = ? AND validity = ? AND uid >= ?",
             move.digest,
@@ -153,12 +169,15 @@ class State:
     # The UIDs of a Maildir's files
 
     def file_uids(self, folder: str) -> dict[bytes, int]:
+        """Return the UID of each known file in a folder, by the part of its name that never changes."""
         return dict(self.execute("SELECT name, uid FROM files WHERE folder = ?", [folder]))
 
     def next_file_uid(self) -> int:
+        """Return the UID that the next new file will get."""
         return int(self.execute("SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence").fetchone()[0])
 
     def number_files(self, folder: str, new: Sequence[bytes], gone: Iterable[int]) -> dict[bytes, int]:
+        """Give UIDs to the `new` files and return them, and forget the UIDs that are `gone`."""
         uids = {name: uid for uid, name in enumerate(new, self.next_file_uid())}
         self._execute_many("DELETE FROM files WHERE uid = ?", ((uid,) for uid in gone))
         self._execute_many("INSERT INTO files VALUES (?, ?, ?)", ((uid, folder, name) for name, uid in uids.items()))
@@ -170,7 +189,7 @@ class State:
 
 @contextmanager
 def opened(engine: Engine, name: str, *, dry_run: bool) -> Iterator[State]:
-    """The mailbox's state, for one run at a time. Only what is committed lasts; in a dry run, nothing."""
+    """Open and lock the mailbox's state. Only committed changes are kept, and in a dry run none are."""
     path = engine.admin.companion(f".{name}.sqlite")
     with nullcontext() if dry_run else files.locked(path):
         if not dry_run and not path.exists():

@@ -12,16 +12,18 @@ from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.corrections import Corrections
 from spamnb.mailboxes.lessons import Lesson
 from spamnb.mailboxes.mailbox import INBOX, Folder
-from spamnb.mailboxes.quiet import SelfTraining
+from spamnb.mailboxes.self_training import SelfTraining
 from spamnb.mailboxes.session import FolderScan, Session
 from spamnb.mailboxes.state import Move, Status
 from spamnb.verdict import Verdict
 
-# New mail is read for corrections before any is judged. Past this, it is fetched again to be judged.
+# All new mail is read for corrections before any is judged. This much stays in memory, and the rest is fetched again.
 _KEPT_BYTES = 32 * limits.MB
 
 
 class Decision(NamedTuple):
+    """The verdict on a new message, and the folder that it will be moved to, if any."""
+
     source: str
     subject: str
     verdict: Verdict
@@ -32,6 +34,8 @@ Event = Lesson | Decision | Move | Skip
 
 
 class Sweep:
+    """One pass over a mailbox: call `plan`, and then `move` unless it is a dry run."""
+
     def __init__(self, session: Session, self_training_days: float | None) -> None:
         self._session, self._state, self._roles = session, session.state, session.roles
         self._self_training = SelfTraining(session, self_training_days)
@@ -41,25 +45,26 @@ class Sweep:
         self.inbox = Folder(INBOX, 0, 0)
 
     def plan(self) -> Iterator[Event]:
-        """Changes nothing in the mailbox."""
+        """Learn the corrections, judge the new mail and plan its moves, without changing the mailbox."""
         yield from self._scan_targets()
         yield from self._scan_folder(INBOX, self._in_inbox)
         for name in self._roles.ham:
             if name != INBOX and name not in self._roles.sent:
                 yield from self._scan_folder(name, self._in_archive, with_keywords=False)
-        # After the inbox, so that whatever a new message answers is known.
+        # Sent mail is read after the inbox, so that any message that a new one replies to is already known.
         self._session.read_sent()
         self._session.lessons.save()
         yield from self._judge()
         yield from self._finish()
 
     def move(self) -> Iterator[Event]:
+        """Carry out the planned moves."""
         has_moved = False
         for move in moves.carry_out(self._session):
             has_moved = True
             yield move
         if has_moved:
-            # Their days in Junk begin now, and the next sweep finds nothing to read.
+            # Scan the moved messages now, so that their timers start and the next sweep has nothing to fetch.
             yield from self._scan_targets()
         yield from self._finish()
 

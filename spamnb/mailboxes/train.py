@@ -14,7 +14,7 @@ Progress = Callable[[Iterable[Mail], str], Iterator[Mail]]
 
 
 def learn_folders(session: Session, limit: int, progress: Progress) -> int:
-    """Returns how many sent messages were read."""
+    """Learn from the spam and ham folders, and read the sent mail. Return how many sent messages were read."""
     try:
         # Ham comes last, so that it wins for a message that is in both.
         for name in session.roles.spam:
@@ -45,7 +45,7 @@ def _learn_folder(session: Session, name: str, label: Label, limit: int, progres
 
 
 def _is_unlearned(session: Session, digest: bytes, label: Label) -> bool:
-    """Whether a message that was fetched before must be fetched again: a sweep saw it, or the model is new."""
+    """Return whether an examined message is still to be learned, because only a sweep saw it or the model is new."""
     if not digest or session.lessons.learned_as(digest):
         return False
     return _origin_and_status(session.state.status(digest), label, None)[0] is not None
@@ -54,7 +54,7 @@ def _is_unlearned(session: Session, digest: bytes, label: Label) -> bool:
 def _origin_and_status(
     status: Status | None, label: Label, learned: Entry | None
 ) -> tuple[Origin | None, Status | None]:
-    """On whose word a message's folder teaches, if it does; and the message's new status."""
+    """Return the origin to learn a message with, or None to skip it; and its new status, or None to keep it."""
     if label == "spam":
         if status is Status.MOVED:
             return None, None
@@ -67,6 +67,6 @@ def _origin_and_status(
         return "training", Status.RESCUED
     if status in AWAY:
         return "person", Status.RESCUED
-    # To have read a message says less than to have called it spam.
+    # An explicit spam label outranks the mere fact that the message was read.
     is_called_spam = learned is not None and learned.label == "spam" and learned.origin != "automatic"
     return (None if is_called_spam else "training"), (status or Status.LEFT)

@@ -11,15 +11,17 @@ from spamnb.servers.counters import Counters
 from spamnb.servers.policy import Cause, Policy, Refusal
 
 CHUNK_BYTES = 1 << 16
-# Bounds the memory of all requests in hand. Ordinary mail is taken even then.
+# This bounds the memory of all open requests together. Messages of ordinary size are accepted even beyond it.
 _MOST_BUFFERED_BYTES = 5 * limits.MESSAGE_BYTES
 _ALWAYS_TAKEN_BYTES = limits.MB
-# A client that drips bytes gets this many idle times in all.
+# A whole message may take this many times --timeout, however steadily its bytes trickle in.
 TIMEOUTS_A_MESSAGE = 10
 _LINGER_SECONDS = 1
 
 
 class Connection:
+    """A buffered client socket that raises a Refusal when the client is too slow or sends too much."""
+
     def __init__(self, client: socket.socket, peer: object, policy: Policy, counters: Counters) -> None:
         self._socket, self._policy, self._counters = client, policy, counters
         self._loop = asyncio.get_running_loop()
@@ -27,23 +29,25 @@ class Connection:
         self.is_tcp = isinstance(peer, tuple)
         self.client = str(peer[0]) if isinstance(peer, tuple) else "local"
         self.held = 0
-        """The size of the message in hand."""
+        """The bytes received so far of the current message."""
         self.is_idle = False
         self._is_stopping = False
 
     async def read(self, most: int = CHUNK_BYTES) -> bytes:
-        """Empty once the client has no more to say."""
+        """Read up to `most` bytes. The result is empty at the end of the stream."""
         if not self._unread:
             await self._receive(self._policy.timeout)
         return self._take(most)
 
     async def read_exactly(self, size: int) -> bytes:
+        """Read `size` bytes, and refuse a request that ends sooner."""
         while len(self._unread) < size:
             if not await self._receive(self._policy.timeout):
                 raise Refusal(Cause.MALFORMED, "the request was cut short")
         return self._take(size)
 
     async def read_line(self, longest: int) -> bytes:
+        """Read a line with its line break, and refuse one of over `longest` bytes."""
         while (end := self._unread.find(b"\n", 0, longest)) < 0:
             if len(self._unread) >= longest:
                 raise Refusal(Cause.MALFORMED, "a header is too long")
@@ -52,7 +56,7 @@ class Connection:
         return self._take(end + 1)
 
     async def has_more(self, seconds: float) -> bool:
-        """Wait between requests. False if the client leaves or stays silent, or the server is stopping."""
+        """Wait for another request. Return False if the client leaves or stays silent, or the server is stopping."""
         await asyncio.sleep(0)
         self.is_idle = True
         try:
@@ -63,7 +67,7 @@ class Connection:
             self.is_idle = False
 
     def stop(self) -> None:
-        """Let the request in hand be the last."""
+        """Accept no more requests after the current one."""
         self._is_stopping = True
         if self.is_idle:
             with suppress(OSError):
@@ -71,6 +75,7 @@ class Connection:
 
     @asynccontextmanager
     async def within(self, timeouts: int) -> AsyncIterator[None]:
+        """Refuse the client if the block takes longer than this many times --timeout."""
         try:
             async with asyncio.timeout(timeouts * self._policy.timeout):
                 yield
@@ -78,11 +83,12 @@ class Connection:
             raise _too_slow() from None
 
     def check_size(self, size: int) -> None:
+        """Refuse a message of this size if it is over --max-size."""
         if size > self._policy.max_bytes:
             raise Refusal(Cause.TOO_LARGE, "the message is over --max-size")
 
     def hold(self, size: int) -> None:
-        """Count more bytes of the message in hand, unless that would pass a limit."""
+        """Count more bytes of the current message, or refuse it if they would pass a limit."""
         self.check_size(self.held + size)
         if self.held + size > _ALWAYS_TAKEN_BYTES and self._counters.total("bytes") > _MOST_BUFFERED_BYTES:
             raise Refusal(Cause.BUSY, "too many large messages at once")
@@ -90,19 +96,22 @@ class Connection:
         self._counters.add("bytes", size)
 
     def release(self) -> None:
+        """Stop counting the current message against the server's memory limit."""
         self._counters.add("bytes", -self.held)
         self.held = 0
 
     async def send(self, data: bytes) -> None:
+        """Send all of the data, within the time allowed for a message."""
         async with asyncio.timeout(TIMEOUTS_A_MESSAGE * self._policy.timeout):
             await self._loop.sock_sendall(self._socket, data)
 
     def end_output(self) -> None:
+        """Tell the client that nothing more will be sent."""
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
 
     async def linger(self) -> None:
-        """Closing with input unread would reset the connection, and the client would miss the refusal."""
+        """Discard input for a moment. Closing with input unread would reset the connection, and lose the refusal."""
         self.end_output()
         with suppress(OSError, Refusal):
             async with asyncio.timeout(_LINGER_SECONDS):
@@ -110,6 +119,7 @@ class Connection:
                     pass
 
     def close(self) -> None:
+        """Release the current message, and close the socket."""
         self.release()
         self._socket.close()
 

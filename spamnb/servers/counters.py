@@ -29,22 +29,27 @@ _COLUMNS = {key: column for column, key in enumerate(_KEYS)}
 
 
 class Counters:
+    """A table of numbers in shared memory, with a row for each process."""
+
     def __init__(self, rows: int) -> None:
         self._cells = memoryview(mmap.mmap(-1, 8 * rows * len(_KEYS))).cast("d")
         self.row = 0
-        """This process's."""
+        """The row that this process writes."""
 
     def add(self, key: Key, amount: float = 1) -> None:
+        """Add to one of this process's counters."""
         self._cells[self.row * len(_KEYS) + _COLUMNS[key]] += amount
 
     def total(self, key: Key) -> float:
+        """Return a counter's sum over all processes."""
         return sum(self._cells[_COLUMNS[key] :: len(_KEYS)])
 
     def add_latency(self, protocol: str, seconds: float) -> None:
+        """Add the time that a verdict took to the latency histogram."""
         self.add(("latency", protocol, LATENCY_BOUNDS[bisect_left(LATENCY_BOUNDS, seconds)]))
         self.add(("seconds", protocol), seconds)
 
     def release(self, row: int) -> None:
-        """What a dead process had in hand counts against the limits no longer."""
+        """Clear a dead process's connections and bytes, so that they no longer count against the limits."""
         for key in _GAUGES:
             self._cells[row * len(_KEYS) + _COLUMNS[key]] = 0.0

@@ -16,6 +16,8 @@ _BACKLOG = 1_024
 
 
 class Listener(NamedTuple):
+    """A listening socket, with its protocol and its address as text."""
+
     protocol: str
     socket: socket.socket
     where: str
@@ -23,6 +25,7 @@ class Listener(NamedTuple):
 
 @contextmanager
 def listening(protocol: str, address: Address, mode: int, policy: Policy) -> Iterator[Listener]:
+    """Listen on a Unix socket or a TCP address for the length of the block."""
     if isinstance(address, Path):
         with _unix_socket(address, mode) as opened:
             yield Listener(protocol, opened, str(address))
@@ -77,7 +80,7 @@ def _tcp_socket(protocol: str, host: str, port: int, policy: Policy) -> socket.s
 
 
 def is_allowed(peer: object, allowed: Sequence[Network]) -> bool:
-    """A Unix socket's clients have no address: its mode admits them."""
+    """Return whether --allow admits a client. A Unix socket's clients have no address, so its mode decides."""
     if not allowed or not isinstance(peer, tuple):
         return True
     return any(ipaddress.ip_address(peer[0]) in network for network in allowed)

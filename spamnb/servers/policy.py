@@ -12,6 +12,8 @@ Network = IPv4Network | IPv6Network
 
 
 class Policy(NamedTuple):
+    """The options of `serve` that govern how requests are handled."""
+
     allowed: Sequence[Network]
     allow_tell: bool
     max_bytes: int
@@ -26,6 +28,8 @@ class Policy(NamedTuple):
 
 
 class Cause(Enum):
+    """The kinds of reason for which a request is refused."""
+
     FORBIDDEN = auto()
     BUSY = auto()
     SLOW = auto()
@@ -37,7 +41,7 @@ class Cause(Enum):
 
 
 class Refusal(SpamnbError):
-    """Each protocol has its own way to say it. Its text is logged, so it never quotes the request."""
+    """A request that is not carried out. Its text is logged, so it never quotes the request."""
 
     def __init__(self, cause: Cause, text: str) -> None:
         super().__init__(cause, text)
@@ -48,7 +52,7 @@ class Refusal(SpamnbError):
 
 
 def refusal_for(error: Exception) -> Refusal:
-    """For anything that the engine raises."""
+    """Convert any exception from the engine to a Refusal."""
     match error:
         case Refusal():
             return error
@@ -66,6 +70,9 @@ def refusal_for(error: Exception) -> Refusal:
 
 
 def user_name(address: str, *, local_part: bool) -> str:
-    """Whose layer an address picks: Ada+news@Example.org is ada@example.org, or as a local part ada."""
+    """Return the user that an address belongs to.
+
+    Ada+news@Example.org gives ada@example.org, or with `local_part` just ada.
+    """
     local, at, domain = address.lower().partition("@")
     return local.partition("+")[0] + ("" if local_part else at + domain)

@@ -17,6 +17,8 @@ _PUBLIC_REASONS = {Cause.NO_MODEL: "the model is unavailable", Cause.FAILED: "it
 
 
 class Finding(NamedTuple):
+    """The outcome for one message: its label or 'error', its points, and the value of its X-Spamnb header."""
+
     label: str
     points: float
     header: str
@@ -24,14 +26,17 @@ class Finding(NamedTuple):
 
     @classmethod
     def of(cls, explanation: Explanation) -> "Finding":
+        """Return the finding for a message that was judged."""
         verdict = explanation.verdict
         return cls(verdict.label, _points(verdict, explanation.spam_cutoff), verdict.header_value(), explanation)
 
     @classmethod
     def unjudged(cls, refusal: Refusal) -> "Finding":
+        """Return the finding for a message that could not be judged."""
         return cls("error", 0.0, f'error; reason="{_PUBLIC_REASONS.get(refusal.cause, refusal)}"')
 
     def fields(self) -> list[tuple[str, str]]:
+        """Return the headers to add to the message."""
         is_spam = self.label == "spam"
         status = f"{'Yes' if is_spam else 'No'}, score={self.points:.1f} required={THRESHOLD}"
         return [
@@ -44,11 +49,15 @@ class Finding(NamedTuple):
         ]
 
     def outcome(self) -> str:
+        """Describe the finding for the log."""
         return f"{self.header}; score={self.points:.1f}"
 
 
 def _points(verdict: Verdict, spam_cutoff: float) -> float:
-    """The log-odds, shifted so that the cut-off is at 5.0. Exim compares the rounded figure, so it never misleads."""
+    """Return the log-odds, shifted so that the cut-off is at 5.0.
+
+    Exim compares the rounded figure with 5.0, so that figure is kept on the same side as the verdict.
+    """
     cutoff = min(max(spam_cutoff, math.ulp(0)), math.nextafter(1, 0))
     shifted = round(THRESHOLD + verdict.log_odds - logit(cutoff), 1) + 0.0
     low, high = (THRESHOLD, _MOST_POINTS) if verdict.label == "spam" else (-_MOST_POINTS, THRESHOLD - 0.1)

@@ -13,7 +13,7 @@ from spamnb.servers.policy import Cause, Refusal
 from spamnb.servers.service import Service
 
 Session = Callable[[Service, Connection, Refusal | None], Coroutine[Any, Any, None]]
-"""A protocol's whole talk with one client, whom it turns away if there is a refusal."""
+"""Serves one client in one protocol, or turns the client away if it is given a refusal."""
 
 log = logging.getLogger(__name__)
 
@@ -21,13 +21,15 @@ _PAUSE_SECONDS = 0.5
 
 
 class Worker:
+    """Accepts connections on the listeners, and runs a session for each."""
+
     def __init__(self, service: Service, sessions: Mapping[str, Session]) -> None:
         self._service, self._sessions = service, sessions
         self._active: dict[Connection, asyncio.Task[None]] = {}
         self._stop = asyncio.Event()
 
     async def run(self, listeners: Sequence[Listener], lifeline: int) -> None:
-        """Until SIGTERM, or the supervisor's end of the `lifeline` socket closes."""
+        """Serve until SIGTERM arrives, or the supervisor closes its end of the `lifeline` socket."""
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGTERM, self._stop.set)
         loop.add_reader(lifeline, self._stop.set)
@@ -49,7 +51,7 @@ class Worker:
             asyncio.get_running_loop().add_reader(listener.socket, self._accept, listener)
 
     def _accept(self, listener: Listener) -> None:
-        """One a turn of the loop, so that a busy worker leaves the rest to an idle one."""
+        """Accept one connection only, so that a busy worker leaves the others to an idle one."""
         loop, policy, counters = asyncio.get_running_loop(), self._service.policy, self._service.counters
         try:
             client, peer = listener.socket.accept()

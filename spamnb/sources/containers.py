@@ -23,6 +23,8 @@ _UNDELIVERED = "a Maildir's tmp folder holds unfinished deliveries"
 
 
 class Entry(NamedTuple):
+    """A file in a folder or an archive, with a function that opens it."""
+
     source: str
     path: tuple[str, ...]
     """The names that lead to it from the path that the user gave."""
@@ -31,10 +33,12 @@ class Entry(NamedTuple):
 
 
 def is_maildir(folder: str) -> bool:
+    """Return whether a folder holds at least two of cur, new and tmp."""
     return sum(os.path.isdir(os.path.join(folder, name)) for name in ("cur", "new", "tmp")) > 1
 
 
 def holds_maildir_messages(folder: str) -> bool:
+    """Return whether a folder is a Maildir's cur or new."""
     parent, name = os.path.split(os.path.abspath(folder))
     return name in ("cur", "new") and is_maildir(parent)
 
@@ -74,7 +78,7 @@ def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[s
 
 
 def reason_to_skip(path: str) -> str:
-    """Why `walk` would leave out a file that was listed by name; '' if it would not."""
+    """Return why `walk` would leave out this file, or '' if it would not."""
     folder, name = os.path.split(os.path.abspath(path))
     if os.path.basename(folder) == "tmp" and is_maildir(os.path.dirname(folder)):
         return _UNDELIVERED
@@ -83,6 +87,7 @@ def reason_to_skip(path: str) -> str:
 
 
 def decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
+    """Return the function that opens a compressed stream with these first bytes, or None if it is not one."""
     if head.startswith(b"\x1f\x8b\x08"):
         return gzip.open
     # Python can be built without bz2 and lzma, so they are imported only for a file that needs them.
@@ -110,24 +115,27 @@ def _zstd_opener() -> Callable[[IO[bytes]], Any]:
 
 
 def is_outlook_message(head: bytes) -> bool:
-    """A compound file, as Word's .doc is too; `outlook` finds out which."""
+    """Return whether the bytes begin an OLE compound file. A Word .doc is one too, which `outlook` detects."""
     return head.startswith(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1")
 
 
 def is_archive(head: bytes) -> bool:
-    """Or a compressed file."""
+    """Return whether the bytes begin an archive or a compressed file."""
     return bool(_ZSTD.match(head) or decompressor(head) or is_zip(head) or is_tar(head))
 
 
 def is_zip(head: bytes) -> bool:
+    """Return whether the bytes begin a zip archive."""
     return head.startswith((b"PK\3\4", b"PK\5\6"))
 
 
 def is_tar(head: bytes) -> bool:
+    """Return whether the bytes begin a tar archive."""
     return head.startswith((b"ustar\0", b"ustar  \0"), 257)
 
 
 def zip_members(archive: Entry, head: bytes, rest: IO[bytes], budget: Budget) -> Iterator[Entry | Skip]:
+    """Yield the files of a zip archive, and charge what they unpack to the budget."""
     import zipfile
 
     def opened(member: zipfile.ZipInfo) -> IO[bytes]:
@@ -146,6 +154,7 @@ def zip_members(archive: Entry, head: bytes, rest: IO[bytes], budget: Budget) ->
 
 
 def tar_members(archive: Entry, head: bytes, rest: IO[bytes], budget: Budget) -> Iterator[Entry | Skip]:
+    """Yield the files of a tar archive. It is read as a stream, so each must be read before the next."""
     import tarfile
 
     def opened(member: tarfile.TarInfo) -> IO[bytes]:

@@ -26,13 +26,15 @@ _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
 class _Dialect(NamedTuple):
+    """One way to split a file's lines into cells."""
+
     separator: str
     is_quoted: bool
     skips_spaces: bool = False
 
 
 def rows(stream: IO[bytes], table: Table, options: TableOptions) -> tuple[list[Row], Iterator[Row]]:
-    """The first rows, by which the columns are judged, and the rest."""
+    """Return the first rows, from which the columns are worked out, and an iterator over the rest."""
     csv.field_size_limit(limits.MESSAGE_BYTES)
     text = lines(stream, options.encoding, table)
     top = _top(text)
@@ -43,6 +45,7 @@ def rows(stream: IO[bytes], table: Table, options: TableOptions) -> tuple[list[R
 
 
 def lines(stream: IO[bytes], encoding: str | None, table: Table) -> Iterator[str]:
+    """Yield a table's lines as text. The encoding is detected if none is given."""
     sample = stream.read(SAMPLE_BYTES)
     if encoding is None:
         # Looks at the byte order mark first.

@@ -18,7 +18,10 @@ _JSON_ROWS = re.compile(rb'\s*+(?:\[\s*+|\{[^\r\n]*\}[ \t,]*+[\r\n]\s*+)\{\s*+"'
 
 
 def table_kind(name: str, head: bytes, *, is_table: bool = False) -> str | None:
-    """None for what is no table. `name` is in lower case; with `is_table`, the user has said that it is one."""
+    """Return the kind of table that a file is, or None if it is not one.
+
+    `name` is in lower case, and `is_table` means that the user has said that the file is a table.
+    """
     # The magic number, and then the first field of a page header or of the footer.
     if head.startswith(b"PAR1\x15") or name.endswith(".parquet"):
         return PARQUET
@@ -31,6 +34,7 @@ def table_kind(name: str, head: bytes, *, is_table: bool = False) -> str | None:
 
 
 def as_utf8(head: bytes) -> bytes:
+    """Convert a file's first bytes to UTF-8 according to its byte order mark, and drop the mark."""
     return (
         head.decode("utf-16", "ignore").encode() if head.startswith(UTF16_MARKS) else head.removeprefix(b"\xef\xbb\xbf")
     )

@@ -24,6 +24,8 @@ _HEADING_CHARACTERS = 40
 
 
 class Layout(NamedTuple):
+    """Which columns of a table hold the text, subject and label, and what each label means."""
+
     header: int
     """The header's place among the rows that are not empty; -1 if there is none."""
     headings: Row
@@ -34,15 +36,17 @@ class Layout(NamedTuple):
 
 
 def cell(row: Row, column: int) -> str:
+    """Return a cell without surrounding spaces, or '' if the row is too short."""
     return row[column].strip() if column < len(row) else ""
 
 
 def as_label(text: str) -> str:
+    """Normalise a cell so that it can be compared with the words for labels."""
     return unicodedata.normalize("NFKC", text[:100]).strip().rstrip(".").lower()
 
 
 def label_words(options: TableOptions) -> dict[str, Label]:
-    """The cells that are sure to be labels."""
+    """Return the words that are known to be labels, each with its meaning."""
     named = {as_label(word) for word in options.spam_label}
     if not named:
         return _WORDS
@@ -52,20 +56,21 @@ def label_words(options: TableOptions) -> dict[str, Label]:
 
 
 def label_counts(rows: Sequence[Row], words: dict[str, Label]) -> Counter[int]:
-    """For each column, how many of its cells are labels."""
+    """Count the cells of each column that are labels."""
     return Counter(
         column for row in rows if len(row) > 1 for column, value in enumerate(row) if as_label(value) in words
     )
 
 
 def find(rows: Sequence[Row], options: TableOptions, *, needs_labels: bool) -> Layout:
+    """Work out the layout of rows that may begin with titles and a header."""
     header = _header(rows, options, label_words(options))
     columns = under(rows[header] if header >= 0 else [], rows[header + 1 :], options, needs_labels=needs_labels)
     return columns._replace(header=header)
 
 
 def under(headings: Row, data: Sequence[Row], options: TableOptions, *, needs_labels: bool) -> Layout:
-    """The layout of rows whose headings are known, and are not among them."""
+    """Work out the layout of data rows whose headings are already known."""
     words = label_words(options)
     try:
         label = _label_column(headings, data, options, words)

@@ -31,6 +31,7 @@ _MOZILLA_EXPUNGED, _MOZILLA_IMAP_DELETED = 0x8, 0x200000
 
 
 def is_mbox(head: bytes) -> bool:
+    """Return whether the bytes begin an mbox."""
     start = _lead(head)
     return head.startswith(b"From ", start) and bool(_FIRST.match(head, start) or _FIRST_BARE_TEXT.match(head, start))
 
@@ -49,7 +50,7 @@ def split(head: bytes, rest: IO[bytes], most_bytes: int = limits.MESSAGE_BYTES) 
 
 
 def is_deleted(message: bytes) -> bool:
-    """Thunderbird leaves a deleted message in the file until it is compacted."""
+    """Return whether Thunderbird has marked a message deleted. It stays in the file until that is compacted."""
     end = block_end(message)
     for pattern, flag in ((_MOZILLA_STATUS, _MOZILLA_EXPUNGED), (_MOZILLA_STATUS2, _MOZILLA_IMAP_DELETED)):
         if (status := pattern.search(message, 0, end)) and int(status[1], 16) & flag:
@@ -71,7 +72,7 @@ def _pieces(head: bytes, rest: IO[bytes], most_bytes: int) -> Iterator[bytes | N
     while True:
         chunk = rest.read(CHUNK_BYTES)
         window += chunk
-        # What lies near the end is judged when the lines after it have come.
+        # A boundary near the end of the window is tested later, when the lines after it have been read.
         settled = max(len(window) - _LOOKAHEAD_BYTES, searched) if chunk else len(window)
         start = 0
         while 0 <= (found := window.find(b"\nFrom ", searched)) < settled:

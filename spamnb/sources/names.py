@@ -50,10 +50,12 @@ _WORD = re.compile(r"[^\W\d_]+")
 
 
 def is_stray_file(name: str) -> bool:
+    """Return whether a file's name shows that it is not mail, as an index's or a picture's does."""
     return _STRAY_FILE.fullmatch(name) is not None
 
 
 def is_stray_folder(name: str) -> bool:
+    """Return whether a folder's name shows that it holds no mail, as .git does."""
     return name.lower() in _STRAY_FOLDERS
 
 
@@ -67,7 +69,7 @@ def folder_name(on_disk: str) -> str:
 
 
 def role_of(names: Iterable[str]) -> Role | None:
-    """What a folder is for, by the names that lead to it. An archive's Junk is junk, and its Sent is sent."""
+    """Return a folder's role from the names in its path. Junk or Sent inside an archive keeps its own role."""
     roles = {role for name in names for role in _roles_in(name)}
     return next((role for role in _FOLDER_NAMES if role in roles), None)
 
@@ -79,7 +81,7 @@ def _roles_in(name: str) -> list[Role]:
 
 
 def why_not_ham(names: Sequence[str]) -> tuple[Role, str] | None:
-    """For a folder or mailbox that nobody means when they call its parent ham: its role, and words for the user."""
+    """Return the role of a folder, such as Junk, that is left out of its parent's ham, and a reason to print."""
     role = role_of(names)
     if role is None or role not in NOT_HAM:
         return None

@@ -1,4 +1,4 @@
-"""An Outlook .msg file as the mail that it stands for."""
+"""Converts an Outlook .msg file to ordinary mail."""
 
 import base64
 import re
@@ -18,6 +18,7 @@ _MEDIA_TYPE = re.compile(r"(?!multipart/)[\w.+-]+/[\w.+-]+", re.ASCII)
 
 
 def as_mail(content: bytes) -> bytes:
+    """Return the MIME message that a .msg file's content stands for."""
     try:
         from oxmsg import Message
     except ImportError:
@@ -45,7 +46,7 @@ def as_mail(content: bytes) -> bytes:
 
 
 def _header(message: "Message") -> str:
-    """The header that it arrived with, less what described its old MIME form. Mail that never travelled has none."""
+    """Return the message's original header without its Content- fields, and add any basic field that it lacks."""
     original = message.properties.str_prop_value(0x007D) or ""  # PidTagTransportMessageHeaders
     fields = re.findall(
         r"(?m)^(?!(?i:content-))[!-9;-~]+:.*(?:\n[ \t].*)*", original.replace("\r", "").split("\n\n")[0]

@@ -23,7 +23,7 @@ _TABLE_HEADER = re.compile(
 
 
 def misreading(piped: bytes) -> str:
-    """What standard input seems to be other than one message, with the remedy; '' if nothing."""
+    """If standard input looks like more than one message, say what it looks like and what to do; else return ''."""
     head = piped[:_HEAD_BYTES]
     if MAIL_START.match(head):
         return ""
@@ -42,11 +42,12 @@ def misreading(piped: bytes) -> str:
 
 
 def has_table_header(head: bytes) -> bool:
+    """Return whether the bytes begin with a header row that names a text column."""
     return _TABLE_HEADER.match(formats.as_utf8(head)) is not None
 
 
 def listed(listing: str, label: Label | None) -> tuple[list[Source], list[Skip]]:
-    """The paths that a file or standard input lists, and those of them that a folder's reader would skip."""
+    """Read a list of paths. Return the sources, and a Skip for each file that reading its folder would leave out."""
     with open_standard_input() if listing == STDIN else open(listing, "rb") as stream:
         written = _names(stream.read())
     # In a list that was typed, spaces around a name are seldom part of it.

@@ -43,18 +43,20 @@ def read(
 
 
 class _Reader:
+    """Reads one source, and unpacks whatever archives, mailboxes and tables it holds."""
+
     def __init__(self, label: Label | None, options: TableOptions, labelled: bool) -> None:
         self._label, self._options, self._labelled = label, options, labelled
 
     def standard_input(self, warn: Callable[[str], None]) -> Iterator[Item | Skip]:
-        """One message, unless the user says otherwise: a sender's text can look like an mbox or a table."""
+        """Read standard input as one message unless the user says otherwise, since mail can look like a table."""
         if self._options.many or self._options.describes_a_table() or (self._labelled and self._label is None):
             yield from self._opened(Entry(STDIN, (), open_standard_input), None, 0)
             return
         with open_standard_input() as stream:
             raw = read_message(b"", stream)
         if misreading := pipes.misreading(raw):
-            # A wrong lesson lasts, so it is refused. A verdict never is.
+            # A wrong lesson does lasting harm, so learning is refused. A verdict is still given, with a warning.
             if self._labelled and self._options.input == "auto":
                 as_one = "learn it as one message with --input mail or --input text"
                 raise SourceError(f"standard input looks like {misreading}, or {as_one}")
@@ -62,11 +64,13 @@ class _Reader:
         yield self._message(STDIN, raw, self._label)
 
     def entry(self, entry: Entry | Skip, budget: Budget | None, depth: int) -> Iterator[Item | Skip]:
+        """Read one file, which lies `depth` archives deep."""
         if isinstance(entry, Skip):
             return iter([entry])
         return self.guarded(entry.source, self._opened(entry, budget, depth), budget)
 
     def guarded(self, source: str, items: Iterator[Item | Skip], budget: Budget | None = None) -> Iterator[Item | Skip]:
+        """Yield the items, and turn an error in reading them into a Skip."""
         try:
             yield from items
         except Exception as error:  # Each decompressor and archive reader raises its own kinds.
@@ -159,7 +163,7 @@ class _Reader:
 
 
 def _is_msg(entry: Entry, name: str, head: bytes) -> bool:
-    """In a folder, a compound file of another name is some document."""
+    """Return whether a file is an Outlook message. One that is found in a folder must also be named .msg."""
     return containers.is_outlook_message(head) and (name.endswith(".msg") or not entry.path)
 
 

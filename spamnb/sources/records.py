@@ -28,7 +28,7 @@ _Numbered = Iterator[tuple[int, dict[str, Any] | Row]]
 
 
 def json_objects(lines: Iterator[str], table: Table, options: TableOptions) -> tuple[list[Row], Iterator[Row]]:
-    """The first rows, by which the columns are judged, and the rest."""
+    """Return the first rows, from which the columns are worked out, and an iterator over the rest."""
     first, later = _sampled(_rows(_json_values(lines), table))
     if first and all(row.fault for row in first):
         raise SourceError(_NO_ROWS)
@@ -41,6 +41,7 @@ def json_objects(lines: Iterator[str], table: Table, options: TableOptions) -> t
 
 
 def parquet(head: bytes, rest: IO[bytes], table: Table) -> tuple[list[Row], Iterator[Row]]:
+    """Return a Parquet file's first rows, and an iterator over the rest."""
     try:
         from pyarrow.parquet import ParquetFile
     except ImportError:

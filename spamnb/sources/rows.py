@@ -8,14 +8,18 @@ from spamnb.items import Item, Skip
 
 @dataclass
 class Table:
+    """What is needed to write a table back in its own form."""
+
     headings: list[str] = field(default_factory=list)
     """Those of JSON Lines grow as later rows bring new keys."""
     separator: str = ","
     needs_byte_order_mark: bool = False
-    """It was saved otherwise than as plain UTF-8, so its owner's spreadsheet may not expect that."""
+    """Whether the file was not plain UTF-8, in which case its owner's spreadsheet may need the mark to read ours."""
 
 
 class Row(NamedTuple):
+    """One row of a table, split into cells."""
+
     number: int
     """The line on which it begins; in a file without lines, its place from 1."""
     cells: list[str]
@@ -33,5 +37,7 @@ class RowItem(Item):
 
 
 class RowSkip(Skip):
+    """A skipped message that remembers its row, as `RowItem` does."""
+
     table: Table
     row: Row

@@ -17,6 +17,7 @@ class Budget:
         self._left = max(limits.EXPANSION * compressed_bytes, limits.MESSAGE_BYTES)
 
     def spend(self, size: int) -> None:
+        """Count unpacked bytes, and raise LimitError once there are too many."""
         self._left -= size
         if self._left < 0:
             raise LimitError(
@@ -25,6 +26,8 @@ class Budget:
 
 
 class _Resumed(io.RawIOBase):
+    """A stream that gives `head` and then the rest, and charges what is read to any budget."""
+
     def __init__(self, head: bytes, rest: IO[bytes], budget: Budget | None) -> None:
         self._head, self._rest, self._budget = io.BytesIO(head), rest, budget
 
@@ -41,22 +44,24 @@ class _Resumed(io.RawIOBase):
 
 
 def open_standard_input() -> IO[bytes]:
+    """Open standard input for blocking, binary reads."""
     # A non-blocking pipe would give a part of the input as if it were all.
     os.set_blocking(0, True)
     return open(0, "rb", closefd=False)
 
 
 def resumed(head: bytes, rest: IO[bytes]) -> IO[bytes]:
-    """The whole of a stream whose `head` has been read."""
+    """Return the whole of a stream whose `head` has already been read."""
     return io.BufferedReader(_Resumed(head, rest, None))
 
 
 def metered(stream: Any, budget: Budget) -> IO[bytes]:
+    """Wrap a stream so that all that is read from it is charged to the budget."""
     return io.BufferedReader(_Resumed(b"", stream, budget))
 
 
 def read_message(head: bytes, rest: IO[bytes]) -> bytes:
-    """All of a stream, if it is no larger than a message may be."""
+    """Read the rest of a stream after `head`, and return both. Raise LimitError if they are too large."""
     if not (more := rest.read(1)):
         return head
     whole = io.BytesIO()

@@ -14,13 +14,13 @@ _RECEIVED = re.compile(rb"\nReceived:", re.IGNORECASE)
 
 
 class SentSkip(Skip):
-    """Sent mail is no ham, but its header gives correspondents."""
+    """A sent message. It is not learned as ham, but its header gives correspondents."""
 
     header: bytes
 
 
 def left_out_of_ham(mailbox: str, source: str, raw: bytes) -> Skip | None:
-    """For a message whose labels name a folder that is not taken for ham. `mailbox` is the path of its mbox."""
+    """Return a Skip if a message's Gmail labels show that it is not ham. `mailbox` is the path of its mbox."""
     end = min(block_end(raw), limits.HEADER_BYTES)
     if not (field := _LABELS.search(raw, 0, end)):
         return None

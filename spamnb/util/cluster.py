@@ -41,7 +41,7 @@ _REMEDY = "install the same spamnb[dask] and libraries on the scheduler and ever
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    """Inside, all that `parallel.run` would spread over cores goes to this scheduler's workers."""
+    """Within the block, send the batches of `parallel.run` to this scheduler's workers."""
     try:
         distributed: Any = import_module("distributed")
     except ImportError:
@@ -71,7 +71,7 @@ def connected(address: str) -> Iterator[None]:
 
 @cache
 def fingerprint() -> dict[str, str]:
-    """The version of each thing that has a part in a message's features."""
+    """Return the version of everything that affects a message's features."""
     package, code = Path(str(resources.files("spamnb"))), sha256()
     for path in sorted(path for pattern in ("*.py", "*.txt") for path in package.rglob(pattern)):
         code.update(os.fsencode(path.relative_to(package)) + path.read_bytes())
@@ -97,7 +97,7 @@ def _run(client: Any, address: str, work: Callable[[T], Result], batches: Iterat
 
 
 def _within(seconds: float, call: Callable[[], Result]) -> Result:
-    """Dask's own timeout ends once a connection is accepted, by whatever program."""
+    """Call with a time limit. Dask's own timeout stops counting once any program accepts the connection."""
     outcome: Future[Result] = Future()
 
     def attempt() -> None:
@@ -111,13 +111,13 @@ def _within(seconds: float, call: Callable[[], Result]) -> Result:
 
 
 def _never_one_thread(count: Callable[[], dict[str, int]]) -> dict[str, int]:
-    """Told of one thread, joblib would do all the work here, and none on workers that join later."""
+    """Report two threads if there is one. Otherwise joblib would do all the work locally, and use no worker."""
     threads = count()
     return dict.fromkeys(threads, 2) if sum(threads.values()) == 1 else threads
 
 
 def _checked(wanted: dict[str, str], work: Callable[[T], Result], batch: T) -> Result:
-    """On a worker, which may have joined since the first check."""
+    """Run a batch on a worker, after checking its versions, since it may have joined after the first check."""
     _require_alike(wanted, fingerprint(), f"on {platform.node()}")
     return work(batch)
 

@@ -1,6 +1,6 @@
-"""Text for people: counts, sizes and bars, and what comes from mail or a file's name made harmless."""
+"""Formats text for people: counts, sizes and bars, and untrusted text with its control characters escaped."""
 
-# With tab and carriage return, OWASP's list; then the wide forms that East Asian spreadsheets take for them.
+# OWASP lists these four, with tab and carriage return. East Asian spreadsheets also accept their wide forms.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -12,24 +12,26 @@ def printable(text: str) -> str:
 
 
 def begins_a_formula(cell: str) -> bool:
+    """Return whether a spreadsheet might run this cell as a formula."""
     return cell.startswith(("\t", "\r")) or cell.lstrip().startswith(_FORMULA_STARTS)
 
 
 def spreadsheet_cell(text: str) -> str:
-    """Text that a spreadsheet will not take for a formula."""
+    """Escape text so that a spreadsheet will not take it for a formula."""
     text = printable(text)
     return f"'{text}" if begins_a_formula(text) else text
 
 
 def counted(number: int, noun: str) -> str:
-    """'1 message', '1,200 messages'."""
+    """Return a number with its noun, such as '1 message' or '1,200 messages'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def file_size(size: int) -> str:
+    """Return a size in bytes as kB or MB."""
     return f"{size / 1e6:,.1f} MB" if size >= 100_000 else f"{size / 1e3:,.1f} kB"
 
 
 def bar(share: float, width: int, mark: str) -> str:
-    """A bar padded to `width`. Anything above nothing shows."""
+    """Draw a bar for a share from 0 to 1, padded to `width`. Any share above 0 gets at least one mark."""
     return (mark * max(round(share * width), share > 0)).ljust(width)

@@ -1,4 +1,4 @@
-"""What every command does with its errors."""
+"""The base classes of the commands, which handle errors, exit codes and the examples in --help."""
 
 import os
 import sys
@@ -14,7 +14,8 @@ ERROR_EXIT = 3
 
 
 def warn(text: str) -> None:
-    # With nowhere to complain, the work must still go on.
+    """Print a line to standard error."""
+    # The command must go on even if standard error cannot be written.
     try:
         click.echo(f"spamnb: {printable(text)}", err=True)
     except OSError:
@@ -27,6 +28,8 @@ def _discard_output(descriptor: int) -> None:
 
 
 class _WithExamples(click.Command):
+    """A command whose epilog is printed as a list of examples."""
+
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Examples"):
             for line in (self.epilog or "").strip().splitlines():
@@ -34,14 +37,14 @@ class _WithExamples(click.Command):
 
 
 class Group(_WithExamples, click.Group):
-    pass
+    """A group of commands, with examples in its --help."""
 
 
 class Command(_WithExamples):
-    """Turns any failure into one line, never a traceback."""
+    """A command that reports any failure in one line, never with a traceback."""
 
     def exits_with_verdict(self, arguments: list[str]) -> bool:
-        """Whether 1 and 2 would be taken for verdicts."""
+        """Return whether the exit code is a verdict, in which case an error must not exit with 1 or 2."""
         return False
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -80,4 +83,5 @@ class Command(_WithExamples):
 
 
 def error_exit(ctx: click.Context) -> int:
+    """Return the exit code for an error in the running command."""
     return ERROR_EXIT if ctx.meta["exits_with_verdict"] else 1

@@ -1,4 +1,4 @@
-"""Steps that several commands take: finding the model, naming sources, and telling what happened."""
+"""Steps that several commands share: opening the model, reading the given mail, and reporting what happened."""
 
 import os
 import sys
@@ -58,6 +58,7 @@ def open_engine(
 
 
 def tell_saved(saved: "Saved") -> None:
+    """Print where a model was saved, which backups were kept, and any warnings about it."""
     ham, spam = saved.sizes
     say(f"Saved the model of {ham:,} ham and {spam:,} spam to {saved.name}")
     kinds = "The model it replaces", "An older backup, with other training,"
@@ -76,16 +77,19 @@ def tell_saved(saved: "Saved") -> None:
 
 
 def say(text: str) -> None:
+    """Print a line with its control characters escaped."""
     print(printable(text))
 
 
 def sources_or_stdin(paths: Sequence[str], label: Label | None = None) -> list[Source]:
+    """Return the paths as sources, or standard input if there are none."""
     if not paths and os.isatty(0):
         warn("reading one message from the terminal; end it with Ctrl-D")
     return [Source(path, label) for path in paths or [STDIN]]
 
 
 def labelled_sources(labelled: LabelledPaths) -> list[Source]:
+    """Turn the arguments, --ham and --spam into sources, and refuse a combination that makes no sense."""
     paths, ham, spam = labelled
     if len(paths) > 2 or (paths and (ham or spam)):
         raise click.UsageError("give HAM SPAM, or one labelled folder or table, or repeat --ham PATH and --spam PATH.")
@@ -100,6 +104,7 @@ def labelled_sources(labelled: LabelledPaths) -> list[Source]:
 
 
 def require_existing(sources: Iterable[Source]) -> None:
+    """Raise SourceError if a source's path does not exist."""
     for source in sources:
         if source.path != STDIN and not os.path.exists(source.path):
             raise SourceError(f"{source.path} does not exist: check the path")
@@ -115,6 +120,7 @@ def _warn_if_swapped(sources: Iterable[Source]) -> None:
 
 
 def read(sources: Sequence[Source], table: dict[str, Any], *, labelled: bool) -> Iterator[Item | Skip]:
+    """Read the messages of the sources, with the table options from the command line."""
     from spamnb.sources import reader
 
     return reader.read(sources, TableOptions(**table), labelled=labelled, warn=warn)
@@ -123,7 +129,10 @@ def read(sources: Sequence[Source], table: dict[str, Any], *, labelled: bool) ->
 def read_given(
     paths: Sequence[str], listing: str | None, table: dict[str, Any], label: Label | None = None, *, labelled: bool
 ) -> Iterator[Item | Skip] | None:
-    """None if all that was given is an empty list, as a search with no result gives."""
+    """Read the messages from the paths, from the files that `listing` names, or else from standard input.
+
+    Return None if only an empty listing was given, as from a search that found nothing.
+    """
     if listing is None:
         return read(sources_or_stdin(paths, label), table, labelled=labelled)
     from spamnb.sources.pipes import listed
@@ -137,7 +146,7 @@ def read_given(
 
 
 def with_progress(things: Iterable[T], doing: str = "Reading") -> Iterator[T]:
-    """Counts on a terminal, once the work has taken long enough to need it."""
+    """Yield the things, and show a running count on a terminal if they take long."""
     if not os.isatty(2):
         yield from things
         return
@@ -153,7 +162,7 @@ def with_progress(things: Iterable[T], doing: str = "Reading") -> Iterator[T]:
 
 
 class SkipLog:
-    """Names what could not be read as it comes, and sums up what was left out on purpose."""
+    """Prints each unreadable message at once, and counts those that were left out on purpose."""
 
     def __init__(self) -> None:
         self.errors = 0
@@ -161,6 +170,7 @@ class SkipLog:
         self._examples: dict[str, str] = {}
 
     def add(self, skip: Skip) -> None:
+        """Print the skip if it is an error, and count it."""
         if skip.is_error:
             self.errors += 1
             warn(f"{skip.source}: {skip.reason}")
@@ -169,6 +179,7 @@ class SkipLog:
             self._examples.setdefault(skip.reason, skip.source)
 
     def summary(self) -> list[str]:
+        """Return a line for each reason that messages were skipped."""
         lines = [
             f"Skipped {number:,}: {reason} ({self._examples[reason]}{', ...' if number > 1 else ''})"
             for reason, number in self._left_out.items()

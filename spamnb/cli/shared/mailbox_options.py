@@ -8,6 +8,8 @@ from spamnb.cli.shared import options
 
 
 class SweepFlags(NamedTuple):
+    """The values of a sweep's own options."""
+
     dry_run: bool
     watch: bool
     interval: float

@@ -1,4 +1,4 @@
-"""Runs `train` and `sweep` over either kind of mailbox, and tells what they do."""
+"""Runs `train` and `sweep` over either kind of mailbox, and prints what they do."""
 
 import signal
 import sys
@@ -28,6 +28,7 @@ _SUBJECT_CHARACTERS = 60
 
 
 def train(mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limit: int) -> None:
+    """Learn from a mailbox's folders, and print what was learned."""
     session = Session(mailbox, choices, state, engine)
     for name in sorted(session.roles.found):
         common.say(f"{name}: taken for {session.roles.taken_for(name)}")
@@ -43,6 +44,8 @@ def train(mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limi
 
 
 class Sweeper:
+    """Runs sweeps with the user's options, and prints what each one does."""
+
     def __init__(self, engine: Engine, choices: Choices, flags: SweepFlags, how_to_train: str) -> None:
         try:
             engine.require_model()
@@ -55,7 +58,7 @@ class Sweeper:
         self._warned: set[str] = set()
 
     def sweep(self, mailbox: Mailbox, state: State) -> Folder:
-        """Returns the inbox as it was found."""
+        """Sweep the mailbox once, and return the inbox as the sweep found it."""
         dry_run, warned_before = self._flags.dry_run, self._warned
         engine = self._engine.in_memory_copy() if dry_run else self._engine
         sweep = Sweep(Session(mailbox, self._choices, state, engine), self._self_training_days)
@@ -97,6 +100,7 @@ class Sweeper:
 
 @contextmanager
 def until_stopped() -> Iterator[None]:
+    """Treat Ctrl-C and SIGTERM as the normal end of a watch."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with suppress(KeyboardInterrupt):
         yield
@@ -107,7 +111,7 @@ def _say(what: str, source: str, subject: str, reason: str) -> None:
 
 
 def _self_training_days(flags: SweepFlags, config: Config) -> float | None:
-    """None if quiet learning is off."""
+    """Return the days that self-training waits, or None if it is off."""
     saved = config.table("sweep", {"quiet_learning": bool, "quiet_days": float})
     days = saved.get("quiet_days", self_training.DAYS) if flags.quiet_days is None else flags.quiet_days
     if not days >= 0:

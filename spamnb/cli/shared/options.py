@@ -27,7 +27,7 @@ class Number(click.FloatRange):
 
 
 def bundle(name: str, make: Function, **options: Decorator) -> Decorator:
-    """Options that reach the command as one argument, made from their values."""
+    """Return a decorator that adds the options, and passes `make(**values)` to the command as the argument `name`."""
 
     def decorate(command: Function) -> Function:
         @functools.wraps(command)
@@ -73,6 +73,7 @@ def _settings(stop_words: str | None, **values: Any) -> dict[str, Any]:
 
 
 def output_format(*formats: str) -> Decorator:
+    """Return the --format option, which offers text and these formats."""
     kind = click.Choice(("text", *formats), case_sensitive=False)
     return click.option("--format", "output", type=kind, default="text", show_default=True, help="How to print it.")
 
@@ -94,7 +95,7 @@ _base = click.option(
 
 
 def model(command: Function) -> Function:
-    """--model, and --base, which `common.open_engine` picks up by itself."""
+    """Add --model and --base. `common.open_engine` reads --base from the context, so commands do not pass it on."""
     return model_alone(_base(command))
 
 
@@ -108,7 +109,7 @@ files_from = click.option(
 
 
 def scheduler(command: Function) -> Function:
-    """Goes with `options.jobs`. The command need not know of it."""
+    """Add --scheduler, which runs the command's batches on a Dask cluster. The command must also have --jobs."""
 
     @functools.wraps(command)
     def on_cluster(scheduler: str | None, **values: Any) -> Any:

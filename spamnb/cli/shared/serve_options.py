@@ -20,6 +20,8 @@ _PATHS = ("milter", "http", "socket", "token_file", "user_models")
 
 
 class Address(click.ParamType):  # type: ignore[type-arg]
+    """An option's value that is HOST:PORT, or with `or_path` also the path of a Unix socket."""
+
     name = "address"
 
     def __init__(self, *, or_path: bool) -> None:
@@ -36,6 +38,8 @@ class Address(click.ParamType):  # type: ignore[type-arg]
 
 
 class _Mode(click.ParamType):  # type: ignore[type-arg]
+    """An option's value that is a file mode in octal."""
+
     name = "octal"
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> int:
@@ -45,7 +49,7 @@ class _Mode(click.ParamType):  # type: ignore[type-arg]
 
 
 def _is_path(address: str) -> bool:
-    """False for Postfix's own spelling, unix:/run/..., which would make a folder named 'unix:'."""
+    """Return whether an address is a path. Postfix's unix:/run/... is not, since it would make a folder 'unix:'."""
     return "/" in address and ":" not in address.partition("/")[0]
 
 
@@ -87,11 +91,11 @@ OPTIONS = [
 
 
 def from_settings(config: "Config") -> dict[str, Any]:
-    """The options that the settings file gives, each checked as its flag would be."""
+    """Return the options that the settings file gives, each checked as its flag would be."""
     by_key = {str(option.name): option for option in OPTIONS}
     values = {}
     for key, value in config.table("serve", {key: _kind(option) for key, option in by_key.items()}).items():
-        # A path is from the file's own folder. HOST:PORT and a URL are no paths.
+        # A relative path starts from the settings file's folder. HOST:PORT and URLs are left as they are.
         if key in _PATHS and ":" not in value.partition("/")[0]:
             value = os.path.join(config.path.parent.absolute(), os.path.expanduser(value))
         try:
@@ -102,7 +106,7 @@ def from_settings(config: "Config") -> dict[str, Any]:
 
 
 def chosen(config: "Config", flags: dict[str, Any]) -> dict[str, Any]:
-    """A flag wins over the file."""
+    """Merge the flags with the settings file's options. A flag that was given wins."""
     source = click.get_current_context().get_parameter_source
     return flags | {
         key: value for key, value in from_settings(config).items() if source(key) is ParameterSource.DEFAULT

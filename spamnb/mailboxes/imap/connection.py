@@ -1,4 +1,4 @@
-"""How to reach an account and sign in to it."""
+"""Connects and signs in to an IMAP account, for one run or for as long as a watch lasts."""
 
 import ipaddress
 import os
@@ -22,6 +22,8 @@ _TLS_PORT, _PLAIN_PORT = 993, 143
 
 
 class Account(NamedTuple):
+    """An IMAP server's address, and how to sign in to it."""
+
     host: str
     user: str
     port: int | None = None
@@ -32,9 +34,11 @@ class Account(NamedTuple):
     token_command: str | None = None
 
     def state_name(self) -> str:
+        """Return the part of the state file's name that identifies this account."""
         return f"imap-{quote(f'{self.user}@{self.host}'.lower(), safe='@+')}"
 
     def checked(self) -> "Account":
+        """Return the account, or raise if its options contradict each other or would expose the password."""
         if self.no_tls and not _is_loopback(self.host):
             raise SpamnbError(f"--no-tls would send the password to {self.host} in the clear: it is for loopback only")
         if self.no_tls and self.starttls:
@@ -46,11 +50,13 @@ class Account(NamedTuple):
 
 @contextmanager
 def connected(account: Account, ask_password: Callable[[], str]) -> Iterator[ImapMailbox]:
+    """Sign in, give the mailbox, and sign out afterwards. A failed connection raises UnreachableError."""
     client = _connect(account, ask_password)
     try:
         yield ImapMailbox(client)
     except (IMAPClientError, OSError) as error:
-        # A socket's errors name no file, and a broken pipe may be our own output's; imaplib wraps its own.
+        # Pass on errors that are not the connection's. A socket's errors name no file, and imaplib wraps its own broken
+        # pipes, so a bare one comes from our output.
         if isinstance(error, BrokenPipeError) or getattr(error, "filename", None):
             raise
         raise UnreachableError(
@@ -71,7 +77,10 @@ def watch(
     interval: float,
     warn: Callable[[str], None],
 ) -> NoReturn:
-    """`sweep` returns the inbox as it found it, so that mail which came meanwhile is not left waiting."""
+    """Sweep whenever the inbox changes, and reconnect after any outage.
+
+    `sweep` returns the inbox as it found it, so that mail which arrived during the sweep is not left waiting.
+    """
 
     def sweeps() -> Iterator[None]:
         with connected(account, ask_password) as mailbox:

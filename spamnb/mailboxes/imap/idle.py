@@ -14,14 +14,14 @@ _CHANGE = re.compile(rb"(?i)\* (\d+) (EXISTS|EXPUNGE|FETCH)")
 
 
 def idle(connection: socket.socket, seconds: float, messages: int) -> bool:
-    """Wait for a change to the open folder, which holds this many messages. False if the server refuses to."""
+    """Wait for a change to the open folder, which holds this many messages. Return False if the server refuses."""
     usual_timeout, lines, has_changed = connection.gettimeout(), _Lines(connection), False
     try:
         connection.sendall(_TAG + b" IDLE\r\n")
         while not (line := lines.read()).startswith(b"+"):
             if line.startswith(_TAG):
                 return False
-            # What is merely said again before each IDLE must not make us spin.
+            # Some servers repeat the folder's state before each IDLE. Taking that for a change would loop.
             has_changed |= b"EXISTS" in line.upper() and _is_change(line, messages)
         end = time.monotonic() + seconds
         try:

@@ -40,6 +40,8 @@ _Responses = dict[int, dict[bytes, Any]]
 
 
 class ImapMailbox(Mailbox):
+    """A `Mailbox` over a signed-in IMAP client."""
+
     kind = "imap"
 
     def __init__(self, client: IMAPClient) -> None:
@@ -137,6 +139,7 @@ class ImapMailbox(Mailbox):
         return True
 
     def wait_for_change(self, inbox: Folder, seconds: float) -> None:
+        """Wait until the inbox differs from `inbox`, or for `seconds` at most."""
         if self.open(INBOX) != inbox:
             return
         end = time.monotonic() + seconds
@@ -149,14 +152,17 @@ class ImapMailbox(Mailbox):
     def _search_all(self, *criteria: str) -> set[int]:
         if self._messages <= _UIDS_A_REPLY:
             return self._search(*criteria)
-        # Places shift as messages go and UIDs do not, so places only find where to cut the range of UIDs.
+        # Sequence numbers shift as messages go, so they are used only to choose where to cut the range of UIDs.
         places = ",".join(map(str, range(_UIDS_A_REPLY, self._messages, _UIDS_A_REPLY)))
         cuts = sorted(self._search(places))
         ranges = [f"{first}:{last}" for first, last in zip([1, *cuts], [*cuts, "*"], strict=True)]
         return {uid for uids in ranges for uid in self._search("UID", uids, *criteria)}
 
     def _fetch(self, uids: list[int], items: list[str], needed: bytes, refused: list[Unfetched]) -> _Responses:
-        """Servers fail a whole command for one message that is damaged or gone, so a failed one is halved."""
+        """Fetch these UIDs.
+
+        A server fails the whole command for one damaged or missing message, so a failed command is retried in halves.
+        """
         try:
             found = with_retries(lambda: self._client.fetch(uids, items), self._fetch_pauses)
         except IMAPClientAbortError:

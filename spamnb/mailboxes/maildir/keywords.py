@@ -1,4 +1,4 @@
-"""Dovecot's keywords: small letters in a file's name, which each folder's `dovecot-keywords` gives a meaning."""
+"""Dovecot's keywords. Each is a small letter in a file's name, defined by its folder's `dovecot-keywords`."""
 
 import os
 import re
@@ -19,7 +19,7 @@ _RETRY_SECONDS = 0.05
 
 
 def read(folder: str) -> dict[int, bytes]:
-    """Each letter's keyword."""
+    """Return the keyword that each letter stands for in a folder."""
     try:
         lines = re.findall(rb"(?m)^(\d+) (\S+)", Path(folder, _FILE).read_bytes())
     except FileNotFoundError:
@@ -28,7 +28,7 @@ def read(folder: str) -> dict[int, bytes]:
 
 
 def translated(flags: bytes, source: str, target: str) -> bytes:
-    """The flags that mean in `target` what these mean in `source`. Gives the target any keyword that it lacks."""
+    """Translate a file's flags from the `source` folder to `target`, adding any keyword that the target lacks."""
     keywords = {letter: keyword for letter, keyword in read(source).items() if letter in flags}
     if not keywords:
         return flags

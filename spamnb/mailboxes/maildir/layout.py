@@ -12,21 +12,25 @@ from spamnb.mailboxes.mailbox import INBOX, likeliest_junk_first
 from spamnb.sources.containers import is_maildir
 from spamnb.sources.names import folder_name
 
-# As deep as "[Gmail]/Archive/2024"; it keeps a mistyped path from costing a walk of the disk.
+# Deep enough for "[Gmail]/Archive/2024". The limit keeps a mistyped path from starting a walk of the whole disk.
 _DEEPEST = 3
 
 
 class Layout(NamedTuple):
+    """Where a Maildir's folders are on disk."""
+
     root: str
     paths: dict[str, str]
-    """By each folder's name."""
+    """Each folder's path, by its name."""
 
     def state_name(self) -> str:
+        """Return the part of the state file's name that identifies this Maildir."""
         # A whole path may be too long for a file's name.
         return f"maildir-{xxh3_64_hexdigest(os.fsencode(self.paths[INBOX]))}"
 
 
 def find(given: str) -> Layout:
+    """Find the folders of the Maildir that the user named, by its root or by its inbox."""
     root = os.path.realpath(os.path.expanduser(given))
     if not os.path.isdir(root):
         raise SpamnbError(f"{given} is not a folder: check the path")
@@ -51,6 +55,7 @@ def find(given: str) -> Layout:
 
 
 def name_of(on_disk: str) -> str:
+    """Return the name that a mail app shows for a folder on disk."""
     return folder_name(os.fsencode(on_disk.removeprefix(".")).decode(errors="replace"))
 
 

@@ -27,11 +27,11 @@ _SIZES = re.compile(rb",[SW]=\d+")
 _POLL_SECONDS = 1.0
 _RENAMES_FOLLOWED = 5
 _File = tuple[bytes, bytes]
-"""'new' or 'cur', and a name."""
+"""A file's subfolder, 'new' or 'cur', and its name."""
 
 
 class Maildir(Mailbox):
-    """Files have no UIDs, so the state gives them some."""
+    """A `Mailbox` over a Maildir. Its files have no UIDs, so the state numbers them."""
 
     kind = "maildir"
 
@@ -107,11 +107,11 @@ class Maildir(Mailbox):
         return False
 
     def finish_move(self, uid: int, target: str) -> bool:
-        # A rename is never half done, so the target's is another delivery.
+        # A rename is atomic, so the copy in the target is another delivery, and this one must still be moved.
         return self.move(uid, target)
 
     def _follow_renames(self, uid: int) -> Iterator[_File]:
-        """A message's file, and then what others have renamed it to, for as long as it is in the folder."""
+        """Yield a message's file, and then each new name that another program gives it within the folder."""
         for _ in range(_RENAMES_FOLLOWED):
             if uid not in self._files:
                 return
@@ -120,7 +120,10 @@ class Maildir(Mailbox):
             self._files = {uid: found[key] for key, uid in self._state.file_uids(self._name).items() if key in found}
 
     def _scan(self, folder: str) -> dict[bytes, _File]:
-        """Each file by the part of its name that lasts. mbsync adds ',U=' to a name, and Dovecot may mend ',S='."""
+        """Return the files, keyed by the part of the name that never changes.
+
+        mbsync adds ',U=' to a name, and Dovecot may correct ',S='.
+        """
         found: dict[bytes, _File] = {}
         for place in _PLACES:
             for name in self._listing(folder, place):
@@ -144,12 +147,13 @@ class Maildir(Mailbox):
 
 
 def times_of_change(layout: Layout) -> list[int]:
-    """Of the inbox; cheap enough to ask every second."""
+    """Return the modification times of the inbox's subfolders, which are cheap enough to read every second."""
     folders = [os.path.join(layout.paths[INBOX], place.decode()) for place in _PLACES]
     return [os.stat(folder).st_mtime_ns for folder in folders if os.path.isdir(folder)]
 
 
 def wait_for_change(layout: Layout, times_before: list[int], seconds: float) -> None:
+    """Wait until the inbox's times differ from `times_before`, or for `seconds` at most."""
     end = time.monotonic() + seconds
     while (left := end - time.monotonic()) > 0:
         time.sleep(min(left, _POLL_SECONDS))
@@ -170,7 +174,10 @@ def _read(uid: int, path: bytes, header_only: bool) -> Fetched | Unfetched:
 
 
 def _new_name(old: bytes) -> bytes:
-    """One that no file has, so that none is overwritten; and without mbsync's UID, which holds for one folder only."""
+    """Return a unique name, so that no file is overwritten.
+
+    It drops mbsync's UID, which is valid in one folder only.
+    """
     began = re.match(rb"\d{9,10}(?=\.)", old)
     seconds = began[0] if began else b"%d" % time.time()
     return b"%s.R%s.spamnb%s" % (seconds, os.urandom(12).hex().encode(), b"".join(_SIZES.findall(old)))

@@ -1,4 +1,4 @@
-"""The doctor's ways in: as a sender, as a user's mail app, and as spamc."""
+"""The clients that `doctor` tests with: SMTP and LMTP senders, spamc, and a user's mail app."""
 
 import imaplib
 import shlex
@@ -13,16 +13,19 @@ from spamnb.errors import SpamnbError
 _TIMEOUT_SECONDS = 30
 # IMAP4_stream has no timeout of its own.
 _IMAP_SECONDS = 300
-# Run by hand, Dovecot logs to standard error. Its errors help; its word that we logged out does not.
+# Run by hand, Dovecot logs to standard error. Keep its errors, and drop its Info lines.
 _WITHOUT_INFO = "{{ {} 2>&1 >&3 | grep -v ': Info: ' >&2; }} 3>&1"
 
 
 class Probe(NamedTuple):
+    """A test message, with the Message-ID by which it is found again."""
+
     message_id: str
     raw: bytes
 
     @classmethod
     def to(cls, address: str, header: str) -> Self:
+        """Make a test message to this address, with one extra header line."""
         message_id = make_msgid(domain="spamnb.invalid")
         lines = [header, f"From: spamnb doctor <{address}>", f"To: {address}", f"Date: {formatdate()}"]
         lines += [f"Message-ID: {message_id}", "Auto-Submitted: auto-generated", "Subject: A test of the spam filter"]
@@ -31,18 +34,20 @@ class Probe(NamedTuple):
 
 
 def send_by_smtp(server: tuple[str, int], address: str, probe: Probe) -> None:
+    """Hand a test message to the mail server, as an outside sender would."""
     with smtplib.SMTP(*server, "localhost", _TIMEOUT_SECONDS) as client:
         _send(client, address, probe)
 
 
 def send_by_lmtp(path: Path, address: str, probe: Probe) -> None:
+    """Deliver a test message straight to Dovecot."""
     with smtplib.LMTP(str(path.absolute()), local_hostname="localhost", timeout=_TIMEOUT_SECONDS) as client:
         _send(client, address, probe)
 
 
 def _send(client: smtplib.SMTP, address: str, probe: Probe) -> None:
     try:
-        # From nobody, so that a failure bounces nowhere.
+        # The envelope sender is empty, so that a failure sends no bounce.
         client.sendmail("", [address], probe.raw)
     except smtplib.SMTPRecipientsRefused as error:
         raise _refusal(*error.recipients[address]) from None
@@ -55,6 +60,7 @@ def _refusal(code: int, text: bytes | str) -> SpamnbError:
 
 
 def ask_spamd(path: Path, verb: str, raw: bytes, *headers: str) -> str:
+    """Send one request to a spamd socket, and return the reply. Raise SpamnbError if it is refused."""
     with socket.socket(socket.AF_UNIX) as client:
         client.settimeout(_TIMEOUT_SECONDS)
         client.connect(str(path))
@@ -80,22 +86,27 @@ class Mailbox:
             raise SpamnbError(f"Dovecot does not open the mailbox of {user}") from None
 
     def holds(self, folder: str, probe: Probe) -> bool:
+        """Return whether the test message is in the folder."""
         return bool(self._find(folder, probe))
 
     def fetch(self, folder: str, probe: Probe) -> bytes:
+        """Return the test message as it was delivered."""
         raw: bytes = self._do("FETCH", self._find(folder, probe), "(BODY.PEEK[])")[0][1]
         return raw
 
     def move(self, folder: str, probe: Probe, target: str) -> None:
+        """Move the test message to the `target` folder."""
         self._do("MOVE", self._find(folder, probe), f'"{target}"')
 
     def delete(self, folder: str, probe: Probe) -> None:
+        """Delete the test message from the folder, if it is there."""
         if uids := self._find(folder, probe):
             self._do("STORE", uids, "+FLAGS", r"(\Deleted)")
-            # By number, so that what the user has marked stays.
+            # Expunge by UID, so that other messages that the user has marked deleted stay.
             self._do("EXPUNGE", uids)
 
     def close(self) -> None:
+        """Log out."""
         self._imap.logout()
 
     def _find(self, folder: str, probe: Probe) -> str:

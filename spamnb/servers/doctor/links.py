@@ -1,4 +1,4 @@
-"""Each link of the chain, in the order that mail meets them. Each check raises if its link is broken."""
+"""Tests each step of a Postfix and Dovecot set-up, in the order that mail passes through them."""
 
 import imaplib
 import re
@@ -23,9 +23,11 @@ _POLL_SECONDS = 0.2
 
 
 class Site(NamedTuple):
+    """The mail server to test, and the mailbox to test it with."""
+
     address: str
     user: str
-    """As Dovecot knows them."""
+    """The user's name in Dovecot."""
     settings_path: Path
     settings: dict[str, Any]
     """The [serve] table."""
@@ -36,10 +38,12 @@ class Site(NamedTuple):
 
 
 class Result(NamedTuple):
+    """The outcome of testing one step."""
+
     link: str
     text: str
     remedy: str = ""
-    """Empty if the link holds."""
+    """What to look at if the step failed, and otherwise empty."""
 
 
 class _UnjudgedError(SpamnbError):
@@ -47,7 +51,7 @@ class _UnjudgedError(SpamnbError):
 
 
 def examine(site: Site) -> Iterator[Result]:
-    """Up to the first broken link that the later ones need."""
+    """Test each step and yield its result. Stop at the first failure that later steps depend on."""
     chain = _Chain(site)
     links: list[tuple[str, Callable[[], str], str]] = [
         (
@@ -81,6 +85,8 @@ def examine(site: Site) -> Iterator[Result]:
 
 
 class _Chain:
+    """The tests, one method each. A test returns a line about what worked, or raises."""
+
     def __init__(self, site: Site) -> None:
         self._site = site
         self._model_user = user_name(site.address, local_part=site.settings.get("local_part_users", False))
@@ -95,6 +101,7 @@ class _Chain:
         return Mailbox(self._site.user)
 
     def settings(self) -> str:
+        """Check that the settings file turns on all that the guide's set-up needs."""
         path, settings = self._site.settings_path, self._site.settings
         if missing := [key for key in ("milter", "socket", "allow_tell", "user_models") if not settings.get(key)]:
             raise SpamnbError(f"[serve] in {path} does not set {', '.join(missing)}")
@@ -103,6 +110,7 @@ class _Chain:
         return f"{path} has a milter, and a socket that learns for each user"
 
     def server(self) -> str:
+        """Check that spamnb answers with a verdict."""
         try:
             reply = self._ask("HEADERS", self._mail.raw, self._model_user)
         except OSError as error:
@@ -112,15 +120,18 @@ class _Chain:
         return "it answers, and its model gives verdicts"
 
     def postfix(self) -> str:
+        """Check that Postfix accepts mail for the address."""
         clients.send_by_smtp(self._site.smtp, self._site.address, self._mail)
         self._sent.append(self._mail)
         return f"it takes mail for {self._site.address}"
 
     def delivery(self) -> str:
+        """Check that the mail reaches the mailbox."""
         self._arrival(self._mail)
         return "the mail reaches Dovecot"
 
     def milter(self) -> str:
+        """Check that the milter replaced a forged verdict with its own."""
         delivered = self._mailbox.fetch(self._arrival(self._mail), self._mail).decode(errors="replace")
         if _FORGED in delivered:
             raise SpamnbError("Postfix delivered the mail without asking spamnb")
@@ -130,7 +141,8 @@ class _Chain:
         return "the mail has a verdict, and a forged one is gone"
 
     def filing(self) -> str:
-        # Straight to Dovecot, since no text is spam to every model.
+        """Check that Dovecot files flagged spam in Junk."""
+        # Send flagged mail straight to Dovecot, since no text is sure to be spam to every model.
         try:
             clients.send_by_lmtp(self._site.lmtp, self._site.user, self._spam)
         except OSError as error:
@@ -141,6 +153,7 @@ class _Chain:
         return f"Dovecot puts spam in {self._site.junk}"
 
     def button(self) -> str:
+        """Check that moving a message out of Junk and back trains the user's model each time."""
         junk = self._site.junk
         self._taught = self._mailbox.fetch(junk, self._spam)
         moves: list[tuple[str, str, Label]] = [(junk, _INBOX, "ham"), (_INBOX, junk, "spam")]
@@ -152,6 +165,7 @@ class _Chain:
         return f"a move each way teaches {self._model_user}"
 
     def clean_up(self) -> None:
+        """Unlearn and delete the test messages."""
         for user in {self._model_user, self._site.user} if self._taught else ():
             with suppress(*_FAILURES):
                 self._ask("TELL", self._taught, user, "Remove: local")
@@ -166,7 +180,7 @@ class _Chain:
         return clients.ask_spamd(self._site.settings["socket"], verb, raw, f"User: {user}", *headers)
 
     def _arrival(self, probe: Probe) -> str:
-        """The folder that it reaches."""
+        """Wait for the test message to be delivered, and return its folder."""
         deadline = time.monotonic() + self._site.wait_seconds
         while True:
             for folder in (_INBOX, self._site.junk):

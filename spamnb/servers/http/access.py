@@ -1,4 +1,4 @@
-"""Who may ask: a program that has the token, if there is one, and never a web page."""
+"""Access control for HTTP: a client needs the token if there is one, and web pages are always refused."""
 
 import hmac
 import re
@@ -7,12 +7,12 @@ from http import HTTPStatus
 
 from spamnb.servers.policy import Cause, Refusal
 
-# No DNS server can make one of these mean first a web site and then this machine.
+# These hosts are safe from DNS rebinding, which points a web site's name at this machine.
 _UNREBINDABLE_HOST = re.compile(r"(localhost\.?|[0-9.]+|\[[0-9a-f:.]+\]|)(:[0-9]*)?", re.IGNORECASE)
 
 
 class HttpRefusal(Refusal):
-    """One for which HTTP has a more exact status than its cause's."""
+    """A refusal with an HTTP status that is more specific than the one for its cause."""
 
     def __init__(self, cause: Cause, text: str, status: HTTPStatus, header: tuple[str, str] | None = None) -> None:
         super().__init__(cause, text)
@@ -20,6 +20,7 @@ class HttpRefusal(Refusal):
 
 
 def check(headers: Mapping[str, str], token: str, *, is_tcp: bool) -> None:
+    """Raise a Refusal unless a request with these headers is allowed."""
     # A page cannot keep its browser from sending these. "none" is an address that the admin typed.
     if "origin" in headers or headers.get("sec-fetch-site", "none") != "none":
         raise Refusal(Cause.FORBIDDEN, "web pages may not call this server: call it from the site's back end")

@@ -20,12 +20,15 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 def page(service: Service) -> bytes:
+    """Return the server's metrics in Prometheus's text format."""
     registry = CollectorRegistry()
     registry.register(_Figures(service))
     return generate_latest(registry)
 
 
 class _Figures(Collector):
+    """Collects the metrics from the shared counters and the model."""
+
     def __init__(self, service: Service) -> None:
         self._total, self._engine = service.counters.total, service.engine
 

@@ -1,4 +1,4 @@
-"""What each path takes and gives."""
+"""The HTTP API: each path's parameters and its reply."""
 
 import asyncio
 import json
@@ -25,17 +25,21 @@ _PATHS = {
     "/health": ("GET", ()),
     "/metrics": ("GET", ()),
 }
-# The wrapping would be judged as if it were the message.
+# Bodies of these types are refused, since the wrapping would be judged as if it were the message.
 _WRAPPED = ("application/json", "multipart/form-data")
 _MOST_EVIDENCE = 1_000
 
 
 class Reply(NamedTuple):
+    """The body of an HTTP response, and its type."""
+
     body: bytes
     content_type: str = "application/json"
 
 
 class Call(NamedTuple):
+    """A request's path and its checked parameters."""
+
     path: str
     user: str
     kind: str
@@ -44,7 +48,7 @@ class Call(NamedTuple):
 
     @classmethod
     def parse(cls, method: str, target: str, headers: Mapping[str, str]) -> "Call":
-        """Refuses all that it can before the body is read."""
+        """Check a request's method, path, parameters and headers, before its body is read."""
         path, _, query = target.partition("?")
         if path not in _PATHS:
             raise HttpRefusal(Cause.MALFORMED, f"the paths are {', '.join(_PATHS)}", HTTPStatus.NOT_FOUND)
@@ -67,10 +71,12 @@ class Call(NamedTuple):
         return cls(path, given.get("user", ""), kind, _top(given.get("top", "10")) if "top" in names else 0, label)
 
     def is_lesson(self) -> bool:
+        """Return whether the call changes the model."""
         return self.path in ("/learn", "/unlearn")
 
 
 async def answer(call: Call, raw: bytes, service: Service, exchange: Exchange) -> Reply:
+    """Carry out a call on the message `raw`, and return its reply."""
     # These two may wait for a store, and mail should not wait with them.
     if call.path == "/metrics":
         return Reply(await asyncio.to_thread(metrics.page, service), metrics.CONTENT_TYPE)
@@ -88,6 +94,7 @@ async def answer(call: Call, raw: bytes, service: Service, exchange: Exchange) -
 
 
 def as_json(record: dict[str, Any]) -> Reply:
+    """Return a reply that holds the record as JSON."""
     return Reply(json.dumps(record).encode() + b"\n")
 
 

@@ -24,19 +24,22 @@ _SAFE_HEADERS = [("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-st
 
 
 async def talk(service: Service, connection: Connection, refusal: Refusal | None) -> None:
+    """Serve HTTP requests until the client leaves, or send the refusal if one is given."""
     session = _Session(service, connection)
     while await session.serve_one(refusal):
         refusal = None
 
 
 class _Session:
+    """The HTTP state of one connection."""
+
     def __init__(self, service: Service, connection: Connection) -> None:
         self._service, self._connection = service, connection
         self._parser = h11.Connection(h11.SERVER)
         self._wants_body = True
 
     async def serve_one(self, refusal: Refusal | None) -> bool:
-        """Whether another request has begun."""
+        """Serve one request, and return whether another has begun."""
         exchange = Exchange(self._service, self._connection, "http")
         try:
             if refusal:

@@ -1,4 +1,4 @@
-"""A verdict, as SpamAssassin's clients expect to hear it."""
+"""Writes a verdict in the forms that SpamAssassin's clients expect."""
 
 import re
 
@@ -14,10 +14,12 @@ _BODY_START = re.compile(rb"\r\n\r\n|\n\n")
 
 
 def evidence_wanted(request: Request) -> int:
+    """Return how many of the strongest features each way the reply will name."""
     return _EVIDENCE_EACH_WAY if request.verb.startswith(("REPORT", "SYMBOLS")) else 0
 
 
 def answer(request: Request, raw: bytes, finding: Finding) -> bytes:
+    """Return the reply that the request's verb calls for."""
     is_spam = finding.label == "spam"
     body = None
     if request.verb == "SYMBOLS":

@@ -13,6 +13,7 @@ _LINE_BYTES = 8_192
 
 
 async def talk(service: Service, connection: Connection, refusal: Refusal | None) -> None:
+    """Serve one spamd request, or send the refusal if one is given."""
     exchange = Exchange(service, connection, "spamd")
     try:
         if refusal:
@@ -44,7 +45,7 @@ async def _answer(service: Service, connection: Connection, exchange: Exchange) 
         raise Refusal(Cause.MALFORMED, "the compressed message is damaged") from None
     if request.verb == "TELL":
         label = request.lesson()
-        # As from spamd, silence means that the lesson was known already.
+        # As in spamd, a reply without this header means that the model did not change.
         return request.reply([f"{'DidSet' if label else 'DidRemove'}: local"] * await exchange.learn(raw, label))
     finding = await exchange.judge(raw, Envelope(exchange.user), answers.evidence_wanted(request))
     return answers.answer(request, raw, finding)
