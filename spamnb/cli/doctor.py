@@ -7,7 +7,6 @@ import click
 
 from spamnb.cli.shared import common, options, serve_options
 from spamnb.cli.shared.base import Command
-from spamnb.servers.policy import user_name
 
 # Safe in a header, in SMTP and as another program's argument.
 _NAME = re.compile(r"\w[\w.+@-]*", re.ASCII)
@@ -50,6 +49,7 @@ def doctor_command(address: str, user: str | None, junk: str, smtp: tuple[str, i
     """
     from spamnb.config import Config
     from spamnb.servers.doctor.links import Site, examine
+    from spamnb.servers.policy import user_name
 
     if "@" not in address or not _NAME.fullmatch(address) or not _NAME.fullmatch(user or address):
         raise click.UsageError("give the address of a mailbox on this server, such as ada@example.org.")

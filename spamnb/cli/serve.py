@@ -15,11 +15,10 @@ from spamnb.cli.launch import tune_for_serving
 from spamnb.cli.shared import common, options, serve_options
 from spamnb.cli.shared.base import Command
 from spamnb.errors import SpamnbError, UnreachableError
-from spamnb.history import HistorySettings
-from spamnb.servers.policy import Policy
 
 if TYPE_CHECKING:
     from spamnb.engine import Engine
+    from spamnb.servers.policy import Policy
 
 # Each judges some hundreds of messages a second, so few sites could use more.
 _MOST_DEFAULT_WORKERS = 8
@@ -50,6 +49,7 @@ def serve_command(model: str | None, cutoffs: common.CutoffFlags, **flags: Any) 
     and stops on SIGTERM.
     """
     from spamnb.config import Config, data_folder
+    from spamnb.history import HistorySettings
     from spamnb.servers.listening import listening
     from spamnb.servers.supervisor import Supervisor, load_session
     from spamnb.util.parallel import usable_cores
@@ -99,7 +99,9 @@ def _refuse_contradictions(chosen: dict[str, Any]) -> None:
         raise click.UsageError(f"--user-models: {users} is not a folder.")
 
 
-def _policy(chosen: dict[str, Any]) -> Policy:
+def _policy(chosen: dict[str, Any]) -> "Policy":
+    from spamnb.servers.policy import Policy
+
     networks = [part.strip() for text in chosen["allow"] for part in text.split(",")]
     try:
         allowed = [ipaddress.ip_network(network, strict=False) for network in networks]

@@ -32,6 +32,11 @@ class Entry(NamedTuple):
     is_one_message: bool = False
 
 
+def open_file(path: str) -> IO[bytes]:
+    """Open a file to read its bytes."""
+    return open(path, "rb")
+
+
 def is_maildir(folder: str) -> bool:
     """Return whether a folder holds at least two of cur, new and tmp."""
     return sum(os.path.isdir(os.path.join(folder, name)) for name in ("cur", "new", "tmp")) > 1
@@ -74,7 +79,7 @@ def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[s
             yield Skip(child.path, names.STRAY)
         else:
             is_one = is_delivered or (is_mh and name.isdigit())
-            yield Entry(child.path, (*path, name), partial(open, child.path, "rb"), is_one)
+            yield Entry(child.path, (*path, name), partial(open_file, child.path), is_one)
 
 
 def reason_to_skip(path: str) -> str:

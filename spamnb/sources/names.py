@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import Literal
 
 from spamnb.items import LABELS, Label
@@ -74,7 +73,6 @@ def role_of(names: Iterable[str]) -> Role | None:
     return next((role for role in _FOLDER_NAMES if role in roles), None)
 
 
-@lru_cache(maxsize=256)
 def _roles_in(name: str) -> list[Role]:
     # Maildir++ writes the path of a subfolder as ".Archive.Junk".
     return [_ROLES[level] for level in _stem(folder_name(name)).split(".") if level in _ROLES]
@@ -108,6 +106,5 @@ def suggested_label(name: str) -> Label | None:
     return "spam" if is_spam else None
 
 
-@lru_cache(maxsize=256)
 def _stem(name: str) -> str:
     return _CONTAINER_SUFFIXES.sub("", name.lower())

@@ -39,7 +39,7 @@ def read(
                 yield from reader.entry(entry, None, 0)
         else:
             is_one = containers.holds_maildir_messages(os.path.dirname(source.path))
-            yield from reader.entry(Entry(source.path, (), partial(open, source.path, "rb"), is_one), None, 0)
+            yield from reader.entry(Entry(source.path, (), partial(containers.open_file, source.path), is_one), None, 0)
 
 
 class _Reader:
