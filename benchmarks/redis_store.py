@@ -90,7 +90,7 @@ def main() -> None:
             corpus.write(options.ham, options.spam, size, work / str(size))
             run([SPAMNB, "train", work / str(size), "--model", models["file"]])
             before, start = client.info()["used_memory"], time.perf_counter()
-            Engine.open(models["redis"])._store.replace(Engine.open(models["file"])._store.snapshot)
+            Engine.open(models["redis"])._store.admin.replace(Engine.open(models["file"])._store.snapshot)
             seconds, used = time.perf_counter() - start, client.info()["used_memory"] - before
             features = Engine.open(models["redis"])._store.snapshot().totals.vocabulary.sum()
             print(
