@@ -3,8 +3,10 @@ VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 DEMO_MODEL = $(abspath $(VENV))/demo.joblib
 LOWEST = $(abspath $(VENV))/lowest
+# The tests of one file share their servers, so each file goes whole to one process.
+PYTEST = $(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist loadfile
 
-.PHONY: demo reference test test-lowest lint
+.PHONY: demo reference test test-quick test-lowest lint
 
 demo: $(BIN)/python
 	$(BIN)/pip install --quiet .
@@ -17,7 +19,12 @@ reference: $(BIN)/python
 
 test: $(BIN)/python
 	$(BIN)/pip install --quiet ".[test]"
-	$(BIN)/pytest
+	$(PYTEST)
+
+# The tests that need no server and no corpus, without the longest. tests/conftest.py marks them.
+test-quick: $(BIN)/python
+	$(BIN)/pip install --quiet ".[test]"
+	$(PYTEST) -m "not server and not slow"
 
 # The tests again, on the oldest release of each dependency that pyproject.toml allows. Use Python 3.11.
 test-lowest: $(BIN)/python

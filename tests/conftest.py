@@ -12,6 +12,33 @@ from spamnb import Classifier
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
 
+# These start their own servers, where no fixture shows it.
+_SERVER_FILES = {"test_scheduler.py", "test_shared_redis.py", "test_sweep_on_redis.py"}
+# Together these take half the time of the tests that need no server. `pytest --durations 25` finds others.
+_SLOW_TESTS = {
+    "test_a_file_cut_at_each_byte_of_its_tail_holds_whole_lessons",
+    "test_a_large_change_adds_up_and_holds_counts_at_zero",
+    "test_a_layer_holds_only_its_own_lessons",
+    "test_a_refusal_names_its_cause_and_stops_nothing_else",
+    "test_any_message_gets_a_verdict_or_meets_a_limit",
+    "test_check_finds_a_flipped_byte_anywhere_and_no_verdict_rests_on_one",
+    "test_every_check_of_scikit_learn_passes",
+    "test_every_core_gives_the_results_of_one",
+    "test_every_form_gives_the_same_scores",
+    "test_export_then_import_loses_nothing",
+    "test_filter_loses_no_byte",
+    "test_kills_in_mid_append_and_mid_fold_lose_no_acknowledged_lesson",
+    "test_kills_lose_and_duplicate_nothing",
+    "test_many_messages_are_never_learned_as_one",
+    "test_one_training_gives_the_model_that_write_batches_give",
+    "test_other_flags",
+    "test_progress_is_shown_on_a_terminal_only",
+    "test_repair_keeps_the_damaged_file_saves_what_is_whole_and_says_what_is_lost",
+    "test_the_functions_give_the_scores_of_the_commands",
+    "test_the_golden_model_keeps_its_scores_and_can_unlearn",
+    "test_twenty_learners_beside_filters_lose_nothing",
+}
+
 
 def _isolate(patch, home):
     for name in [name for name in os.environ if name.startswith(("SPAMNB_", "XDG_", "BOGOFILTER_"))]:
@@ -69,3 +96,26 @@ def corpora(tmp_path_factory):
     for archive in archives:
         run("tar", "-xf", archive, "-C", folder)
     return folder
+
+
+def _needs_server(item):
+    """Whether a test starts Dovecot, Postfix, Exim, Redis, Dask or `spamnb serve`."""
+    chosen = item.callspec.params if hasattr(item, "callspec") else {}
+    return (
+        item.path.parent.name == "servers"
+        or item.path.name in _SERVER_FILES
+        or "server" in item.fixturenames
+        # These two fixtures start a server for only some of their parameters.
+        or chosen.get("owner") in ("IMAP", "Maildir under Dovecot")
+        or chosen.get("connect") == "redis"
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark what `make test-quick` leaves out, before `-m` looks at the marks."""
+    for item in items:
+        if _needs_server(item):
+            item.add_marker("server")
+        if "corpora" in item.fixturenames or getattr(item, "originalname", "") in _SLOW_TESTS:
+            item.add_marker("slow")
