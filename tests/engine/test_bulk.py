@@ -62,7 +62,7 @@ def test_one_training_gives_the_model_that_write_batches_give():
     ham, spam = (write(Path(name), as_mbox(made_up(size, 60, name))) for name, size in (("a", count), ("b", 300)))
     spamnb("train", ham, spam, "--model", "trained")
     engine = Engine.open("learned")
-    engine._store.instalment_keys = 1
+    engine._store.write_batch_keys = 1
     items = [Item("", raw, "ham") for raw in made_up(count, 60, "a")]
     engine.learn_many(items + [Item("", raw, "spam") for raw in made_up(300, 60, "b")], origin="training")
     trained, learned = (

@@ -215,7 +215,7 @@ def test_a_hundred_writers_beside_readers(model):
         engine = Engine.open(model)
         engine.learn_many([Item("", b"shared lesson %d" % number, "spam")], maintain=False)
         if number % 10 == 0:
-            with engine._store.maintenance_turn() as is_ours:
+            with engine._store.admin.try_lock() as is_ours:
                 if is_ours:
                     engine._store.admin.compact()
 
