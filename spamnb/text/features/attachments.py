@@ -5,7 +5,7 @@ It is a group of its own with a small weight, so that a harmless attachment cann
 
 from collections.abc import Iterator
 
-from spamnb.mail import urls
+from spamnb.mail import marks, urls
 from spamnb.text.batch import Batch
 from spamnb.text.features import links
 from spamnb.text.folding import fold
@@ -15,6 +15,7 @@ from spamnb.text.tokens import Tokens, join_hashes
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
+    """The features of each message's attachments, and of its images' alternative text."""
     attached = [message.attached for message in batch.messages]
     if any(files.facts for files in attached):
         yield facts(ATTACHMENTS, [[f"attachment: {fact}" for fact in files.facts] for files in attached])
@@ -26,7 +27,7 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
 
 
 def _words(source: str, texts: list[str], batch: Batch) -> Iterator[Namespace]:
-    found = Tokens([fold(text)[0] for text in texts], batch.stop_words, punctuation=False)
+    found = Tokens([fold(marks.without_notices(text))[0] for text in texts], batch.stop_words, punctuation=False)
     words, rows = found.words, found.words.passages
     yield Namespace(ATTACHMENTS, f"{source} word", found.hashes, rows, words.text)
     # Scripts without spaces are cut into characters, which say little alone.
