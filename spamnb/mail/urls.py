@@ -1,17 +1,20 @@
 """Web addresses as a browser resolves them (the WHATWG URL standard). They are read, never opened."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from spamnb import limits
-from spamnb.mail import lazy
+from spamnb.mail import lazy, marks, redirectors
 from spamnb.mail.message import Message
-from spamnb.mail.sites import is_top_level, site
+from spamnb.mail.sites import is_top_level
 
 # Feature version 1 fixed the lengths in these.
 _IN_TEXT = lazy.pattern(r"https?://[^/\s<>\"'()\[\]?#\\]{1,300}[^\s<>\"')\]]{0,200}")
+_REST_IN_TEXT = lazy.pattern(r"[^\s<>\"')\]]{0,2000}")
 _ADDRESS = lazy.pattern(r"((?:[a-z][a-z0-9+.-]{0,20}:)?)(?://([^/?#\\\s]*+))?(.{0,200})")
 _WEB_START = lazy.pattern(r"(https?:|ftp:)[/\\]*+|[/\\]{2,}+")
 _BARE_HOST = lazy.pattern(r"(?:[\w-]{1,63}\.){1,8}([\w-]{2,24})(?::\d{1,5})?(?:[/?#]|$)")
@@ -19,23 +22,18 @@ _NUMBERS = lazy.pattern(r"(?:(?:0x[0-9a-f]*|\d+)\.){0,3}(?:0x[0-9a-f]*|\d+)", re
 _DROPPED = str.maketrans("", "", "\t\n\r")
 _CONTROLS = "".join(map(chr, range(33)))
 _INTERNATIONAL_CHARACTERS = 300
-
-# Security gateways wrap every link of a message, in ham and spam alike. From their vendors' manuals.
-_GATEWAY_SITES = frozenset(
-    "outlook.com office365.us proofpoint.com urldefense.com urldefense.us cudasvc.com trendmicro.com cisco.com "
-    "sophos.com fireeye.com symantec.com google.com".split()
-)
-_GATEWAY = lazy.pattern(
-    r"(?:^|\.)(?:safelinks|urldefense|linkprotect|clicktime|secure-web|protection\.sophos|protect2|[\w-]*-?ctp)\."
-    r"|^(?:www\.)?google\.com$"
-)
-_WRAPPED = lazy.pattern(
-    r"/v3/__(?P<plain>(?>[^_]++|_(?!_;))++)|/v2/url\?u=(?P<dashed>[^&]+)|(?:[?&](?:url|u|a|q)=|/)(?P<quoted>https?(?:%3a|:/)[^&]+)"
-)
-_WRAPPINGS = 3
+# Wrappers inside one another.
+_WRAPPINGS = 8
+# What the links of one text may cost, in characters of wrapped addresses. It lasts for some 500 wrapped links.
+_WORK = 500_000
+# In that unit: to take off any wrapper, to undo an escape, and to read a character of an international or long host.
+_WRAPPER_COST, _ESCAPE_COST, _ODD_HOST_COST = 200, 8, 100
+_USUAL_HOST = 100
 
 
 class Address(NamedTuple):
+    """The pieces of a web address, in lower case."""
+
     scheme: str = ""
     """With its colon."""
     host: str = ""
@@ -50,51 +48,124 @@ class Links(NamedTuple):
     targets: list[tuple[Address, str]]
     """With the text that shows each, if it is an HTML link."""
     wrappers: list[Address]
+    """The redirectors that the sender chose to send links through."""
     images: list[Address]
+    written: list[str]
+    """The targets as they are written, once unwrapped."""
+    is_past_limit: bool = False
 
 
 def of_message(message: Message) -> Links:
-    links = find(message.text, message.links)
-    for source in message.images:
-        address = _split(source[: limits.HEADER_VALUE_BYTES].lower().strip(_CONTROLS))
-        links.images.append(address if address.host or address.scheme == "file:" else Address(address.scheme))
-    return links
+    """The links and images of a message's body."""
+    return find(message.text, message.links, message.images)
 
 
-def find(text: str, links: Iterable[tuple[str, str]]) -> Links:
-    found = Links([], [], [])
-    written = list(dict.fromkeys(_IN_TEXT.findall(text.lower())))[: limits.LINKS] if "://" in text else []
-    for target, shown in dict.fromkeys([*links, *((target, "") for target in written)]):
-        target = target.strip(_CONTROLS).lower()
-        address = resolve(target)
+def find(text: str, links: Iterable[tuple[str, str]], images: Iterable[str] = ()) -> Links:
+    """The addresses in a text, and those of some HTML links and images, with their wrappers taken off."""
+    finder = _Finder()
+    for target, shown in dict.fromkeys(links):
+        finder.add_link(target, shown)
+    for target, whole in _in_text(text):
+        finder.add_link(target, "", whole)
+    for source in images:
+        finder.add_image(source)
+    return Links(finder.targets, finder.wrappers, finder.images, finder.written, finder.work_left <= 0)
+
+
+def carried(links: Links) -> list[Address]:
+    """The addresses inside links to hosts that are not known to pass them on, though many do."""
+    finder = _Finder()
+    for link in links.written:
+        if finder.work_left > 0:
+            finder.work_left -= len(link)
+            for target in redirectors.carried(link):
+                finder.work_left -= _WRAPPER_COST
+                finder.add_link(target, "")
+    return [address for address, _ in finder.targets] + finder.wrappers
+
+
+class _Finder:
+    """Resolves links within one budget. Past it, wrappers stay on, and international names are not spelt out."""
+
+    def __init__(self) -> None:
+        self.targets: list[tuple[Address, str]] = []
+        self.wrappers: list[Address] = []
+        self.images: list[Address] = []
+        self.written: list[str] = []
+        self.work_left = _WORK
+
+    def add_link(self, target: str, shown: str, whole: str = "") -> None:
+        """Add a link. `whole` is its full length, where `target` is only its start."""
+        target = target.strip(_CONTROLS).removeprefix("blocked::")
+        if marks.is_added_address(target):
+            return
+        address = self._charged(resolve(target.lower(), self.work_left > 0))
+        link = (whole or target)[: limits.HEADER_VALUE_BYTES]
         for _ in range(_WRAPPINGS):
-            if not _is_gateway(address.host) or not (target := _unwrapped(target)):
+            if self.work_left <= 0 or not redirectors.is_wrapper(address.host):
                 break
-            # Anyone can name a host "safelinks".
-            if site(address.host) not in _GATEWAY_SITES:
-                found.wrappers.append(address)
-            address = resolve(target)
-        found.targets.append((address, shown))
-    return found
+            self.work_left -= len(link) + _WRAPPER_COST + _ESCAPE_COST * link.count("%")
+            if not (
+                inner := redirectors.target(address.host, link if link.isprintable() else link.translate(_DROPPED))
+            ):
+                break
+            if not redirectors.is_gateway(address.host, address.path):
+                self.wrappers.append(address)
+            if shown.strip() == link:
+                # To show the whole wrapped address is to name no other host.
+                shown = ""
+            link, address = inner, self._charged(resolve(inner.lower()))
+        self.targets.append((address, shown))
+        self.written.append(link)
+
+    def add_image(self, source: str) -> None:
+        """Add an image by its address."""
+        if not marks.is_added_address(source):
+            source = source[: limits.HEADER_VALUE_BYTES].lower().strip(_CONTROLS)
+            address = self._charged(_split(source, self.work_left > 0))
+            self.images.append(address if address.host or address.scheme == "file:" else Address(address.scheme))
+
+    def _charged(self, address: Address) -> Address:
+        if "xn--" in address.host or not address.host.isascii() or len(address.host) > _USUAL_HOST:
+            self.work_left -= _ODD_HOST_COST * len(address.host)
+        return address
 
 
-def resolve(target: str) -> Address:
-    """Of a link's target in lower case. With no page for it to be relative to, a name that can be a host is one."""
-    address = _split(target)
+def _in_text(text: str) -> Iterator[tuple[str, str]]:
+    """Each distinct address in a text: the start that gives features, and the whole as it is written."""
+    if "://" not in text:
+        return
+    # This is the one letter whose lower case is longer. Without it, both texts have the same positions.
+    text = text.replace("İ", "i\u0307")
+    found = {}
+    for start in islice(_IN_TEXT.finditer(text.lower()), 20 * limits.LINKS):
+        rest = _REST_IN_TEXT.match(text, start.end())
+        found[text[start.start() : rest.end() if rest else start.end()]] = start[0]
+        if len(found) == limits.LINKS:
+            break
+    yield from ((start, whole) for whole, start in found.items())
+
+
+def resolve(target: str, in_full: bool = True) -> Address:
+    """Split a link's target, given in lower case. It has no page to be relative to, so what can be a host is one."""
+    address = _split(target, in_full)
     is_bare = not address.host and (not address.scheme or "." in address.scheme)
-    if is_bare and (bare := _BARE_HOST.match(target)) and is_top_level(host_name(bare[1])):
-        return _split("//" + target)
+    if is_bare and (bare := _BARE_HOST.match(target)) and is_top_level(host_name(bare[1], in_full)):
+        return _split("//" + target, in_full)
     return address
 
 
 @lru_cache(maxsize=4_096)
-def host_name(written: str) -> str:
-    """The name that a browser would look up: in ASCII, with an IP address in its usual form."""
-    host = written
-    if "%" in host:
-        from urllib.parse import unquote
+def host_name(written: str, in_full: bool = True) -> str:
+    """The name that a browser would look up: in ASCII, with an IP address in its usual form.
 
+    Unless it is wanted `in_full`, only its end is read, and each label that needs Punycode, which is slow, is 'xn'.
+    """
+    host = written if in_full else written[-_USUAL_HOST:]
+    if "%" in host:
         host = unquote(host).lower()
+    if not in_full:
+        host = ".".join(label if label.isascii() and "xn--" not in label else "xn" for label in host.split(".")[-9:])
     if not host.isascii():
         import unicodedata
 
@@ -107,7 +178,7 @@ def host_name(written: str) -> str:
     return _dotted_quad(host) if host[:1].isdigit() and _NUMBERS.fullmatch(host) else host
 
 
-def _split(target: str) -> Address:
+def _split(target: str, in_full: bool) -> Address:
     if not target.isprintable():
         target = target.translate(_DROPPED)
     if start := _WEB_START.match(target):
@@ -117,25 +188,7 @@ def _split(target: str) -> Address:
     scheme, authority, path = found.groups("")
     _, at, place = authority.rpartition("@")
     host, colon, _ = place.partition("]:" if place.startswith("[") else ":")
-    return Address(scheme, host_name(host[-limits.HEADER_VALUE_BYTES // 8 :]), path, bool(at), bool(colon))
-
-
-@lru_cache(maxsize=4_096)
-def _is_gateway(host: str) -> bool:
-    return _GATEWAY.search(host) is not None
-
-
-def _unwrapped(target: str) -> str:
-    from urllib.parse import unquote
-
-    target = target[: limits.HEADER_VALUE_BYTES]
-    # Google's is a search page too.
-    is_search = "google.com/" in target[:30] and "google.com/url?" not in target[:30]
-    if is_search or not (found := _WRAPPED.search(target, 8)):
-        return ""
-    if found["dashed"]:
-        return unquote(found["dashed"].replace("-", "%").replace("_", "/")).lower()
-    return found["plain"] or unquote(found["quoted"]).lower()
+    return Address(scheme, host_name(host[-limits.HEADER_VALUE_BYTES // 8 :], in_full), path, bool(at), bool(colon))
 
 
 def _ascii_label(label: str) -> str:

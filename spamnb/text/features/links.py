@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from spamnb.mail import lazy
+from spamnb.mail import lazy, marks
 from spamnb.mail.sites import site
 from spamnb.mail.urls import Links, host_name
 from spamnb.text import tokens
@@ -18,13 +18,17 @@ _DIGIT_RUN = lazy.pattern(r"\d+")
 _HOST_SUFFIXES = 4
 # A scheme and the longest host that DNS allows.
 _SHOWN_CHARACTERS = 300
+# Of the link texts in one message that look like a host and are not plain ASCII. Each character is slow to read.
+_ODD_CHARACTERS = 2_000
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
+    """The features of the links and images in each message's body."""
     return of_links(CONTENT, batch.links)
 
 
 def of_links(group: int, by_message: Sequence[Links]) -> Iterator[Namespace]:
+    """The features of these links' hosts and paths, in this group."""
     read = list(map(_read, by_message))
     yield facts(group, [found for found, _ in read])
     if any(paths for _, paths in read):
@@ -37,13 +41,22 @@ def _read(links: Links) -> tuple[list[str], bytes]:
     if not (links.targets or links.images):
         return [], b""
     found = []
+    odd_left = _ODD_CHARACTERS
     for address, text in links.targets:
-        named = _named_host(text[:_SHOWN_CHARACTERS].lower()) if "." in text and address.host else ""
+        if "." not in text or not address.host:
+            continue
+        text = marks.without_notices(text[: 3 * _SHOWN_CHARACTERS])[:_SHOWN_CHARACTERS].lower()
+        if not text.isascii() or "xn--" in text:
+            # Only the first word can be the host.
+            if odd_left <= 0 or "." not in "".join(text.split(None, 1)[:1]):
+                continue
+            odd_left -= len(text)
+        named = _named_host(text)
         if named and named != address.host and site(named) != site(address.host):
             found += ["link text names another host", f"link text falsely names: {site(named)}"]
     addresses = {address for address, _ in links.targets}.union(links.wrappers, links.images)
     for origin in {(scheme, host, has_user, has_port) for scheme, host, _, has_user, has_port in addresses}:
-        found += _origin_facts(*origin)
+        found += origin_facts(*origin)
     return found, " ".join([address.path for address in addresses]).encode(errors="replace")
 
 
@@ -59,7 +72,8 @@ def _named_host(text: str) -> str:
 
 
 @lru_cache(maxsize=4_096)
-def _origin_facts(scheme: str, host: str, has_user: bool, has_port: bool) -> tuple[str, ...]:
+def origin_facts(scheme: str, host: str, has_user: bool = False, has_port: bool = False) -> tuple[str, ...]:
+    """The features of what stands before an address's path."""
     found = [f"link scheme: {scheme}"] if scheme else []
     if host:
         labels = host.split(".")
