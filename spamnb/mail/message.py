@@ -1,11 +1,10 @@
 """A message as its reader sees it."""
 
-import re
 from collections.abc import Sequence, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from spamnb import limits
-from spamnb.mail import formats, headers, lazy, mime
+from spamnb.mail import formats, headers, lazy, marks, mime
 from spamnb.mail.authentication import has_travelled
 from spamnb.mail.budget import Budget
 from spamnb.mail.charsets import decode_header
@@ -17,10 +16,6 @@ from spamnb.mail.parts import Part
 if TYPE_CHECKING:
     from spamnb.mail.attachments.helper import Opener
 
-# Tags that other filters put in the subject give the label away, as their headers do.
-_TAG_WORDS = r"(?:(?:possible|probable|probably|suspected|suspect|likely)[ -])?(?:spam|junk)\??"
-_TAG_SCORE = r"(?:[ :=-]{0,2}(?:score[ :=]{1,2})?[(\[]?-?\d[\d.,/ ]{0,12}%?[)\]]?|:? ?[#*+]{1,20})?"
-_FILTER_TAG = lazy.pattern(rf"[\[{{(*]{{1,9}} ?{_TAG_WORDS}{_TAG_SCORE} ?[\]}})*]++", re.IGNORECASE)
 _FORWARDED = frozenset(("message/rfc822", "message/global", "message/news", "message/partial"))
 _RULE_LINE = lazy.pattern(rb"\n {0,3}-?\d[\d.]{0,5} [A-Z_][A-Za-z\d_]{3}")
 # However short, a mail takes as long as this many header lines.
@@ -70,7 +65,7 @@ def parse(email: Email, *, attachments: bool = False) -> Message:
     return Message(
         fields,
         _subject(fields),
-        body.text(limits.TEXT_CHARACTERS),
+        marks.without_notices(body.text(limits.TEXT_CHARACTERS)),
         _distinct(body.links),
         list(dict.fromkeys(body.images))[: limits.LINKS],
         body.tags,
@@ -221,10 +216,7 @@ def _subject(fields: Sequence[Header]) -> str:
     value = next((value for name, value in fields if name == b"subject"), b"")
     if len(value) > limits.HEADER_VALUE_BYTES:
         value = shortened(value.decode("latin-1"), limits.HEADER_VALUE_BYTES).encode("latin-1")
-    subject = decode_header(value)
-    # The pattern is slow to compile, and few subjects could match it.
-    may_be_tagged = not subject.isascii() or "spam" in subject.lower() or "junk" in subject.lower()
-    return _FILTER_TAG.sub("", subject) if may_be_tagged else subject
+    return marks.subject_without_tags(decode_header(value))
 
 
 def _distinct(links: list[tuple[str, str]]) -> list[tuple[str, str]]:
