@@ -19,6 +19,8 @@ _REPLACEMENT = "\ufffd".encode()
 _PLAIN_START = lazy.pattern(rb"[\0-\x1a\x1c-\x7f]*+")
 # The detector takes longer than all the rest of scoring, and needs no more than this.
 _DETECTED_BYTES = 1_024
+# How often it may run: for the parts of a message, and for the encoded words of a header.
+_PART_DETECTIONS, _HEADER_DETECTIONS = 50, 1
 
 
 def detect(data: bytes, *, complete: bool = True) -> str:
@@ -45,20 +47,40 @@ def _detect_without_rust(data: bytes, complete: bool) -> str:
     return str(labels.get(name) or (name if webencodings.lookup(name) else "windows-1252"))
 
 
+class Decoder:
+    """Decodes the texts of one message. After so many detections, it takes a text to be like the last."""
+
+    def __init__(self, detections: int = _PART_DETECTIONS) -> None:
+        self._detections = detections
+        self._detected = "windows-1252"
+
+    def decode(self, data: bytes, charset: str | None = None) -> str:
+        """Decode by the declared charset. A bad byte costs one character, never the whole text."""
+        label = (charset or "").strip().lower()
+        if label in _MAIL_ONLY:
+            return data.decode(_MAIL_ONLY[label], "replace")
+        declared = None if label in _UNINFORMATIVE else webencodings.lookup(label)
+        if declared is None and data.isascii() and b"\x1b" not in data:
+            return data.decode("ascii")
+        if declared is not None:
+            text: str = webencodings.decode(data, declared, "replace")[0]
+            if data.isascii() or not _is_mislabelled(data, declared.name, text):
+                return text
+        text = webencodings.decode(data, self._detect(data), "replace")[0]
+        return text
+
+    def _detect(self, data: bytes) -> str:
+        if b"\x1b" not in data and "\ufffd" not in data.decode("utf-8", "replace"):
+            return "utf-8"
+        if self._detections > 0:
+            self._detections -= 1
+            self._detected = _detect_from_sample(data)
+        return self._detected
+
+
 def decode(data: bytes, charset: str | None = None) -> str:
-    """Decode by the declared charset. A bad byte costs one character, never the whole text."""
-    label = (charset or "").strip().lower()
-    if label in _MAIL_ONLY:
-        return data.decode(_MAIL_ONLY[label], "replace")
-    declared = None if label in _UNINFORMATIVE else webencodings.lookup(label)
-    if declared is None and data.isascii() and b"\x1b" not in data:
-        return data.decode("ascii")
-    if declared is not None:
-        text: str = webencodings.decode(data, declared, "replace")[0]
-        if data.isascii() or not _is_mislabelled(data, declared.name, text):
-            return text
-    text = webencodings.decode(data, _detect_from_sample(data), "replace")[0]
-    return text
+    """Decode one text by its declared charset, or by the one that its bytes show."""
+    return Decoder().decode(data, charset)
 
 
 def _is_mislabelled(data: bytes, encoding: str, text: str) -> bool:
@@ -73,8 +95,9 @@ def _is_mislabelled(data: bytes, encoding: str, text: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def decode_header(value: bytes) -> str:
+def decode_header(value: bytes, detections: int = _HEADER_DETECTIONS) -> str:
     """A header's value with its encoded words and raw 8-bit text decoded."""
+    decode = Decoder(detections).decode
     if b"=?" not in value:
         return decode(value)
     import email.errors

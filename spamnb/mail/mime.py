@@ -37,6 +37,7 @@ class _Parser:
         self._least = size // _CROWD
         self._deepest = min(_DEPTH, _SEARCHED_BYTES // (size + 1) // (10 if self.is_crowded else 1) + 3)
         self._budget = limits.READ_PARTS
+        self._delimiters = 0
         self._pending: list[tuple[int, int, Part, int, int, int]] = []
         self._numbers = count()
         self.depth = 0
@@ -72,6 +73,10 @@ class _Parser:
         """Where a multipart's parts lie; None if it has no boundary."""
         for boundary in _boundaries(part):
             delimiter = b"\n--" + boundary
+            if not self.is_crowded:
+                # A line that only begins like a delimiter is looked at again on every level.
+                self._delimiters += part.data.count(delimiter, part.start - 1, part.end)
+                self.is_crowded = self._delimiters > _CROWD
             spans = self._large_spans(part, delimiter) if self.is_crowded else _spans(part, delimiter)
             if spans is not None:
                 return spans
@@ -113,11 +118,15 @@ def parse_tree(headers: list[Header], body: bytes, excesses: set[str]) -> Part:
 
 def displayed(part: Part) -> Iterator[Part]:
     """The leaves that a reader is shown: of alternatives, only the richest. A forwarded mail is a leaf."""
-    if part.children is None:
-        yield part
-        return
-    for child in _richest(part.children) if part.kind == "multipart/alternative" else part.children:
-        yield from displayed(child)
+    body_types: dict[Part, set[str]] = {}
+    pending = [part]
+    while pending:
+        part = pending.pop()
+        if part.children is None:
+            yield part
+        else:
+            is_choice = part.kind == "multipart/alternative"
+            pending += reversed(_richest(part.children, body_types) if is_choice else part.children)
 
 
 def resources(root: Part) -> set[Part]:
@@ -135,6 +144,7 @@ def resources(root: Part) -> set[Part]:
 
 
 def leaves(part: Part) -> Iterator[Part]:
+    """The parts that hold no others, in order."""
     pending = [part]
     while pending:
         part = pending.pop()
@@ -156,12 +166,21 @@ def leaf_spans(part: Part, most: int) -> list[Span]:
     return spans
 
 
-def _richest(alternatives: list[Part]) -> list[Part]:
+def _richest(alternatives: list[Part], known: dict[Part, set[str]]) -> list[Part]:
     for wanted in ("text/html", "text/plain"):
         for child in reversed(alternatives):
-            if any(leaf.kind == wanted for leaf in leaves(child)):
+            if wanted in _body_types(child, known):
                 return [child]
     return alternatives
+
+
+def _body_types(part: Part, known: dict[Part, set[str]]) -> set[str]:
+    """The types of body text among a part's leaves. They are kept, so that no level searches the tree again."""
+    if part.children is None:
+        return {part.kind} if part.kind in _BODY_TYPES else set()
+    if part not in known:
+        known[part] = set().union(*[_body_types(child, known) for child in part.children])
+    return known[part]
 
 
 def _boundaries(part: Part) -> Iterator[bytes]:

@@ -16,12 +16,15 @@ _CONTENT_FIELD = lazy.pattern(rb"\ncontent-(type|transfer-encoding|disposition)[
 _BASE64_LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_LETTERS))
 _BASE64_BLOCK = lazy.pattern(rb"[^=]++")
+_PADDING = (b"==", b"A==", b"==", b"==")
 # Some mailers pad every line. This many lines hold more than is ever read.
 _BASE64_BLOCKS = 200_000
 # Real parts have each content field once.
 _FIELDS = 100
 # Longer values are hostile, and would fill the cache.
 _CACHED_BYTES = 200
+# A file name of 255 bytes needs no more encoded words than this.
+_NAME_WORDS = 8
 
 
 class Part:
@@ -60,9 +63,21 @@ class Part:
         return (_cached_option if len(value) < _CACHED_BYTES else _option)(value, name)
 
     def file_name(self) -> str:
+        """The name under which a reader offers to save the part; '' if it has none."""
+        name = self._written_name()
+        return decode_header(name) if name else ""
+
+    def extension(self) -> str:
+        """What follows the last dot of the file name, in lower case."""
+        return decode_header(self._written_name(), detections=0).rpartition(".")[2].strip().lower()
+
+    def _written_name(self) -> bytes:
         name = parameter(self.fields.get(b"disposition", b""), b"filename")
-        name = name or parameter(self.fields.get(b"type", b""), b"name")
-        return decode_header(name.strip()) if name else ""
+        name = (name or parameter(self.fields.get(b"type", b""), b"name")).strip()
+        if name.count(b"?=") > 2 * _NAME_WORDS:
+            words = name.split(b"?=")
+            return b"?=".join(words[:_NAME_WORDS] + words[-3:])
+        return name
 
     def content(self) -> bytes:
         """The body, with its transfer encoding undone."""
@@ -97,11 +112,8 @@ def _from_base64(body: bytes) -> bytes:
             body = body[:clean_lines]
     letters = body.translate(None, _NOT_BASE64)
     is_one_block = letters.find(b"=", 0, -2) < 0
-    blocks = [letters.rstrip(b"=")] if is_one_block else (found[0] for found in _BASE64_BLOCK.finditer(letters))
-    return b"".join(
-        binascii.a2b_base64(block + (b"A==" if len(block) % 4 == 1 else b"=="))
-        for block in islice(blocks, _BASE64_BLOCKS)
-    )
+    blocks = [letters.rstrip(b"=")] if is_one_block else map(re.Match.group, _BASE64_BLOCK.finditer(letters))
+    return b"".join([binascii.a2b_base64(block + _PADDING[len(block) % 4]) for block in islice(blocks, _BASE64_BLOCKS)])
 
 
 def _from_uuencode(body: bytes) -> bytes:

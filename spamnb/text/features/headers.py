@@ -22,6 +22,8 @@ from spamnb.util.arrays import where
 _VALUE_BYTES = 1_000
 _TOKENS_A_HEADER = 60
 _SHAPE_BYTES = 30
+# Names are slow to decode, and real mail has one each of From, To, Cc and Reply-To.
+_DECODED_HEADERS = 12
 # Host names and addresses stay in one piece.
 _DOTTED_WORDS = tokens.alphabet(inside_words="._-")
 _SHAPES = bytes.maketrans(
@@ -49,18 +51,21 @@ _BOUNDARY = lazy.pattern(rb"boundary=\"?([^\";\s]+)", re.IGNORECASE)
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
+    """The features of each message's headers."""
     messages = batch.messages
     sizes: list[int] = []
     names: list[bytes] = []
     texts: list[bytes] = []
     for message in messages:
-        before = len(names)
+        before, decoded = len(names), 0
         headers = message.headers
         if len(headers) > limits.HEADERS:
             # Made-up headers must not crowd out the real ones.
             headers = [header for header in headers if is_usual(header[0])][: limits.HEADERS]
         for name, value in headers:
             if read := _reader(name):
+                if read is _with_readable_names and (decoded := decoded + 1) > _DECODED_HEADERS:
+                    read = bytes.strip
                 names.append(name)
                 texts.append(read(value[:_VALUE_BYTES]))
         if b"authentication-results" in names[before:]:
@@ -91,6 +96,7 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
 
 
 def is_read(name: bytes) -> bool:
+    """Whether the header of this lower-case name gives any features."""
     return _reader(name) is not None
 
 
