@@ -4,7 +4,7 @@ import re
 
 from spamnb import limits
 from spamnb.mail import lazy
-from spamnb.mail.charsets import decode
+from spamnb.mail.charsets import Decoder
 from spamnb.mail.parts import Part
 
 # Strict, so that spam cannot hide behind a BEGIN line.
@@ -33,10 +33,11 @@ class Content:
         self.tags: set[str] = set()
         self.hidden_characters = 0
         self._size = 0
+        self._decoder = Decoder()
 
     def add_text(self, part: Part) -> str | None:
         """Take a part's plain text. If it is HTML, return that for rendering."""
-        text = decode(_unpadded(part.content()), part.option(b"charset"))
+        text = self._decoder.decode(_unpadded(part.content()), part.option(b"charset"))
         if part.kind == "text/html" or (b"type" not in part.fields and _HTML_DOCUMENT.match(text)):
             return text
         if part.option(b"delsp") == "yes" and part.option(b"format") == "flowed":

@@ -3,7 +3,7 @@ import random
 import pytest
 from made_files import with_file
 from reading import html, message, named, names, words
-from support import HAM, SPAM, spamnb, unstamped
+from support import HAM, SPAM, multipart, spamnb, unstamped
 from test_attachments import FILES
 from tricks import TRICKS
 
@@ -78,3 +78,19 @@ def test_no_damaged_attachment_costs_the_body(extension):
         for _ in range(chance.randint(1, 9)):
             content[chance.randrange(len(content))] = chance.randrange(256)
         assert "word: enclosed" in names(with_file(bytes(content), f"a.{extension}"))
+
+
+def test_past_the_detectors_limit_a_part_is_taken_to_be_like_the_last():
+    russian = b"\n" + "выигрыш ждёт вас сегодня".encode("cp1251")
+    assert words(multipart("mixed", *[russian] * 80, "\nébène")) == "выигрыш ждёт вас сегодня".split() * 80 + ["ebene"]
+
+
+def test_a_file_name_of_many_encoded_words_keeps_its_extension():
+    name = "=?utf-8?q?a?= " * 60 + "=?utf-8?q?.html?="
+    assert named(with_file("<p>win", name), "attachment word") == {"win"}
+
+
+def test_lines_that_mimic_every_delimiter_are_an_excess():
+    levels = "".join(f"Content-Type: multipart/mixed; boundary={'a' * n}\n\n--{'a' * n}\n" for n in range(1, 21))
+    read = message(f"{HEAD}{levels}\nwin cash\n".encode() + (b"--" + b"a" * 21 + b"\n") * 9_000)
+    assert (read.text.split()[:2], read.excesses) == (["win", "cash"], {"MIME parts"})
