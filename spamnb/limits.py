@@ -16,21 +16,24 @@ HTML_CHARACTERS = 10 * MB
 HTML_TAGS = 200_000
 CSS_CHARACTERS = 200_000
 
-# Past these, the rest is left unread. Each holds its step to about a second (benchmarks/hostile.py).
+# Past these, the rest is left unread. The benchmarks hostile.py and small_hostile.py show what each costs.
 HEADER_VALUE_BYTES = 8_192
 TEXT_CHARACTERS = 500_000
 PART_BYTES = 12 * MB
 LINKS = 2_000
-READ_PARTS = 10_000
+READ_PARTS = 5_000
 ATTACHMENTS = 20
 ATTACHMENT_BYTES = 25 * MB
 ATTACHMENT_CHARACTERS = 20_000
 # Mail or files inside one another.
 ATTACHMENT_DEPTH = 5
-# Of processor time, for one attachment and for all of a message's.
-ATTACHMENT_SECONDS = 1.0
-ALL_ATTACHMENTS_SECONDS = 1.5
-ATTACHMENT_MEMORY_BYTES = 300 * MB
+# What a message's files may unpack to, beyond their own size; and how many files are read from one archive.
+UNPACKED_BYTES = MB // 2
+ARCHIVE_FILES = 10
+# Of processor time: to read one attachment; and for all of a message's, with the helper's start and its imports.
+ATTACHMENT_SECONDS = 0.25
+ALL_ATTACHMENTS_SECONDS = 0.5
+ATTACHMENT_MEMORY_BYTES = 200 * MB
 
 # A compressed file may grow to EXPANSION times its size, and always to MESSAGE_BYTES.
 EXPANSION = 200
@@ -42,5 +45,6 @@ MESSAGE_TOO_LARGE = f"it is over the limit of {MESSAGE_BYTES // MB} MB for a mes
 
 
 def check_message_size(size: int) -> None:
+    """Refuse a message that is too large to be read at all."""
     if size > MESSAGE_BYTES:
         raise LimitError(MESSAGE_TOO_LARGE)

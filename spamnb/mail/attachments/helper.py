@@ -16,6 +16,7 @@ from spamnb.errors import SpamnbError
 from spamnb.mail.attachments.opened import Opened
 
 NAMES = {
+    "archive": "archive",
     "calendar": "invitation",
     "ole": "Office 97 file",
     "pdf": "PDF",
@@ -28,8 +29,17 @@ READY = b"ready\n"
 # The helper stops itself by processor time. This is for one that hangs without using any.
 _PATIENCE_SECONDS = 60
 # Charged for even the smallest file, so that thousands of them are not all read.
-_LEAST_SECONDS = 0.02
+_LEAST_SECONDS = 0.01
+# About what it takes to start a helper, and to import each reader. A message is charged these even if the helper
+# is already running, so that a server reads of it what a single command does.
+_START_SECONDS = 0.05
+_IMPORT_SECONDS = {"calendar": 0.09, "pdf": 0.05, "smime": 0.05, "tnef": 0.03, "zip": 0.03}
 _START = "import sys; sys.path[:] = sys.argv[1:]; from spamnb.mail.attachments.worker import serve; serve()"
+
+
+def costly(kind: str) -> str:
+    """The fact that a file of this format was not read whole."""
+    return f"{NAMES[kind]} too costly to read"
 
 
 class _Helper:
@@ -83,17 +93,26 @@ class Opener:
     def __init__(self) -> None:
         self._seconds = limits.ALL_ATTACHMENTS_SECONDS
         self._bytes = limits.ATTACHMENT_BYTES
+        self._growth = limits.UNPACKED_BYTES
+        self._imported: set[str] = set()
 
     def open(self, kind: str, content: bytes) -> Opened:
-        too_costly = Opened(facts=[f"{NAMES[kind]} too costly to read"])
-        if self._seconds <= 0 or len(content) > self._bytes:
+        """What a file of this format holds. One that is past the budget gives only a fact that says so."""
+        too_costly = Opened(facts=[costly(kind)])
+        setup = 0.0 if self._imported else _START_SECONDS
+        setup += 0.0 if kind in self._imported else _IMPORT_SECONDS.get(kind, _LEAST_SECONDS)
+        if self._seconds - setup < _LEAST_SECONDS or len(content) > self._bytes:
             return too_costly
+        self._imported.add(kind)
+        self._seconds -= setup
         self._bytes -= len(content)
         seconds = min(self._seconds, limits.ATTACHMENT_SECONDS)
         helper = _take_helper()
         line = b""
         try:
-            if (answer := helper.ask(f"{kind} {len(content)} {seconds}\n".encode())) != READY:
+            if (
+                answer := helper.ask(f"{kind} {len(content)} {seconds} {len(content) + self._growth}\n".encode())
+            ) != READY:
                 # To go on would make what a model reads depend, in silence, on the installation.
                 cause = answer.decode(errors="replace").strip() or f"{sys.executable} did not start"
                 raise SpamnbError(f"its {NAMES[kind]} cannot be read ({cause}): install spamnb again")
@@ -103,8 +122,10 @@ class Opener:
                 _idle.setdefault(os.getpid(), []).append(helper)
             else:
                 helper.stop()
+                self._imported.clear()
         opened, spent = Opened.from_line(line) if line.endswith(b"\n") else (too_costly, seconds)
         self._seconds -= max(spent, _LEAST_SECONDS)
+        self._growth = max(0, self._growth - max(0, opened.unpacked_size() - len(content)))
         return opened
 
 

@@ -1,20 +1,24 @@
-"""The text and links of Office Open XML and OpenDocument files; of any other zip, the kinds of file in it."""
+"""The text and links of Office Open XML and OpenDocument files; of any other zip, the files in it."""
 
 import io
 import re
 import zipfile
 from collections.abc import Mapping
+from functools import partial
 
 from lxml import etree
 
 from spamnb import limits
-from spamnb.mail.attachments.opened import FIELD_LINK, Opened
+from spamnb.mail.attachments import members
+from spamnb.mail.attachments.opened import FIELD_LINK, File, Opened
 
 # Where ECMA-376 and OpenDocument keep what is shown. Word's main part may have any name.
 _SHOWN = re.compile(
     r"word/(?!styles|settings|webSettings|fontTable|numbering|comments)[^/]*\.xml|content\.xml"
     r"|xl/(?:sharedStrings|(?:worksheets|drawings)/[^/]*)\.xml|ppt/slides/[^/]*\.xml"
 )
+# A document's own parts, its pictures and its charts' data. Any other file in it may be a page that it shows.
+_OWN_PART = re.compile(r"\.(?:xml|rels|bin)$|(?:^|/)(?:media|embeddings|Pictures)/")
 _BREAKS = frozenset(("p", "h", "si", "is", "br", "tab", "s", "line-break"))
 # Word spends some fifty bytes of markup on a character, so this holds all the text that is read.
 _XML_BYTES = 2 * limits.MB
@@ -62,13 +66,16 @@ class _Collector:
 
 
 def read(content: bytes) -> Opened:
+    """Read an Office file, or take the readable files out of any other zip."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        members = [member for member in archive.infolist() if not member.is_dir()]
-        names = [member.filename for member in members]
-        facts = ["encrypted zip file"] if any(member.flag_bits & 1 for member in members) else []
+        entries = [entry for entry in archive.infolist() if entry.filename and not entry.is_dir()]
+        names = [entry.filename for entry in entries]
+        facts = ["encrypted zip file"] if any(entry.flag_bits & 1 for entry in entries) else []
         if facts or not {"[Content_Types].xml", "content.xml", "word/document.xml"} & set(names):
             kinds = {name.rpartition(".")[2][:10].lower() for name in names[:_MEMBERS] if "." in name}
-            return Opened(facts=facts + [f"zip file that holds .{kind}" for kind in sorted(kinds)])
+            facts += [f"zip file that holds .{kind}" for kind in sorted(kinds)]
+            return Opened(facts=facts, files=_files(archive, entries))
+        files = _files(archive, [entry for entry in entries if not _OWN_PART.search(entry.filename)])
         collector = _Collector()
         for name in sorted(name for name in names if name.endswith(".rels"))[:_MEMBERS]:
             _feed(archive, name, collector)
@@ -80,7 +87,16 @@ def read(content: bytes) -> Opened:
                 _feed(archive, name, collector)
     if any(name.endswith("vbaProject.bin") or name.startswith("Basic/") for name in names):
         facts.append("Office file with macros")
-    return Opened("".join(collector.pieces), collector.links + FIELD_LINK.findall("".join(collector.fields)), facts)
+    links = collector.links + FIELD_LINK.findall("".join(collector.fields))
+    return Opened("".join(collector.pieces), links, facts, files=files)
+
+
+def _files(archive: zipfile.ZipFile, entries: list[zipfile.ZipInfo]) -> list[File]:
+    return members.readable(
+        members.Member(entry.filename, entry.file_size, partial(archive.open, entry))
+        for entry in entries
+        if not entry.flag_bits & 1
+    )
 
 
 def _feed(archive: zipfile.ZipFile, name: str, collector: _Collector) -> None:

@@ -2,19 +2,22 @@
 
 import ctypes
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 
 from spamnb import limits
-from spamnb.mail.attachments.opened import Opened
+from spamnb.mail.attachments import members
+from spamnb.mail.attachments.opened import File, Opened
 
 # A lure is on the first page; a long report costs no more than a short one.
 _PAGES = 5
 
 
 def read(content: bytes) -> Opened:
+    """Read a PDF, and take out the readable files that are attached to it."""
     try:
         document = pypdfium2.PdfDocument(content)
     except pypdfium2.PdfiumError:
@@ -31,9 +34,18 @@ def read(content: bytes) -> Opened:
             "PDF with a script": pdfium.FPDFDoc_GetJavaScriptActionCount(document) > 0,
             "PDF with a file inside": document.count_attachments() > 0,
         }
-        return Opened(text, links, [fact for fact, holds in facts.items() if holds])
+        return Opened(text, links, [fact for fact, holds in facts.items() if holds], files=_files(document))
     finally:
         document.close()
+
+
+def _files(document: Any) -> list[File]:
+    found = []
+    for number in range(min(document.count_attachments(), limits.ARCHIVE_FILES)):
+        with suppress(pypdfium2.PdfiumError):
+            attachment = document.get_attachment(number)
+            found.append(members.in_memory(attachment.get_name(), bytes(attachment.get_data())))
+    return members.readable(found)
 
 
 def _links(document: Any, page: Any) -> Iterator[str]:

@@ -7,13 +7,14 @@ import time
 from importlib import import_module
 
 from spamnb import limits
-from spamnb.mail.attachments.helper import NAMES, READY
+from spamnb.mail.attachments.helper import NAMES, READY, costly
 from spamnb.mail.attachments.opened import Opened
 
 _READERS = {"zip": "office", "calendar": "invitation"}
 
 
 def serve() -> None:
+    """Answer requests until the input ends, or a file takes too much time or memory."""
     _lower_limit(resource.RLIMIT_AS, limits.ATTACHMENT_MEMORY_BYTES)
     _lower_limit(resource.RLIMIT_CORE, 0)
     # By default the timer's signal ends the process, even inside a library's native code.
@@ -27,7 +28,7 @@ def serve() -> None:
         answers.flush()
 
     while request := requests.readline():
-        kind, size, seconds = request.decode().split()
+        kind, size, seconds, room = request.decode().split()
         try:
             reader = import_module(f"spamnb.mail.attachments.{_READERS.get(kind, kind)}")
         except ImportError as error:
@@ -38,7 +39,7 @@ def serve() -> None:
         start = time.process_time()
         signal.setitimer(signal.ITIMER_PROF, float(seconds))
         try:
-            opened = reader.read(content)
+            opened = reader.read(content).within(int(room), costly(kind))
         except MemoryError:
             return
         except Exception:  # Each library raises its own kinds.
