@@ -9,6 +9,7 @@ import regex
 
 from spamnb.mail import lazy
 from spamnb.mail.invisible import visible
+from spamnb.text import alphabets
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
 # A character of an unspaced script with its marks, a word of any other script, or a symbol.
@@ -17,17 +18,24 @@ _BROKEN_WORD = regex.compile(r"[A-Za-z][\p{Default_Ignorable_Code_Point}\p{Cf}]+
 # An override ends at its closing mark, or with its line.
 _OVERRIDE = lazy.pattern("\u202e([^\u202c\n]*+)\u202c?")
 _RIGHT_TO_LEFT = lazy.pattern("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
-_STYLED_LETTER = lazy.pattern("[\u1d00-\u1d22\u24b6-\u24e9\U0001d400-\U0001d7ff\U0001f130-\U0001f189]")
+_STYLED_LETTER = lazy.pattern("[\u1d00-\u1d22\ua730\ua731\u24b6-\u24e9\U0001d400-\U0001d7ff\U0001f130-\U0001f189]")
 _LATIN_NAME = lazy.pattern(r"LATIN (CAPITAL |SMALL )?LETTER (?:SMALL CAPITAL |DOTLESS |SCRIPT )?([A-Z])(?: WITH .*)?$")
 _AS_CYRILLIC = str.maketrans("aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМОРТХ")
+# Letters that stand in for Latin ones in fancy alphabets, though Unicode does not list them as confusable.
+# They are common in their own scripts, so they count only in a word that is at least half Latin.
+_STAND_INS = dict(zip("ғвнмткяипєѵшщцчђгεηικμτυωχβᴦᴧ", "fbhmtkrnnevwwuyhrenikutuwxbra", strict=True))
 _CYRILLIC = lazy.pattern("[\u0400-\u04ff]")
 # Unicode normalisation takes quadratic time over a run of combining marks.
 _SLICE_CHARACTERS = 200
+# Of one text. Later ones stay as they are written.
+_OVERRIDES = 10_000
 # Longer words seldom come twice.
 _CACHED_CHARACTERS = 40
 
 
 class Reading(NamedTuple):
+    """How a word is read, and the disguises that it wore."""
+
     text: str
     among_latin: str
     """The reading in a text of Latin words, where "ѕех" is not Cyrillic."""
@@ -36,12 +44,13 @@ class Reading(NamedTuple):
 
 
 def read_word(word: str) -> Reading:
+    """Read a word without its accents, invisible characters and styled or look-alike letters."""
     return _read_short(word) if len(word) <= _CACHED_CHARACTERS else _read(word)
 
 
 def unmasked(name: str) -> str:
     """A short name with its styled and look-alike letters as the ASCII ones that they pass for. Accents stay."""
-    plain = unicodedata.normalize("NFKC", visible(name)).lower()
+    plain = unicodedata.normalize("NFKC", visible(alphabets.unstyled(name))).lower()
     return re.sub(r"\w+", _unmasked_word, plain)
 
 
@@ -53,7 +62,7 @@ def _unmasked_word(word: re.Match[str]) -> str:
 
 def as_displayed(text: str) -> str:
     """Text with each right-to-left override carried out, unless it is on a script that runs that way."""
-    return str(_OVERRIDE.sub(lambda run: run[0] if _RIGHT_TO_LEFT.search(run[1]) else run[1][::-1], text))
+    return str(_OVERRIDE.sub(lambda run: run[0] if _RIGHT_TO_LEFT.search(run[1]) else run[1][::-1], text, _OVERRIDES))
 
 
 def _read(word: str) -> Reading:
@@ -96,6 +105,10 @@ def _read_piece(piece: str) -> Reading:
         latin = "".join(_latin_twin(letter) or letter for letter in letters)
         return Reading(latin if is_mixed else piece.casefold(), latin, False, disguises)
     text = (piece.translate(_AS_CYRILLIC) if _CYRILLIC.search(piece) else piece).casefold()
+    if is_mixed and 2 * len(others) <= len(letters):
+        twins = [letter if letter.isascii() else _STAND_INS.get(letter) or _latin_twin(letter) for letter in letters]
+        if all(twins):
+            return Reading(text, "".join(twins), False, disguises)
     return Reading(text, text, True, disguises)
 
 
