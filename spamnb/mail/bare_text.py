@@ -38,7 +38,7 @@ _HTML = lazy.pattern(rb"(?i)<(?:!doctype html|html)\b")
 
 
 def read_as(raw: bytes, kind: str = "auto") -> bytes:
-    """The bytes to give the engine, for `raw` to be read as 'mail' or 'text', or with 'auto' as what it looks like."""
+    """Return the bytes that make the engine read `raw` as 'mail', as 'text', or with 'auto' as what it looks like."""
     if kind not in ("auto", "mail", "text"):
         raise ValueError("input must be 'auto', 'mail' or 'text'")
     if kind == "text":

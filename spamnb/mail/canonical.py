@@ -24,7 +24,7 @@ _QUOTED_FROM = re.compile(rb"\n>++From ")
 
 
 def canonical(raw: bytes) -> bytes:
-    """`raw` with LF endings, and without an envelope line, bookkeeping headers or mbox quoting."""
+    """Return the message with LF endings, and without an envelope line, bookkeeping headers or mbox quoting."""
     limits.check_message_size(len(raw))
     raw = _without_byte_order_mark(raw)
     if b"\r" in raw:
@@ -41,7 +41,7 @@ def canonical(raw: bytes) -> bytes:
 
 
 def digest(message: bytes) -> bytes:
-    """What the ledger knows a canonical message by."""
+    """Return the hash by which the ledger knows a canonical message."""
     import hashlib
 
     return hashlib.sha256(message).digest()[:DIGEST_BYTES]

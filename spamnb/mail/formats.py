@@ -42,6 +42,7 @@ _BY_TYPE = {
 
 
 def is_shown_as_text(part: Part) -> bool:
+    """Whether a mail reader shows this part as text of the body."""
     # A multipart whose boundary never came is a leaf, and readers show what it holds.
     if part.kind.startswith("multipart/"):
         return True
@@ -49,16 +50,17 @@ def is_shown_as_text(part: Part) -> bool:
 
 
 def is_invitation(part: Part) -> bool:
+    """Whether this part is a calendar invitation that stands in the body."""
     return part.kind == "text/calendar" and not part.is_attachment
 
 
 def wraps_the_body(part: Part) -> bool:
-    """Signed S/MIME and winmail.dat: a reader shows what they hold as the message itself."""
+    """Whether this is signed S/MIME or winmail.dat, whose content a reader shows as the message itself."""
     return part.kind in _WRAPPERS
 
 
 def may_hold_text(part: Part) -> bool:
-    """False of pictures, sound and signatures, which need not even be decoded."""
+    """Whether a part is worth decoding, which pictures, sound and signatures are not."""
     if part.kind.startswith(("image/", "audio/", "video/", "message/")) or part.kind.endswith("-signature"):
         return part.kind in _BY_TYPE or part.extension() in _BY_EXTENSION
     return True

@@ -32,6 +32,8 @@ _LEAF_HEADER = lazy.pattern(
 
 
 class _Parser:
+    """Splits one message into its tree of parts, the largest first."""
+
     def __init__(self, size: int, dash_lines: int) -> None:
         self.is_crowded = dash_lines > _CROWD
         self._least = size // _CROWD
@@ -102,7 +104,7 @@ class _Parser:
 
 
 def parse_tree(headers: list[Header], body: bytes, excesses: set[str]) -> Part:
-    """The root part. Each limit that the tree passes is added to `excesses`."""
+    """Split a body into parts, and return the root. Each limit that the tree passes is added to `excesses`."""
     fields = {name[8:]: value for name, value in reversed(headers) if name.startswith(b"content-")}
     root = Part(body, 0, len(body), fields)
     if root.kind.startswith("multipart/"):
@@ -130,7 +132,7 @@ def displayed(part: Part) -> Iterator[Part]:
 
 
 def resources(root: Part) -> set[Part]:
-    """Leaves of text that readers do not show as the body: those of odd types, and those that a page draws on."""
+    """Find the leaves of text that readers do not show as the body: odd types, and what a page draws on."""
     found, pending = set(), [(root, False)]
     while pending:
         part, is_drawn_on = pending.pop()

@@ -42,6 +42,7 @@ class Part:
 
     @classmethod
     def with_header(cls, data: bytes, start: int, end: int, default: str = "text/plain") -> "Part":
+        """Make a part from a stretch of bytes that begins with the part's own header."""
         header = _HEADER.match(data, start, end)
         body = header.end() if header else start
         fields: dict[bytes, bytes] = {}
@@ -51,10 +52,12 @@ class Part:
 
     @property
     def is_attachment(self) -> bool:
+        """Whether the sender marked this part as an attachment."""
         return b"disposition" in self.fields and _keyword(self.fields[b"disposition"]) == "attachment"
 
     @property
     def encoding(self) -> str:
+        """The name of the transfer encoding, in lower case; '' if there is none."""
         return _keyword(self.fields[b"transfer-encoding"]) if b"transfer-encoding" in self.fields else ""
 
     def option(self, name: bytes) -> str:

@@ -16,12 +16,12 @@ _WORK, _WORD_COST = 50_000, 8
 
 
 def normalise(text: str) -> str:
-    """Lower-case text without accents or disguises, and with unspaced scripts cut into characters."""
+    """Put text in lower case, without accents or disguises, and with unspaced scripts cut into characters."""
     return " ".join(fold(text)[0].lower().split())
 
 
 def fold(text: str) -> tuple[str, set[str]]:
-    """Text for the tokeniser, its ASCII letters still in their case; and the disguises that it wore."""
+    """Return the text for the tokeniser, its ASCII letters still in their case, and the disguises that it wore."""
     if text.isascii():
         return spacing.joined(text), set()
     from spamnb.text.alphabets import unstyled

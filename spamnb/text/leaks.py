@@ -30,6 +30,7 @@ class LeakFinder:
         self._stride = dict.fromkeys(LABELS, 1)
 
     def watch(self, items: Iterable[Item | Skip]) -> Iterator[Item | Skip]:
+        """Pass the items on unchanged, and keep the headers of some."""
         for item in items:
             if isinstance(item, Item) and (label := item.label):
                 if self._seen[label] % self._stride[label] == 0:
@@ -42,7 +43,7 @@ class LeakFinder:
             yield item
 
     def warnings(self) -> list[str]:
-        """One sentence, or none."""
+        """Return a warning that names the headers that give the label away, if there are any."""
         ham, spam = self._kept["ham"], self._kept["spam"]
         if min(len(ham), len(spam)) < _FEWEST:
             return []

@@ -43,6 +43,8 @@ def costly(kind: str) -> str:
 
 
 class _Helper:
+    """One helper process, and the pipes to it."""
+
     def __init__(self) -> None:
         # The working folder may hold anybody's files, and so is never searched for modules.
         home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
@@ -56,10 +58,11 @@ class _Helper:
         )
 
     def is_running(self) -> bool:
+        """Whether the process is still alive."""
         return self._process.poll() is None
 
     def ask(self, request: bytes) -> bytes:
-        """The line that answers; not a whole one if the helper has ended."""
+        """Send a request, and return the line that answers it. The line is not whole if the helper has ended."""
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
         try:
@@ -72,6 +75,7 @@ class _Helper:
         return answers.readline(2 * limits.MESSAGE_BYTES) if waiting.poll(1_000 * _PATIENCE_SECONDS) else b""
 
     def stop(self) -> None:
+        """Kill the process, and wait for it."""
         self._process.kill()
         with suppress(BrokenPipeError), self._process:
             pass

@@ -39,6 +39,7 @@ class _Collector:
         self._is_hidden = False
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        """Note an element's link, and whether it hides the text that follows."""
         self._name = tag.rpartition("}")[2]
         if self._name in ("r", "p"):
             self._is_hidden = False
@@ -50,11 +51,13 @@ class _Collector:
             self.links += [value for name, value in attributes.items() if name.endswith("}href")]
 
     def end(self, tag: str) -> None:
+        """Break the word where a paragraph or a cell ends."""
         self._name = ""
         if tag.rpartition("}")[2] in _BREAKS:
             self.pieces.append("\n")
 
     def data(self, text: str) -> None:
+        """Keep text that is shown, and the code of fields."""
         if self._name == "instrText":
             self.fields.append(text)
         elif self.is_open_document or (self._name == "t" and not self._is_hidden):
@@ -62,6 +65,7 @@ class _Collector:
             self.size += len(text.strip())
 
     def close(self) -> None:
+        """Break the word where a file ends."""
         self.pieces.append("\n")
 
 

@@ -16,6 +16,7 @@ _WIDE_RUN = re.compile(rb"(?:[ -~\xc0-\xfe\t\r]\0|[\0-\x5f]\x04){6,}")
 
 
 def read(content: bytes) -> Opened:
+    """Read the runs of text in an Office 97 file, and note whether it has macros or is encrypted."""
     with olefile.OleFileIO(io.BytesIO(content)) as container:
         if container.exists("EncryptedPackage"):
             return Opened(facts=["encrypted Office file"])

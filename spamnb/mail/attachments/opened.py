@@ -40,7 +40,7 @@ class Opened(NamedTuple):
         return sum(map(len, self.entities)) * 3 // 4
 
     def within(self, room: int, excess: str) -> "Opened":
-        """This, with all that it wraps as entities of about `room` bytes at most. A cut adds the fact `excess`."""
+        """Return a copy whose entities and files are entities of about `room` bytes in all. A cut adds `excess`."""
         entities, is_cut = [], False
         for whole in self.entities[: limits.ATTACHMENTS]:
             entities.append(whole[: room * 4 // 3])
@@ -59,7 +59,7 @@ class Opened(NamedTuple):
         return Opened(self.text, self.links, [*self.facts, *[excess] * is_cut], entities)
 
     def as_line(self, seconds: float) -> bytes:
-        """JSON, so that even a helper that a file has taken over can only say things."""
+        """Write this as one line of JSON, so that a helper that a file has taken over can send no code."""
         text = " ".join(self.text.split(None, limits.ATTACHMENT_CHARACTERS))[: limits.ATTACHMENT_CHARACTERS]
         links = [link[: limits.HEADER_VALUE_BYTES] for link in list(dict.fromkeys(self.links))[: limits.LINKS]]
         entities = [base64.b64encode(entity).decode() for entity in self.entities[: limits.ATTACHMENTS]]
@@ -67,7 +67,7 @@ class Opened(NamedTuple):
 
     @classmethod
     def from_line(cls, line: bytes) -> tuple["Opened", float]:
-        """The reverse of `as_line`."""
+        """Read what `as_line` wrote: the file's content, and the seconds that it took."""
         seconds, text, links, facts, entities = json.loads(line)
         return cls(text, links, facts, list(map(base64.b64decode, entities))), seconds
 

@@ -9,4 +9,5 @@ _BYTES = 300_000
 
 
 def read(content: bytes) -> Opened:
+    """Read the text at the start of an RTF file."""
     return Opened(rtf_to_text(content[:_BYTES].decode("latin-1"), errors="replace"))  # type: ignore[no-untyped-call]

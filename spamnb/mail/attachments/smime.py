@@ -6,6 +6,7 @@ from spamnb.mail.attachments.opened import Opened
 
 
 def read(content: bytes) -> Opened:
+    """Take out the message that is signed or compressed. An encrypted one gives only that fact."""
     info = ContentInfo.load(content)
     kind = info["content_type"].native
     if kind == "signed_data":
