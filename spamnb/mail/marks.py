@@ -46,12 +46,12 @@ _ADVICE = (
     r"(?:can )?(?:recogni[sz]e|know|trust|confirm|verify) the (?:sender|source)"
     r"(?: and (?:know|are sure|trust)(?: that)? the contents? (?:is|are) safe)?\.?"
 )
-# Each notice follows a word that it must hold, which is far quicker to look for. A space stands for any blank.
+# Each notice follows words that it must hold, which are far quicker to look for. A space stands for any blank.
 _NOTICES = [
     (sign, lazy.pattern(notice.replace(" ", r"\s++"), re.IGNORECASE))
     for sign, notice in (
         (
-            "mailscanner",
+            "MailScanner",
             rf"mailscanner (?:has detected (?:a possible fraud attempt|definite fraud in the website) "
             rf"(?:from|at) {_HOST}"
             r"(?: claiming to be|\.? do not trust this website:?)"
@@ -61,19 +61,19 @@ _NOTICES = [
             rf"|hat einen möglichen (?:täuschungs|betrugs)versuch (?:durch|von) {_HOST}(?: festgestellt\.?)?)",
         ),
         (
-            "virus",
+            "viruses",
             rf"{_MAIL} (?:has been|was) (?:scanned|checked) for (?:viruses|all viruses)"
             rf"(?: and (?:dangerous content|malware|spam))?(?: by {_SCANNER})?(?:,? and is believed to be clean)?\.?",
         ),
         ("scanned", rf"{_MAIL} (?:has been|was) scanned by {_SCANNER}(?:,? and is believed to be clean)?\.?"),
         (
-            "attachment-warning",
+            "Attachment-Warning",
             rf"warning: {_MAIL} has had one or more attachments removed(?: (?:warning: )?\([^\s()]{{1,100}}+\))?\.? "
             r"(?:warning: )?please read the \"[\w-]{0,40}attachment-warning\.txt\" attachment\(s\) "
             r"for more information\.",
         ),
         (
-            "outside",
+            "from outside",
             rf"(?:\b(?:caution|warning|attention|external(?: e-?mail)?)[:!]\s*+)?{_MAIL} "
             r"(?:originated|came|comes|was sent|is) from outside (?:of )?(?:the|your|our) "
             rf"(?:organi[sz]ation|company|university)\.?(?: {_ADVICE})?",
@@ -101,9 +101,8 @@ def subject_without_tags(subject: str) -> str:
 
 def without_notices(text: str) -> str:
     """A message's text, or a link's, without the warnings and footers that filters add."""
-    lower = text.lower()
     for sign, notice in _NOTICES:
-        if sign in lower:
+        if sign in text:
             text = notice.sub("", text)
     return text
 

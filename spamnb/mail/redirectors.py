@@ -103,6 +103,7 @@ _HOST_START = lazy.pattern(r"(?:[\w-]{1,63}\.){1,9}\w[\w-]{0,23}(?:[/?#:@]|$)")
 _BASE64 = r"(?:aHR0c|SFRUU|eyJ)[A-Za-z0-9_+/-]++"
 _ENCODED = lazy.pattern(rf"(?:a1)?({_BASE64})")
 _CARRIED = lazy.pattern(rf"(?i:https?://)[^\s&\"<>]{{1,300}}|(?<==)//[^\s&\"<>]{{1,300}}|(?P<encoded>{_BASE64})")
+_CARRIED_SIGN = lazy.pattern(r"[hH][tT][tT][pP]|=//|=%2|aHR0c|SFRUU|eyJ")
 _MOST_CARRIED = 4
 # Enough to hold a scheme or a host.
 _START_CHARACTERS = 100
@@ -138,6 +139,8 @@ def target(host: str, link: str) -> str:
 def carried(link: str) -> list[str]:
     """The addresses that are written inside any link, plainly, percent-encoded or in Base64."""
     found: list[str] = []
+    if not _CARRIED_SIGN.search(link, len("http")):
+        return found
     pending = [_after_the_host(link) + link.partition("#")[2]]
     for _ in range(_MOST_CARRIED):
         if pending and (inner := _CARRIED.search(text := _unescaped(pending.pop()))):

@@ -13,7 +13,8 @@ _LETTERS = string.ascii_letters.encode() + bytes(range(0xC3, 0xD6))
 _IN_WORDS = string.digits.encode() + b"'" + bytes(range(0xD6, 0xE2)) + bytes(range(0xE4, 0xEF))
 _SHAPES = bytes(ord("a" if byte in _LETTERS else "x" if byte in _IN_WORDS else " ") for byte in range(256))
 _LATER_BYTES = bytes(range(0x80, 0xC0))
-_RUN = re.compile(rb" a {1,5}+a(?: {1,7}+a(?= )){2,400}")
+# The longer its literal start, the faster the search.
+_RUN = re.compile(rb" a  {0,4}+a(?: {1,7}+a(?= )){2,400}")
 _GAP = lazy.pattern(r"([\W_]+)")
 # These part the items of lists, tables and formulas, or stand around them.
 _NEVER_BETWEEN = frozenset('\t\r\n,;()[]{}<>"&')

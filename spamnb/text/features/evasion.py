@@ -13,16 +13,18 @@ from spamnb.text.namespace import Namespace, facts
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
     """These features of each message's body, and of its attachments' links."""
-    by_message = zip(batch.messages, batch.links, strict=True)
-    yield facts(CONTENT, [_of_text(message) + _of_links(links) for message, links in by_message])
+    by_message = zip(batch.messages, batch.passages[1::2], batch.links, strict=True)
+    yield facts(CONTENT, [_of_text(message, folded) + _of_links(links) for message, folded, links in by_message])
     attached = [message.attached for message in batch.messages]
     if any(files.text or files.links for files in attached):
         yield facts(ATTACHMENTS, [_of_links(urls.find(files.text, files.links)) for files in attached])
 
 
-def _of_text(message: Message) -> list[str]:
+def _of_text(message: Message, folded: str) -> list[str]:
     found = []
-    if any(spacing.joined(text) != text for text in (message.subject, message.text)):
+    # A text that folding left as it was has no spaced letters.
+    texts = [message.subject] if folded == message.text else [message.subject, message.text]
+    if any(spacing.joined(text) != text for text in texts):
         found.append("disguise: spaced letters")
     if folding.is_past_limit(message.text):
         found.append("past a limit: words that are not ASCII")
