@@ -54,6 +54,12 @@ def every_format() -> bytes:
     return MIXED + b"".join(attached(file)[len(MIXED) : -len(b"--b--\n")] for file in files)
 
 
+def bombs_and_odd_text() -> bytes:
+    """Each spends a budget of its own."""
+    bombs = attached(pdf_bomb(b"BT (win) Tj ET\n", 15 * MB), 3)[: -len(b"--b--\n")]
+    return filled(bombs + b"--b\n\n", lambda n: drawn("abаеоαβ免𝐚é.", 6) + " ")
+
+
 def encoded_word() -> str:
     return f"=?x?b?{base64.b64encode(CHANCE.randbytes(6)).decode()}?= a "
 
@@ -67,6 +73,7 @@ CASES: dict[str, Callable[[], bytes]] = {
     "PDF bombs of blanks": lambda: attached(pdf_bomb(b" ", 300 * MB), 2),
     "Word bombs": lambda: attached(word_file([b"<a>", b"<p/>" * MB]), 20),
     "files of every format": every_format,
+    "bombs and odd text": bombs_and_odd_text,
     "zipped pages": lambda: attached(zipped(*[b"<p>a b<a href=//a.bc>" * 400_000] * 3), 8),
     "zipped mail": lambda: attached(zipped(*[MIXED + b"--b\n\n\xff\xe1\n" * 99_000] * 9, extension="eml"), 20),
     "zips in zips": lambda: attached(
