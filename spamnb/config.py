@@ -13,7 +13,7 @@ _KEYS: dict[str, type] = {
     "model": str,
     "base": str,
     **dict.fromkeys(("ham_cutoff", "spam_cutoff", "false_positive_rate"), float),
-    **dict.fromkeys(("allow", "block"), list),
+    **dict.fromkeys(("allow", "block", "trusted_authserv_ids"), list),
     "history_days": int,
     "sweep": dict,
     "imap": dict,
@@ -59,10 +59,11 @@ class Config:
         return Cutoffs(min(default.ham, spam) if ham is None else ham, spam, rate).checked()
 
     def lists(self) -> Lists:
+        """The allow and block lists, and the servers whose authentication results count."""
         try:
-            return Lists.of(self._values.get("allow", ()), self._values.get("block", ()))
+            return Lists.of(*(self._values.get(key, ()) for key in ("allow", "block", "trusted_authserv_ids")))
         except SpamnbError as error:
-            raise SpamnbError(f"{self.path}: in 'allow' or 'block', {error}") from None
+            raise SpamnbError(f"{self.path}: {error}") from None
 
     def history_days(self) -> int:
         """0 if no history is to be kept."""

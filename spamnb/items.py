@@ -30,6 +30,8 @@ class Envelope(NamedTuple):
     """Where the message is, such as a file's name or a queue ID."""
     delivery: str = ""
     """Names one delivery, so that a run that is repeated replaces its rows in the history."""
+    milter_of: str | None = None
+    """From a milter, its mail server's name, or '' if it was told none. That server has yet to add its Received."""
 
 
 NO_ENVELOPE = Envelope()

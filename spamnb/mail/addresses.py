@@ -1,4 +1,4 @@
-"""Who a message says that it is from and to, and which messages it answers."""
+"""The addresses in a message's headers, and which messages it answers. `author` reads From for the lists."""
 
 from collections.abc import Sequence
 from email.utils import getaddresses
@@ -21,12 +21,6 @@ def addresses(fields: Sequence[Header], *names: bytes, most_bytes: int = limits.
         return [address.lower().rstrip(".") for _, address in getaddresses([" ".join(text.split())]) if "@" in address]
     except RecursionError:  # Comments and groups nest.
         return []
-
-
-def is_single_sender(senders: Sequence[str], fields: Sequence[Header]) -> bool:
-    """Of several senders, a mail app may show another than the one that we would trust."""
-    written = values(fields, b"from")
-    return len(senders) == len(written) == 1 and len(written[0]) <= limits.HEADER_VALUE_BYTES
 
 
 def message_ids(fields: Sequence[Header], *names: bytes) -> list[bytes]:

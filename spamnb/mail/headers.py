@@ -61,6 +61,13 @@ def without_fields(block: bytes, fields: re.Pattern[bytes]) -> bytes:
     return kept[1:]
 
 
+def every_field(message: bytes, names: bytes) -> list[Header]:
+    """All the header fields whose names match this regular expression. Unlike `split`, it leaves none out."""
+    block = message[: block_end(message)] if re.match(FIELD_NAME, message) or ENVELOPE.match(message) else b""
+    fields = re.finditer(rb"\n((?i:" + names + rb"))[ \t]*+:(.*+(?>\n[ \t].*+)*+)", b"\n" + block)
+    return [(field[1].lower(), field[2]) for field in fields]
+
+
 def split(message: bytes) -> tuple[list[Header], bytes]:
     """Split a message with LF endings into (lower-case name, value) pairs and its body."""
     end = block_end(message)

@@ -26,13 +26,13 @@ def without_comments(value: bytes) -> bytes:
 
 def keyword(value: bytes) -> str:
     """What stands before the parameters, in lower case: 'text/html', 'base64'."""
-    word = without_comments(_both_ends(value, _FIELD_BYTES)).partition(b";")[0]
+    word = without_comments(both_ends(value, _FIELD_BYTES)).partition(b";")[0]
     return b"".join(word.split(None, 8)[:8])[:_VALUE_BYTES].decode("latin-1").lower()
 
 
 def parameter(value: bytes, name: bytes) -> bytes:
     """A parameter's value, unquoted; empty if there is none."""
-    value = _both_ends(value, _FIELD_BYTES)
+    value = both_ends(value, _FIELD_BYTES)
     if name not in value.lower():
         return b""
     sections: dict[int, bytes] = {}
@@ -58,12 +58,13 @@ def _pattern(name: bytes) -> re.Pattern[bytes]:
     return re.compile(other + rb";++" + start + rb"\s*+(" + _QUOTED + rb"|[^;]*+)", re.IGNORECASE | re.DOTALL)
 
 
-def _both_ends(value: bytes, most: int) -> bytes:
+def both_ends(value: bytes, most: int) -> bytes:
+    """A value cut to `most` bytes by leaving out its middle."""
     return value if len(value) <= most else value[: most // 2] + value[-most // 2 :]
 
 
 def _unquoted(text: bytes) -> bytes:
-    text = _both_ends(text.strip(), _VALUE_BYTES)
+    text = both_ends(text.strip(), _VALUE_BYTES)
     if b"\n" in text:
         text = _FOLD.sub(b"", text)
     if len(text) > 1 and text.startswith(b'"') and text.endswith(b'"'):

@@ -1,9 +1,8 @@
 import pytest
 from publicsuffixlist import PSLFILE, PublicSuffixList
-from reading import html, message, named, names
+from reading import html, named, names
 from support import HAM, SPAM, mail
 
-from spamnb.mail.authentication import receiver_results
 from spamnb.mail.email import Email
 from spamnb.mail.sites import site
 from spamnb.text.extractor import Extractor
@@ -117,7 +116,6 @@ def forged(server):
 def test_only_the_receivers_authentication_counts(headers):
     raw = mail("hi", headers=headers)
     assert named(raw, "header: Authentication-Results") == {"spf-fail"}
-    assert receiver_results(message(raw).headers) == [("spf", "fail", "evil.example")]
 
 
 def test_version_2_adds_groups_and_keeps_the_keys_of_version_1():

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from spamnb.engine.overrides import ANY_CORRESPONDENT
-from spamnb.mail.addresses import addresses, is_single_sender, message_ids, values
+from spamnb.mail.addresses import addresses, message_ids, values
+from spamnb.mail.author import author_of_message
 from spamnb.mail.canonical import digest
 from spamnb.mail.email import Email
 from spamnb.mail.headers import Header
@@ -52,9 +53,8 @@ def relation(snapshot: Snapshot, sender: str, email: Email) -> Literal["reply", 
 
 def digests_asked(email: Email) -> list[bytes]:
     """All that judging this message may ask of `Snapshot.has_correspondents`, for a store that fetches ahead."""
-    fields = email.headers
-    senders = addresses(fields, b"from")
-    return [ANY_CORRESPONDENT, *(_questions(senders[0], fields) if is_single_sender(senders, fields) else ())]
+    sender = author_of_message(email).address
+    return [ANY_CORRESPONDENT, *(_questions(sender, email.headers) if sender else ())]
 
 
 def _questions(sender: str, fields: Sequence[Header]) -> list[bytes]:

@@ -1,50 +1,38 @@
 """What the rules need to know about who sent a message."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 from spamnb.engine.overrides import correspondents
 from spamnb.lists import Lists
-from spamnb.mail.addresses import addresses, is_single_sender
-from spamnb.mail.authentication import Result, receiver_results
+from spamnb.mail import authentication
+from spamnb.mail.author import author_of_message
 from spamnb.mail.email import Email
-from spamnb.mail.headers import Header
-from spamnb.mail.sites import site
+from spamnb.mail.headers import every_field
 from spamnb.store.interface import Snapshot
-
-# A receiver writes one for each of its checks, at most.
-_MOST_RESULT_FIELDS = 6
 
 
 class Sender:
     """The From of a message: which list entries cover it, what it is to the user, and whether to believe it."""
 
     def __init__(self, email: Email, model: Snapshot, lists: Lists) -> None:
-        self._fields = email.headers
-        senders = addresses(self._fields, b"from")
-        self._address = senders[0] if is_single_sender(senders, self._fields) else ""
-        self.relation = correspondents.relation(model, self._address, email) if self._address else None
-        entries = [entry for sender in senders for entry in lists.entries_for(sender)]
+        self._email, self._authserv_ids = email, lists.authserv_ids
+        self._author = author = author_of_message(email)
+        self.relation = correspondents.relation(model, author.address, email) if author.address else None
+        found = {entry for reading in author.readings for entry in lists.entries_for(reading)}
+        entries = sorted(found, key=lambda entry: (-len(entry), entry))
         self.listed_addresses = [entry for entry in entries if "@" in entry]
         self.listed_domains = [entry for entry in entries if "@" not in entry]
 
     @cached_property
     def is_credible(self) -> bool:
-        """Whether From holds one address, which has not failed authentication."""
-        return bool(self._address) and not _fails_authentication(self._address, self._fields)
-
-
-def _fails_authentication(sender: str, fields: Sequence[Header]) -> bool:
-    # What a sender writes lies below the receiver's lines, so no 'pass' may undo a failure above it.
-    ends = [place + 1 for place, (name, _) in enumerate(fields) if name == b"authentication-results"]
-    return any(_is_failure(sender, receiver_results(fields[:end])) for end in ends[:_MOST_RESULT_FIELDS])
-
-
-def _is_failure(sender: str, results: Sequence[Result]) -> bool:
-    spf, dmarc = (next((one.outcome for one in results if one.method == name), "") for name in ("spf", "dmarc"))
-    if dmarc in ("pass", "fail"):
-        return dmarc == "fail"
-    # Forwarding breaks SPF and mailing lists break DKIM, so either is forgiven if the other vouches for the sender.
-    passed = {site(one.domain) for one in results if one.outcome == "pass" and one.method in ("spf", "dkim")}
-    has_failed = spf in ("fail", "softfail") or any(one[:2] == ("dkim", "fail") for one in results)
-    return has_failed and not passed & {"", site(sender.rpartition("@")[2])}
+        """Whether From has one reading, and the receiver's checks give no cause to doubt it."""
+        if not self._author.address:
+            return False
+        fields = every_field(self._email.canonical, rb"received|authentication-results")
+        domain = self._author.address.rpartition("@")[2]
+        outcome = authentication.outcome(fields, domain, self._authserv_ids, self._email.envelope.milter_of)
+        if self._authserv_ids:
+            # The site says that it checks all its mail.
+            return outcome == "pass"
+        # A malformed From may be meant to keep the server from finding the domain whose policy it would fail.
+        return outcome in ("pass", "unchecked") or (outcome == "neutral" and self._author.is_well_formed)

@@ -22,6 +22,8 @@ _VALUE_BYTES = 900
 
 
 class Mail:
+    """The envelope, headers and body of one message, gathered as they arrive."""
+
     def __init__(self, connection: Connection, policy: Policy, *, keeps_space: bool) -> None:
         """With `keeps_space`, a header's value begins right after the colon, both ways."""
         self._connection, self._policy, self._keeps_space = connection, policy, keeps_space
@@ -48,8 +50,9 @@ class Mail:
         self._keep(chunk if self._has_body else b"\r\n" + chunk)
         self._has_body = True
 
-    async def conclude(self, exchange: Exchange) -> list[Message]:
-        envelope, raw = self._envelope(), b"".join(self._pieces)
+    async def conclude(self, exchange: Exchange, mail_server: str) -> list[Message]:
+        """Have the message judged, and return the replies to the mail server of this name."""
+        envelope, raw = self._envelope(mail_server), b"".join(self._pieces)
         self._pieces.clear()
         exchange.user, exchange.queue_id = envelope.user, self.macros.get("i", "")
         # Last first, since Postfix numbers the rest anew after each removal.
@@ -74,10 +77,11 @@ class Mail:
             edits.append(Quarantine(f"spamnb: {finding.outcome()}"[:_VALUE_BYTES]))
         return [*edits, Continue()]
 
-    def _envelope(self) -> Envelope:
+    def _envelope(self, mail_server: str) -> Envelope:
         users = {user_name(address, local_part=self._policy.local_part_users) for address in self.recipients}
         user = users.pop() if len(users) == 1 else ""
-        return Envelope(user, self.sender, tuple(self.recipients), self.macros.get("auth_authen", ""))
+        signed_in = self.macros.get("auth_authen", "")
+        return Envelope(user, self.sender, tuple(self.recipients), signed_in, milter_of=mail_server)
 
     def _insertions(self, finding: Finding) -> list[Message]:
         fields = [(HEADER, finding.header)] if self._policy.observe else finding.fields()

@@ -52,6 +52,8 @@ async def talk(service: Service, connection: Connection, refusal: Refusal | None
 
 
 class _Session:
+    """The commands of one connection, after the negotiation."""
+
     def __init__(self, service: Service, connection: Connection, flags: ProtocolFlags) -> None:
         self._service, self._connection = service, connection
         self._keeps_space = ProtocolFlags.HEADER_LEADING_SPACE in flags
@@ -61,6 +63,7 @@ class _Session:
         if ProtocolFlags.NR_BODY not in flags:
             self._answered += _BODY
         self._mail = self._new_mail()
+        self._mail_server = ""
 
     async def run(self) -> None:
         while await self._connection.has_more(_TIMEOUTS_BETWEEN_COMMANDS * self._service.policy.timeout):
@@ -80,7 +83,7 @@ class _Session:
             while command not in (_END, _ABORT, _QUIT, _NEXT_CLIENT):
                 command = await self._next()
         if command == _END:
-            await self._connection.send(packets.packed(await self._mail.conclude(exchange)))
+            await self._connection.send(packets.packed(await self._mail.conclude(exchange, self._mail_server)))
             exchange.finish()
         return command
 
@@ -100,6 +103,8 @@ class _Session:
             case Macro():
                 named = {name.strip("{}"): value for name, value in message.macros.items()}
                 self._mail.macros |= {name: named[name] for name in ("i", "auth_authen") if name in named}
+                # The server's name comes once, when its client connects, and holds for every message after.
+                self._mail_server = named.get("j", self._mail_server)
             case EnvelopeFrom():
                 self._mail.sender = _address(message.sender)
             case EnvelopeRecipient():

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from spamnb import limits
 from spamnb.mail import lazy
+from spamnb.mail.author import likeliest_address
 from spamnb.mail.charsets import decode_header
 from spamnb.mail.message import Message
+from spamnb.mail.parameters import both_ends
 from spamnb.mail.sites import site
 from spamnb.mail.urls import Links
 from spamnb.text.batch import Batch
@@ -15,24 +17,28 @@ from spamnb.text.namespace import Namespace, facts
 
 _COMPARED = {b"reply-to": "Reply-To", b"return-path": "Return-Path", b"message-id": "Message-ID"}
 _HOST = lazy.pattern(rb"@([\w-]++(?:\.[\w-]++)*+)")
+_PLAIN_END = lazy.pattern(rb"@[\w.-]++>?\Z")
 _NAMES = lazy.pattern(rb'"(?>[^"\\]++|\\.)*+"|\([^()]*+\)')
 _SIGNER = lazy.pattern(rb"(?:^|;)\s*+d\s*=\s*([\w.-]+)")
 _NAME_WORD = lazy.pattern(r"[a-z]{3,}")
 _HOST_IN_NAME = lazy.pattern(r"(?:@|www\.)([a-z0-9-]+(?:\.[a-z0-9-]+)+)|\b([a-z0-9-]+\.(?:com|net|org))\b")
 # As in `headers`.
 _VALUE_BYTES = 1_000
+# Postfix cuts a header at 100 kB.
+_AUTHOR_BYTES = 128_000
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
+    """The facts about each message's sender."""
     yield facts(SENDER, list(map(_facts, batch.messages, batch.links)))
 
 
 def _facts(message: Message, links: Links) -> list[str]:
     headers = dict(reversed(message.headers))
-    author = headers.get(b"from", b"").strip()[-_VALUE_BYTES:]
-    if not (own := _site(author)):
+    author = headers.get(b"from", b"").strip()
+    if not (own := _author_site(author)):
         return []
-    found = [f"sender's site: {own}", *_name_facts(author, own)]
+    found = [f"sender's site: {own}", *_name_facts(author[-_VALUE_BYTES:], own)]
     for name, title in _COMPARED.items():
         if other := _site(headers.get(name, b"")[:_VALUE_BYTES]):
             found.append(f"sender: {title} is at {'its' if other == own else 'another'} site")
@@ -51,6 +57,13 @@ def _facts(message: Message, links: Links) -> list[str]:
             share = "no" if own not in sites else "all" if len(sites) == 1 else "some"
             found.append(f"sender: {share} {what} are at its site")
     return found
+
+
+def _author_site(author: bytes) -> str:
+    """The site of the address that a mail reader shows, however the rest of From is padded or disguised."""
+    if author.count(b"@") != 1 or not _PLAIN_END.search(author[-_VALUE_BYTES:]):
+        author = likeliest_address(both_ends(author, _AUTHOR_BYTES)).encode(errors="replace")
+    return _site(author[-_VALUE_BYTES:])
 
 
 def _site(value: bytes) -> str:
