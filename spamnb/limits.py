@@ -13,7 +13,7 @@ HEADERS = 200
 MIME_DEPTH = 30
 MIME_PARTS = 1_000
 HTML_CHARACTERS = 10 * MB
-HTML_TAGS = 200_000
+HTML_TAGS = 40_000
 CSS_CHARACTERS = 200_000
 
 # Past these, the rest is left unread. The benchmarks hostile.py and small_hostile.py show what each costs.

@@ -7,18 +7,23 @@ from spamnb import limits
 
 
 class Budget:
+    """What is left of each kind of work. A kind that runs out is added to `excesses`."""
+
     def __init__(self, excesses: set[str]) -> None:
         self.excesses = excesses
-        # Those that `limits` does not name each take about half a second.
+        # Each unit has a bounded cost, and no budget takes much over a tenth of a second.
         self.left = {
             "mail in mail": 30_000,  # its header lines and parts
             "HTML size": limits.HTML_CHARACTERS,
             "HTML tags": limits.HTML_TAGS,
-            "HTML depth": 50_000_000,  # end tags, times the open tags that the parser searches for each
-            "CSS size": limits.CSS_CHARACTERS,  # what needs the full parser
-            "style sheets": 3 * limits.CSS_CHARACTERS,
-            "CSS selectors": 1_000_000,  # steps of matching
-            "CSS styles": 45_000,  # distinct ways in which an element is styled
+            "HTML depth": 20_000_000,  # end tags, times the open tags that the parser searches for each
+            "style sheets": limits.CSS_CHARACTERS,
+            "CSS rules": 10_000,  # their selectors
+            "CSS size": 20_000,  # declarations, in the distinct blocks that apply to some element
+            "CSS selectors": 100_000,  # rules tried on an element
+            "CSS styles": 6_000,  # distinct ways in which an element is marked up
+            "scripts": 300_000,  # characters that are decoded
+            "relative links": 500_000,  # their characters, and those of the base address for each
         }
 
     def spend(self, what: str, amount: int) -> bool:

@@ -1,6 +1,7 @@
 """What a reader finds in a message's body, or in its attachments."""
 
 import re
+from typing import NamedTuple
 
 from spamnb import limits
 from spamnb.mail import lazy
@@ -20,13 +21,28 @@ _BLANK_RUN = (
     "[\\s\0\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u2800\u3164"
     "\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]{20,}+"
 )
+_COMPARED_CHARACTERS = 10_000
+
+
+class Stretch(NamedTuple):
+    """A run of text in one style."""
+
+    text: str
+    style: object
+    """The same object for all stretches whose markup is the same."""
+    hidden: bool = False
+    """Whether it seems to be hidden from the reader."""
 
 
 class Content:
+    """The text, links and images of some parts."""
+
     def __init__(self) -> None:
         self.texts: list[str] = []
         self.pages: list[str] = []
         """The text of HTML parts, which follows that of plain ones."""
+        self.stretches: list[Stretch] = []
+        """All the text of those parts, hidden or not."""
         self.links: list[tuple[str, str]] = []
         self.images: list[str] = []
         self.image_texts: list[str] = []
@@ -48,9 +64,23 @@ class Content:
             self.texts, self._size = [shortened("\n".join(self.texts), limits.TEXT_CHARACTERS)], 0
         return None
 
+    def add_twin(self, part: Part) -> None:
+        """Take the plain alternative of a page as hidden text, unless it only repeats the page."""
+        text = shortened(decode(_unpadded(part.content()), part.option(b"charset")), limits.TEXT_CHARACTERS)
+        words = set(filter(str.isalpha, text[:_COMPARED_CHARACTERS].lower().split()))
+        page = self.pages[-1][: 10 * _COMPARED_CHARACTERS].lower().split()
+        if len(words.intersection(page)) <= len(words) / 2:
+            self.stretches.append(Stretch(f"\n{text}", object(), hidden=True))
+
     def text(self, most: int) -> str:
-        text = shortened("\n".join(self.texts + self.pages), most)
-        return _ARMOUR.sub("", text) if "-----BEGIN PGP" in text else text
+        """The text that does not seem hidden, up to so many characters."""
+        return _without_armour(shortened("\n".join(self.texts + self.pages), most))
+
+    def all_stretches(self) -> list[Stretch]:
+        """The plain parts and then the pages, by style; or nothing, if `text` is all that there is to say."""
+        if len(self.texts) < 2 and not self.stretches:
+            return []
+        return [Stretch(f"{_without_armour(text)}\n", object()) for text in self.texts] + self.stretches
 
     def is_empty(self) -> bool:
         return not (self.links or self.images or any(text.strip() for text in self.texts + self.pages))
@@ -68,6 +98,10 @@ def shortened(text: str, most: int) -> str:
         if size >= most:
             break
     return "".join(kept)[:most]
+
+
+def _without_armour(text: str) -> str:
+    return _ARMOUR.sub("", text) if "-----BEGIN PGP" in text else text
 
 
 def _unpadded(content: bytes) -> bytes:

@@ -8,7 +8,7 @@ from spamnb.mail import formats, headers, lazy, marks, mime
 from spamnb.mail.authentication import has_travelled
 from spamnb.mail.budget import Budget
 from spamnb.mail.charsets import decode_header
-from spamnb.mail.content import Content, shortened
+from spamnb.mail.content import Content, Stretch, shortened
 from spamnb.mail.email import Email
 from spamnb.mail.headers import Header
 from spamnb.mail.parts import Part
@@ -47,6 +47,8 @@ class Message(NamedTuple):
     attached: Attached = Attached()
     excesses: Set[str] = frozenset()
     """The limits that it is past, such as 'MIME depth'."""
+    stretches: Sequence[Stretch] = ()
+    """The body's text by style, with what seems hidden. It is empty where the body is one plain text."""
 
 
 def parse(email: Email, *, attachments: bool = False) -> Message:
@@ -74,6 +76,7 @@ def parse(email: Email, *, attachments: bool = False) -> Message:
         " ".join(body.image_texts),
         Attached(attached.text(limits.ATTACHMENT_CHARACTERS), _distinct(attached.links), reader.facts),
         reader.excesses,
+        body.all_stretches(),
     )
 
 
@@ -120,6 +123,7 @@ class _Reader:
         documents = []
         resources = mime.resources(root) if self._attachments and root.children else ()
         shown = list(mime.displayed(root)) if root.children else [root]
+        is_shown = set(shown)
         for part in shown:
             if part.kind in _FORWARDED and not self._attachments:
                 self._read_inner(_as_message(part), into, depth)
@@ -137,10 +141,13 @@ class _Reader:
                 documents.append(document)
         # An invitation comes as a further alternative, and readers show it beside the text.
         if invitations := [part for part in resources if part.kind == "text/calendar"]:
-            for part in sorted(set(invitations) - set(shown), key=lambda part: part.start):
+            for part in sorted(set(invitations) - is_shown, key=lambda part: part.start):
                 self._keep(part, into, depth)
         if documents:
             self._render(documents, into)
+            twins = [part for part in mime.leaves(root) if part.kind == "text/plain" and part not in is_shown]
+            if twins:
+                into.add_twin(twins[-1])
 
     def _keep(self, part: Part, into: Content, depth: int) -> None:
         self.files += into is self.body

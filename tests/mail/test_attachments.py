@@ -155,7 +155,7 @@ def test_simple_mail_imports_no_reader():
     code = (
         "import sys; from spamnb.text.extractor import Extractor; from spamnb.mail.email import Email\n"
         "assert not Extractor(2, 'mail').extract([Email(sys.stdin.buffer.read())])[1]\n"
-        "print({'tinycss2', 'cssselect2', 'publicsuffixlist', 'subprocess', 'email'} & set(sys.modules))"
+        "print({'tinycss2', 'publicsuffixlist', 'subprocess', 'email'} & set(sys.modules))"
     )
     page = "<style>a:hover,.b p{color:red} p{color:#333}</style><p style='font-family:\"A\"'><a href=//example.org>x"
     assert run(sys.executable, "-c", code, stdin=mail(page, kind="text/html")).out == "set()\n"

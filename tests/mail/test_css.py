@@ -1,9 +1,16 @@
-import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from reading import html, message, words
+"""The guess at what a page hides, which has to be right for ordinary mail, and the cost of making it."""
 
-from spamnb.mail.html import colours, css
+import json
+import random
+import sys
+from base64 import b64encode
+
+import pytest
+from made_files import with_file
+from reading import html, message, named, words
+from support import run
+
+from spamnb.mail.html import colours
 
 
 @pytest.mark.parametrize(
@@ -12,37 +19,28 @@ from spamnb.mail.html import colours, css
         "<style>#k{display:block}.k{display:none} body>p.j{visibility:hidden}</style><p id=k class=k>seen<p class=j>no",
         "<style>p{display:none}p{display:block} i{display:none!important}</style><p>seen <i style='display:inline'>no",
         "<style>p{display:none !IMPORTANT}</style><p style='display:block!important'>seen<p>no",
-        "<style>h1+p, h2~i{opacity:0}</style><p>seen</p><h1></h1><p>no</p><h2></h2><br><i>no</i>",
-        "<style>[data-x^=a], li:nth-child(2), b:not(.k){display:none}</style>"
-        "<u data-x=ab>no</u><ul><li>seen<li>no</ul>",
-        "<style>div:has(>i), :is(u,s){display:none}</style><div><i>no</i></div><div>seen <s>no</s></div>",
-        "<style>.\\6b {d\\69splay:/**/n\\6f ne}</style>seen <p class=k>no",
-        "<style>i{content:'}';display:none} b{background:url(a;display:none;)}</style><b>seen</b> <i>no</i>",
+        "<style>/* b{display:none} */ .a { display: none }</style><b>seen</b><p class='b a'>no",
         "<style>@media screen and (min-width:1px){i{display:none}} @media print{b{display:none}}</style>"
         "<b>seen</b><i>no",
-        "<style>@media (max-width:600px){b{display:none}} @supports (color:red){i{display:none}}</style>"
-        "<b>seen</b><i>no",
+        "<style>@media (max-width:600px){b{display:none}} i{display:none}</style><b>seen</b><i>no",
         "<style media=print>b{display:none}</style><style>@import 'a';i{display:none}</style><b>seen</b><i>no",
         "<!--<style>b{display:none}</style>--><b title='<style>b{display:none}</style>'>seen</b>",
         "<b>seen</b><i>no</i><style><!-- i{display:none} --></style>",
-        "<style>b,:nonsense{display:none} b:hover,b::before{display:none}</style><b>seen</b>",
-        "<!DOCTYPE html><style>.K{display:none}</style><b class=k>seen</b><i class=K>no",
-        "<style>.K, P .J{display:none}</style><p>seen <i class=k>no</i><i class=j>no",
-        "<style>:root{--a:#fff} b{--a:#000} b,i{color:var(--a)} u{display:var(--b,none)}</style>"
-        "<b>seen</b><i>no</i><u>no",
+        "<style>b:hover,b::before,u+b,[x] b{display:none}</style><b>seen</b>",
+        "<style>.K, P .J, div .s{display:none}</style><p><b class=s>seen</b> <i class=k>no</i><i class=j>no",
         "<style>a:link{color:white}</style><a>seen</a> <a href=x>no</a>",
-        "<p hidden style='display:block'>seen<p style='display:none;display:nonsense'>no",
+        "<p hidden style='display:block'>seen<p hidden>no",
         "<p style='background-color:#000;background:#fff'>seen<p style='background:#fff;background-color:#000'>no",
-        "<p style='left:-9999px'>seen<p style='position:fixed;left:9999px'>no",
+        "<p style='color:#fff;background:var(--brand)'>seen",
+        "<p style='left:-9999px'>seen<p style='position:fixed;left:-9999px'>no",
         "<b style='height:0;overflow:hidden'>seen</b><p style='height:0;overflow:hidden'>no",
-        "<p bgcolor=black>seen<p><font color=fffffg>",
+        "<p bgcolor=black>seen<p><font color=ffffff>no",
         "<div style='font-size:50%'>seen<p style='font-size:.5em'><i style='font-size:50%'>no",
         "<div style='opacity:.2'>seen<p style='opacity:20%'>no",
         "<div style='visibility:hidden'>no<p style='visibility:visible'>seen",
         "<div style='background:#000'><p style='color:#fff;background:rgba(255,255,255,.1)'>seen",
-        "<p style='color:transparent;text-shadow:0 0 #000'>seen<p style='-webkit-text-fill-color:transparent'>no",
         "<div style='font-size:0'>no<table><tr><td>seen",
-        "<p>seen<dialog>no</dialog><datalist>no</datalist>",
+        "<p>seen<dialog>no</dialog><datalist>no</datalist><!--[if mso]>no<![endif]-->",
     ],
 )
 def test_the_cascade_decides(page):
@@ -51,24 +49,11 @@ def test_the_cascade_decides(page):
 
 @pytest.mark.parametrize(
     "style",
-    "color:#fff0|color:#00000005|color:rgb(100% 100% 100%)|color:rgb(0 0 0 / 2%)"
-    "|color:hwb(9 100% 0%)|color:lab(100 0 0)"
-    "|color:oklch(1 0 0)|color:color(display-p3 1 1 1)|color:hsla(1turn 0% 99%)|color:snow|font:0/0 a|font-size:1e-1px"
-    "|font:bold 1px serif|font-size:calc(0px)|transform:scale(0)|filter:opacity(0)|clip-path:inset(100%)"
-    "|position:absolute;clip:rect(0,0,0,0)|margin:0 0 0 -99em|content-visibility:hidden|width:0;overflow:clip".split(
-        "|"
-    ),
+    "color:#fff0|color:#00000005|color:rgb(100% 100% 100%)|color:rgb(0 0 0 / 2%)|color:hsla(1turn 0% 99%)|color:snow"
+    "|font:0/0 a|font:bold 1px serif|margin-left:-99em|text-indent:-999px|width:0;overflow:clip".split("|"),
 )
 def test_ways_to_hide(style):
     assert words(html(f"<p>seen<p style='{style}'>no")) == ["seen"]
-
-
-@pytest.mark.parametrize(
-    ("value", "expected"),
-    [("lab(54.29 80.8 69.89)", (255, 0, 0)), ("oklab(0.452 -0.0325 -0.3115)", (0, 0, 255)), ("#1a3", (17, 170, 51))],
-)
-def test_colours_in_srgb(value, expected):
-    assert colours.parse(value)[:3] == pytest.approx(expected, abs=4)
 
 
 def test_any_text_is_a_colour_to_an_attribute():
@@ -96,33 +81,80 @@ def test_alternative_text_needs_an_image_to_stand_in():
     assert (message(html(page)).image_text, words(html(page))) == ("seen", [])
 
 
-PIECES = [
-    "color",
-    "a",
-    ":",
-    ":",
-    ";",
-    " ",
-    "'",
-    '"',
-    "(",
-    ")",
-    "[",
-    "]",
-    "{",
-    "}",
-    "\\",
-    "/*",
-    "*/",
-    "!important",
-    "\n",
-]
+def test_an_indented_style_sheet_is_not_taken_for_prose():
+    sheet = "\n    .wide {\n      width: 100% !important;\n    }" * 20
+    assert not any(stretch.hidden for stretch in message(html(f"<style>{sheet}</style>hi")).stretches)
 
 
-@given(st.lists(st.sampled_from([*PIECES, "color:a;"])).map("".join))
-def test_a_plain_block_is_split_as_the_parser_would(block):
-    def marks(declarations):
-        return [is_important for name, _, is_important in declarations if name == "color"]
+TARGET = "https://enrol.example.net/s"
 
-    if css.is_plain(block):
-        assert marks(css.plain_declarations(block)) == marks(css.parsed_declarations(block))
+
+def encoded(text):
+    return b64encode(text.encode()).decode()
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        f"<script>window.location.href='{TARGET}'</script>",
+        f'<script>top.location.replace("{TARGET}")</script>',
+        f"<script>const to = `{TARGET}#${{name}}`; setTimeout(() => {{ document.location = to }}, 9)</script>",
+        f"<script>window.open('{TARGET}', '_self')</script>",
+        "<script>window['loc' + 'ation'] = 'ht' + 'tps://enrol.exa' + \"mple.net/\"</script>",
+        r"<script>location = 'https:\/\/\x65nrol.\u0065xample.net'</script>",
+        "<script>location.assign(decodeURIComponent('https%3A%2F%2Fenrol.example.net'))</script>",
+        "<script>location = '//enrol.example.net/'</script>",
+        f"<script>location = atob('{encoded(TARGET)}')</script>",
+        "<script>eval(atob('{}'))</script>".format(encoded(f"location=atob('{encoded(TARGET)}')")),
+        f"<script>{'/**/' * 100_000}location='{TARGET}'</script>",
+        f"<body onload=\"location='{TARGET}'\">",
+        f"<svg><script><![CDATA[location='{TARGET}']]></script></svg>",
+        f"<a href=\"javascript:location='{TARGET}'\">open</a>",
+        f"<meta http-equiv=refresh content='0; URL = {TARGET}'>",
+        f"<meta http-equiv=refresh content='0;{TARGET}'>",
+        f"<iframe src='{TARGET}'></iframe>",
+        f"<form action='{TARGET}'></form>",
+    ],
+    ids=lambda page: page[:60],
+)
+def test_where_an_attached_page_leads_is_a_link(page):
+    assert "enrol.example.net" in named(with_file(f"<html>{page}".encode(), "a.html"), "link host")
+
+
+def test_a_script_that_leads_nowhere_or_cannot_run_has_no_links():
+    assert not named(with_file(f"<html><script>var help='{TARGET}'</script>".encode(), "a.html"), "link host")
+    assert not named(html(f"<script>location='{TARGET}'</script>"), "link host")
+
+
+PIECES = (
+    "<style>|</style>|<script>|</script>|<p class=a id=b>|<a href=|<base href=|<img alt=|<td>|<b |<!--[if |-->|<!--"
+    "| style='|'>|\"|'|{|}|(|)|[|]|;|:|,|\\|/*|*/|.a|#b|p|*| |>|+|~|:nth-child(|@media |(min-width:|1|-|.|e9|9999|%|px"
+    "|color:|background:|font:|font-size:|opacity:|var(--a)|!important|rgb(|hsl(|none|url(|http://|//|&#|&#x|&|\n|=|٣"
+    "|location|%41|\\x|aaaaaaaaaaaaaaaa|\u202e|\u200b|\0|<font color=|<bdo dir=rtl>|</p>|<table>|<meta content=|word "
+).split("|")
+STARTS = ["", "<style>", "<style>p{", "<style>@media ", "<p style='", "<p style='color:", "<script>", "<meta content='"]
+READ_EACH = """
+import json, resource, signal, sys
+from spamnb.mail.email import Email
+from spamnb.text.extractor import NEWEST_VERSION, Extractor
+resource.setrlimit(resource.RLIMIT_DATA, (600_000_000, 600_000_000))
+for head, start, unit, times in json.load(sys.stdin):
+    print(repr((head, start, unit, times)), file=sys.stderr)
+    # The signal ends the process. Work that grows faster than the input would take minutes.
+    signal.setitimer(signal.ITIMER_PROF, 10)
+    raw = f"From: a@example.org\\n{head}Content-Type: text/html\\n\\n{start}{unit * times}}}'></style><p class=a>x"
+    refusals = Extractor(NEWEST_VERSION, "mail", (), True).extract([Email(raw.encode())])[1]
+    assert not refusals, refusals
+"""
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_page_is_refused_or_costs_much(seed):
+    chance, cases = random.Random(seed), []
+    for number in range(600):
+        is_large = number % 20 == 0
+        unit = "".join(chance.choices(PIECES, k=chance.randint(1, 4 if is_large else 30)))
+        head = chance.choice(["", "Content-Disposition: attachment; filename=a.html\n"])
+        cases.append((head, chance.choice(STARTS), unit, 150_000 // len(unit) if is_large else 1))
+    done = run(sys.executable, "-c", READ_EACH, stdin=json.dumps(cases).encode(), code=None)
+    assert done.returncode == 0, done.err[-300:]

@@ -1,153 +1,94 @@
-"""Which rules of a document's style sheets apply to each of its elements.
+"""The rules of a page's style sheets, as far as they select by tag, class, id and ancestor.
 
-Most rules name one tag, class or id, or something that the document lacks. Only the others need the
-selector engine, whose import and tree would double the time of a newsletter.
+Any other rule is passed over. That loses little, since text in different markup is scored apart (see `styles`).
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from spamnb.mail import lazy
 from spamnb.mail.budget import Budget
-from spamnb.mail.html import blocks, css
-from spamnb.mail.html.blocks import Block
-from spamnb.mail.html.events import Event
 
-_NAME = r"-?[A-Za-z_][\w-]*+"
-_SIMPLE = lazy.pattern(rf"(\*|{_NAME})?+([.#]{_NAME}|:link)?")
-_ATTRIBUTE = rf"""\[({_NAME})(?:[~|^$*]?=(?:{_NAME}|"[^"\\,\n]*+"|'[^'\\,\n]*+'))?\]"""
-_QUALIFIER = rf"(?:[.#]{_NAME}|{_ATTRIBUTE}|:(?:link|visited|hover|active|focus|root|first-child|last-child)(?![\w-]))"
-_COMPOUND = rf"(?>(?:\*|{_NAME}){_QUALIFIER}*|{_QUALIFIER}+)"
-# Selectors that are sure to be valid, and that match nothing unless all that they name is there.
-_ORDINARY = lazy.pattern(rf"{_COMPOUND}(?>(?:\s*+[>+~]\s*+|\s++){_COMPOUND})*+")
-_NAMED = lazy.pattern(rf"{_ATTRIBUTE}|([.#:]?{_NAME})|(\*)|([\s>+~]++)")
-_ALWAYS_THERE = frozenset((":link", ":root", ":first-child", ":last-child"))
-_CACHED_CHARACTERS = 300
-# An element has no more classes than this in real mail, however many it is given.
-_CLASSES = 1_000
+_COMMENT = lazy.pattern(r"(?s)/\*.*?(?:\*/|\Z)|<!--|-->")
+_UP_TO_A_BRACE = lazy.pattern(r"([^{}]*+)([{}]|\Z)")
+_SELECTOR = lazy.pattern(r"(?>[\w\s>*-]|[.#][\w-]|:link)++")
+_NAME = lazy.pattern(r"[.#:]?[\w-]++")
+_WIDTH = lazy.pattern(r"\( ?(min|max)-(?:device-)?width ?: ?(\d{1,5})(?:\.\d++)?px ?\)")
+# The reader is taken to sit at a desktop, in a window of this many pixels.
+_WINDOW = 1_024
+_SELECTOR_CHARACTERS = 200
 
 
-class _Selector(NamedTuple):
-    text: str
-    needs: frozenset[str]
-    subject: str
-    """A name that each matching element has."""
-    specificity: tuple[int, int, int] | None
-    """None unless `subject` alone decides the match."""
+class Rule(NamedTuple):
+    """One selector with its block. Rules sort from weakest to strongest."""
+
+    specificity: tuple[int, int, int]
+    order: int
+    names: frozenset[str]
+    """What the element itself must have, such as 'p', '.note' or '#top'."""
+    ancestors: frozenset[str]
+    """What the elements around it must have between them, in any order."""
+    block: str
 
 
-def matched_blocks(events: Sequence[Event], budget: Budget, *, quirks: bool) -> dict[int, tuple[Block, ...]]:
-    """By the number of an element's start tag, weakest first."""
-    if not (rules := [rule for sheet in _sheets(events, budget) for rule in css.rules(sheet)]):
-        return {}
-    index = _index(events, quirks)
-    found: dict[int, list[tuple[tuple[int, int, int], int, Block]]] = defaultdict(list)
-    candidates = []
-    for order, (prelude, text) in enumerate(rules):
-        prelude = prelude.lower() if quirks else prelude
-        selectors = (_selectors if len(prelude) > _CACHED_CHARACTERS else _cached_selectors)(prelude)
-        possible = [selector for selector in selectors if all(name in index for name in selector.needs)]
-        if possible and (block := blocks.read(text, budget)):
-            candidates += [(len(index[selector.subject]), order, selector, block) for selector in possible]
-    # The narrowest first, so that broad and useless rules cannot spend the budget.
-    candidates.sort(key=lambda entry: entry[0])
-    for size, order, selector, block in candidates:
-        if selector.specificity and budget.spend("CSS selectors", size):
-            for number in index[selector.subject]:
-                found[number].append((selector.specificity, order, block))
-    hard = [entry for entry in candidates if not entry[2].specificity]
-    # The engine's tree costs some ten steps an element.
-    if hard and budget.spend("CSS selectors", 10 * len(index["*"])):
-        from spamnb.mail.html.selectors import Tree
+class Sheet:
+    """All the rules of a page, indexed by one name that each needs."""
 
-        tree = Tree(events, budget, quirks=quirks)
-        for _, order, selector, block in hard:
-            for number, specificity in tree.match(selector.text, index[selector.subject]):
-                found[number].append((specificity, order, block))
-    return {
-        number: tuple([block for _, _, block in sorted(entries, key=lambda entry: entry[:2])])
-        for number, entries in found.items()
-    }
+    def __init__(self, texts: Iterable[str], budget: Budget) -> None:
+        self._budget = budget
+        self._rules: dict[str, list[Rule]] = defaultdict(list)
+        self.ancestors: set[str] = set()
+        """The names that some rule looks for in an ancestor."""
+        blocks = (block for text in texts if budget.spend("style sheets", len(text)) for block in _blocks(text))
+        for order, (selectors, block) in enumerate(blocks):
+            if budget.spend("CSS rules", selectors.count(",") + 1):
+                for selector in selectors.split(","):
+                    self._add(selector.strip().lower(), order, block)
 
+    def matching(self, names: set[str], ancestors: frozenset[str]) -> list[str]:
+        """The blocks that apply to an element with these names, weakest first."""
+        found = []
+        for name in sorted((names | {"*"}) & self._rules.keys()):
+            if self._budget.spend("CSS selectors", len(rules := self._rules[name])):
+                found += [rule for rule in rules if rule.names <= names and rule.ancestors <= ancestors]
+        return [rule.block for rule in sorted(found, key=lambda rule: rule[:2])]
 
-def _sheets(events: Sequence[Event], budget: Budget) -> Iterator[str]:
-    """The text of each style element, as the HTML parser found them: one in a comment or a value is none."""
-    for place, (event, following) in enumerate(pairwise(events)):
-        if type(following) is str and type(event) is tuple and event[0] == "style":
-            media, kind = event[1].get("media", ""), event[1].get("type", "")
-            if kind.strip().lower() in ("", "text/css") and css.media_matches(media):
-                pieces = []
-                while place + 1 < len(events) and isinstance(piece := events[place := place + 1], str):
-                    pieces.append(piece)
-                sheet = "".join(pieces)
-                if budget.spend("style sheets", len(sheet)):
-                    yield sheet
-                else:
-                    yield from _thinned(sheet, budget)
+    def _add(self, selector: str, order: int, block: str) -> None:
+        if len(selector) > _SELECTOR_CHARACTERS or not _SELECTOR.fullmatch(selector):
+            return
+        # A parent is taken for any ancestor.
+        outer, _, last = " ".join(selector.replace(">", " ").split()).rpartition(" ")
+        own, around = _NAME.findall(last), _NAME.findall(outer)
+        ids, classes = selector.count("#"), selector.count(".") + selector.count(":")
+        specificity = ids, classes, len(own) + len(around) - ids - classes
+        self._rules[own[-1] if own else "*"].append(Rule(specificity, order, frozenset(own), frozenset(around), block))
+        self.ancestors.update(around)
 
 
-def _thinned(sheet: str, budget: Budget) -> Iterator[str]:
-    """Of too long a sheet, both ends, without comments and padding."""
-    sheet = re.sub(r"(?s)(?>/\*.*?(?:\*/|\Z)|[;\s]{20,}+)++", " ", sheet, count=100_000)
-    half = budget.left["style sheets"] // 4
-    budget.left["style sheets"] -= min(len(sheet), 2 * half)
-    if len(sheet) <= 2 * half:
-        yield sheet
-    elif half:
-        yield sheet[:half]
-        yield sheet[-half:].partition("}")[2]
+def is_for_a_desktop(media: str) -> bool:
+    """Whether a list of media queries holds on a desktop's screen. Only widths are understood."""
+
+    def holds(term: str) -> bool:
+        if width := _WIDTH.fullmatch(term):
+            return int(width[2]) <= _WINDOW if width[1] == "min" else int(width[2]) >= _WINDOW
+        return term in ("", "all", "screen", "only screen", "only all")
+
+    queries = " ".join(media[:_SELECTOR_CHARACTERS].lower().split()).split(",")
+    return any(all(map(holds, query.strip().split(" and "))) for query in queries)
 
 
-def _index(events: Sequence[Event], quirks: bool) -> dict[str, list[int]]:
-    """The elements that have each name: 'p', '.note', 'p.note', '#top', '[href', 'a:link' and '*'."""
-    index: dict[str, list[int]] = defaultdict(list)
-    elements = [event for event in events if type(event) is tuple]
-    for number, (tag, attributes) in enumerate(elements):
-        index[tag].append(number)
-        if not attributes:
-            continue
-        names = [f".{name}" for name in set(attributes["class"].split()[-_CLASSES:])] if "class" in attributes else []
-        if "id" in attributes:
-            names.append(f"#{attributes['id']}")
-        if tag == "a" and "href" in attributes:
-            names.append(":link")
-        for name in names:
-            name = name.lower() if quirks else name
-            index[name].append(number)
-            index[tag + name].append(number)
-    for name in {name for _, attributes in elements for name in attributes}:
-        index[f"[{name}"] = []
-    index["*"] = list(range(len(elements)))
-    return index
-
-
-def _selectors(prelude: str) -> list[_Selector]:
-    texts = list(dict.fromkeys(text.strip() for text in prelude.split(",")))
-    if not all(map(_ORDINARY.fullmatch, texts)):
-        return [_Selector(prelude, frozenset(), "*", None)]
-    return list(map(_ordinary, texts))
-
-
-_cached_selectors = lru_cache(maxsize=4_096)(_selectors)
-
-
-def _ordinary(text: str) -> _Selector:
-    if simple := _SIMPLE.fullmatch(text):
-        tag, qualifier = (simple[1] or "").strip("*").lower(), simple[2] or ""
-        is_id = qualifier.startswith("#")
-        subject = tag + qualifier or "*"
-        return _Selector(text, frozenset([subject]), subject, (is_id, bool(qualifier) and not is_id, bool(tag)))
-    needs, subject = set(), "*"
-    for attribute, name, _, combinator in _NAMED.findall(text):
-        if combinator:
-            subject = "*"
-        elif attribute:
-            needs.add(f"[{attribute.lower()}")
-        elif name and name not in _ALWAYS_THERE:
-            subject = name if name[0] in ".#" else name.lower()
-            needs.add(subject)
-    return _Selector(text, frozenset(needs), subject, None)
+def _blocks(sheet: str) -> Iterator[tuple[str, str]]:
+    """The (selectors, declarations) of each rule that holds on a desktop."""
+    # For each open brace, what led up to it; None where the rules inside are passed over.
+    opened: list[str | None] = []
+    for text, brace in _UP_TO_A_BRACE.findall(_COMMENT.sub(" ", sheet)):
+        if brace == "{":
+            prelude = text.rpartition(";")[2].strip()
+            is_reached = not opened or opened[-1] == "@media"
+            if is_reached and prelude[:6].lower() == "@media" and is_for_a_desktop(prelude[6:]):
+                opened.append("@media")
+            else:
+                opened.append(prelude if is_reached and not prelude.startswith("@") else None)
+        elif opened and (selectors := opened.pop()) and selectors != "@media":
+            yield selectors, text

@@ -1,28 +1,28 @@
-"""Whether a reader can see an HTML element's text, from the CSS properties that apply to it."""
+"""A guess at whether a reader can see an element's text, from the CSS properties that apply to it.
+
+The guess has to be right for ordinary mail only. A sender who misleads it gains nothing (docs/hidden-text.md).
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from spamnb.mail.html import colours
 from spamnb.mail.html.colours import Colour
-from spamnb.mail.html.properties import INHERIT, PICTURE
 
 # These are judgements, set well past anything that a designer would mean to be read.
 _SMALLEST_LEGIBLE_PIXELS = 3
 _SMALLEST_LEGIBLE_CONTRAST = 40
 _FAINTEST_OPACITY = 0.05
 _OFF_SCREEN_PIXELS = 500
-_PAST_THE_WINDOW_PIXELS = 3_000
 
-_BOX = frozenset(
-    "content-visibility transform filter clip clip-path position margin-left margin-top text-indent "
-    "overflow overflow-x overflow-y".split()
-)
 # HTML's usual inline elements, which have no height or width of their own.
 _INLINE = frozenset("a b big em font i small span strong u".split())
+# From HTML's rendering rules: the elements that take a background from their attributes.
+_PAINTED = frozenset("body table tbody td tfoot th thead tr marquee".split())
+_LINK_BLUE = (0, 0, 238, 1)
 
 
-class ComputedStyle(NamedTuple):
+class Appearance(NamedTuple):
     """What an element passes on to its text. A background of None is a picture."""
 
     removed: bool = False
@@ -31,68 +31,70 @@ class ComputedStyle(NamedTuple):
     opacity: float = 1
     colour: Colour = colours.BLACK
     background: Colour | None = colours.WHITE
-    outlined: bool = False
-    """A shadow or a background draws the letters, whatever their colour."""
     right_to_left: bool = False
     reversed: bool = False
     hidden: bool = False
 
 
-def compute(parent: ComputedStyle, tag: str, declared: Mapping[str, Any]) -> ComputedStyle:
-    style = {name: value for name, value in declared.items() if value != INHERIT}
-    removed, invisible, font_pixels, opacity, colour, background, outlined, right_to_left, _, _ = parent
+def defaults(tag: str, attributes: Mapping[str, str], *, quirks: bool) -> dict[str, Any]:
+    """The properties that HTML's own rendering rules give an element. Any CSS outranks them."""
+    found: dict[str, Any] = {}
+    if tag == "a" and "href" in attributes:
+        found["color"] = _LINK_BLUE
+    elif tag in ("font", "body"):
+        found["color"] = colours.parse_attribute(attributes.get("color" if tag == "font" else "text", ""))
+    if tag in _PAINTED:
+        found["background-color"] = colours.parse_attribute(attributes.get("bgcolor", ""))
+        found["background-image"] = "background" in attributes
+    if "hidden" in attributes or (tag == "dialog" and "open" not in attributes):
+        found["display"] = "none"
+    if (tag == "font" and "size" in attributes) or (tag == "table" and quirks):
+        found["font-size"] = 16, 0
+    if "dir" in attributes:
+        found["direction"] = attributes["dir"].lower()
+    if tag == "bdo":
+        found["unicode-bidi"] = "bidi-override"
+    return found
+
+
+def compute(parent: Appearance, tag: str, declared: Mapping[str, Any]) -> Appearance:
+    """The appearance of an element with these properties."""
+    style = {name: value for name, value in declared.items() if value is not None and value != "inherit"}
+    if not style:
+        return parent
+    removed, invisible, font_pixels, opacity, colour, background, right_to_left, is_reversed, _ = parent
     opacity *= min(style.get("opacity", 1), 1)
-    removed = removed or style.get("display") == "none" or opacity <= _FAINTEST_OPACITY
-    if not removed and not _BOX.isdisjoint(style):
-        removed = _is_out_of_sight(tag, style)
+    removed = removed or style.get("display") == "none" or opacity <= _FAINTEST_OPACITY or _is_out_of_sight(tag, style)
     if "visibility" in style:
-        invisible = style["visibility"] != "visible"
+        invisible = style["visibility"] in ("hidden", "collapse")
     if "font-size" in style:
         font_pixels = min(style["font-size"][0] + style["font-size"][1] * font_pixels, 1_000)
-    colour = style.get("-webkit-text-fill-color") or style.get("color") or colour
-    if style.get("background-image") == PICTURE:
+    colour = style.get("color", colour)
+    if style.get("background-image"):
         background = None
     elif (fill := style.get("background-color")) and fill[3] > 0:
         background = fill if fill[3] == 1 else background and colours.over(fill, background)
-    is_painted = any(map(style.get, ("background-clip", "-webkit-background-clip")))
-    outlined = is_painted or style.get("text-shadow", outlined)
     if "direction" in style:
         right_to_left = style["direction"] == "rtl"
+    if "override" in style.get("unicode-bidi", ""):
+        is_reversed = right_to_left
     if background is None:
         blends = colour[3] * opacity <= _FAINTEST_OPACITY
     else:
         blends = opacity * colours.contrast(colour, background) < _SMALLEST_LEGIBLE_CONTRAST
-    hidden = removed or invisible or font_pixels < _SMALLEST_LEGIBLE_PIXELS or (blends and not outlined)
-    is_reversed = right_to_left if "override" in style.get("unicode-bidi", "") else parent.reversed
-    return ComputedStyle(
-        removed, invisible, font_pixels, opacity, colour, background, outlined, right_to_left, is_reversed, hidden
-    )
+    hidden = removed or invisible or font_pixels < _SMALLEST_LEGIBLE_PIXELS or blends
+    return Appearance(removed, invisible, font_pixels, opacity, colour, background, right_to_left, is_reversed, hidden)
 
 
 def _is_out_of_sight(tag: str, style: Mapping[str, Any]) -> bool:
-    """A property that has no effect on this element hides nothing, or a sender could hide text from us alone."""
-
     def at_most(limit: float, *names: str) -> bool:
-        return any(name in style and style[name] <= limit for name in names)
+        return any(style[name] <= limit for name in names if name in style)
 
     position = style.get("position", "static")
-    is_placed = position in ("absolute", "fixed")
-    if style.get("filter") or style.get("clip-path") or (is_placed and style.get("clip")):
+    if position != "static" and at_most(-_OFF_SCREEN_PIXELS, "left", "top"):
         return True
-    if position != "static" and (
-        at_most(-_OFF_SCREEN_PIXELS, "left", "top")
-        or any(abs(style.get(side, 0)) >= _PAST_THE_WINDOW_PIXELS for side in ("left", "top", "right", "bottom"))
-    ):
-        return True
-    if at_most(-_OFF_SCREEN_PIXELS, "margin-left"):
-        return True
-    is_inline = style.get("display", "inline" if tag in _INLINE else "block") == "inline"
-    if is_inline and not is_placed and style.get("float", "none") == "none":
+    if style.get("display", "inline" if tag in _INLINE else "block") == "inline" and position != "absolute":
         return False
-    is_clipped = any(style.get(name, "visible") != "visible" for name in ("overflow", "overflow-x", "overflow-y"))
-    return bool(
-        style.get("transform")
-        or style.get("content-visibility") == "hidden"
-        or at_most(-_OFF_SCREEN_PIXELS, "margin-top", "text-indent")
-        or (is_clipped and (at_most(1, "height", "max-height", "width", "max-width") or at_most(0, "line-height")))
-    )
+    is_flat = at_most(1, "height", "max-height", "width", "max-width") or at_most(0, "line-height")
+    is_clipped = is_flat and style.get("overflow", "visible") != "visible"
+    return is_clipped or at_most(-_OFF_SCREEN_PIXELS, "margin-left", "text-indent")
