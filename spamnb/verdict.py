@@ -87,6 +87,8 @@ class Explanation(NamedTuple):
     """The limits of structure that the message is past."""
     spam_cutoff: float = Cutoffs().spam
     """The cut-off that was applied, which the model may have found for a false-positive rate."""
+    decided_by: str = ""
+    """The part of the message that the evidence comes from, if it is not the text that seems to be shown."""
 
 
 def logit(probability: float) -> float:
@@ -110,6 +112,8 @@ def explanation_record(source: str, explanation: Explanation) -> dict[str, Any]:
     record = as_record(source, explanation.verdict)
     record |= {name: getattr(explanation, name) for name in ("baseline", "rest", "rest_features")}
     record["evidence"] = [piece._asdict() for piece in explanation.evidence]
+    if explanation.decided_by:
+        record["decided_by"] = explanation.decided_by
     if explanation.excesses:
         record["excesses"] = list(explanation.excesses)
     if (base := explanation.base_log_odds) is None:

@@ -1,7 +1,7 @@
 """What the engine asks of a Naive Bayes model: count a matrix of messages, and score one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, ClassVar, NamedTuple
 
@@ -43,6 +43,8 @@ class Entries(NamedTuple):
     rows: Array
     columns: Array
     height: int
+    is_learned: Array
+    """Whether each entry was counted when its row was learned."""
 
 
 class Algorithm(ABC):
@@ -78,6 +80,13 @@ class Algorithm(ABC):
     def scores(self, vectors: Any, learned: Statistics) -> Array:
         """Each message's score, without the baseline."""
 
+    def group_scores(self, vectors: Any, learned: Statistics) -> Array:
+        """Each message's score in parts that add up to it, with a column for each group of features."""
+        scores = np.zeros((vectors.shape[0], len(learned.groups.sizes)))
+        # A model that has no groups puts its whole score in the first.
+        scores[:, 0] = self.scores(vectors, learned)
+        return scores
+
     @abstractmethod
     def contributions(self, vector: Array, learned: Statistics) -> Array:
         """Each feature's part of one message's score."""
@@ -86,8 +95,13 @@ class Algorithm(ABC):
         """The score of a message with no known feature. Calling `whole_model` reads all of the model."""
         return 0.0
 
-    def leave_one_out_scores(self, entries: Entries, label: int, learned: Statistics, min_df: int) -> Array:
-        """The score that each of some learned messages of one class would get, had it not been learned."""
+    def leave_one_out_scores(
+        self, entries: Entries, views: Sequence[Array], label: int, learned: Statistics, min_df: int
+    ) -> list[Array]:
+        """The group scores that some learned messages of one class would each get, had it not been learned.
+
+        There is a table of them for each of `views`, which gives the indexes of the entries to be scored.
+        """
         raise NotImplementedError
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from spamnb.util.arrays import Array
 
-_FEW_ROWS = 16
+_FEW_ROWS, _FEW_CELLS = 16, 1_000_000
 
 
 def log_smoothed(count: Array, total: Array, outcomes: int | Array, alpha: float) -> Array:
@@ -28,9 +28,11 @@ def dot(vectors: Any, weights: Array) -> Array:
 
     A message's score is then the same to the last bit, whether it is judged alone or in a batch.
     """
-    if isinstance(vectors, np.ndarray) and vectors.size and len(vectors) <= _FEW_ROWS:
-        products = weights.T[..., None, :] * vectors
-        return np.asarray(products.cumsum(axis=-1)[..., -1].T)
+    if isinstance(vectors, np.ndarray) and vectors.size and (len(vectors) <= _FEW_ROWS or vectors.size <= _FEW_CELLS):
+        rows, columns = vectors.nonzero()
+        products = weights[columns].T * vectors[rows, columns]
+        sums = [np.bincount(rows, terms, len(vectors)) for terms in np.atleast_2d(products)]
+        return np.array(sums, float).T.reshape(len(vectors), *weights.shape[1:])
     return np.asarray(vectors @ weights)
 
 

@@ -44,13 +44,18 @@ def vague_prior(smaller_class: int) -> GaussianPrior:
     return GaussianPrior((0.0, 0.0), (30.0, 30.0), max(USUAL_PRIOR.label_noise, 0.25 / (smaller_class + 0.5)))
 
 
-def calibrate(ham: Array, spam: Array, spam_share: float, prior: GaussianPrior) -> Calibration:
-    """Fit a calibration for mail with this share of spam. It needs the score of one message of each class."""
+def calibrate(
+    ham: Array, spam: Array, spam_share: float, prior: GaussianPrior, main_ham: Array | None = None
+) -> Calibration:
+    """Fit a calibration for mail with this share of spam. It needs the score of one message of each class.
+
+    `main_ham` has the ham's scores before any view raised them. A raised score does not make the ham more varied.
+    """
     ham, spam = np.sort(ham), np.sort(spam)
     slope, intercept = platt_scaling(ham, spam, prior)
     intercept += logit(spam_share)
     sure = logit(Cutoffs().spam)
-    least_for_spam = _above_unfamiliar_ham(ham, spam)
+    least_for_spam = _above_unfamiliar_ham(ham if main_ham is None else np.sort(main_ham), spam)
     size = tail_size(len(ham))
     tail_start = float(ham[max(len(ham) - size - 1, 0)])
     fitted = Calibration(

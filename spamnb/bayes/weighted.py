@@ -5,7 +5,7 @@ ratios, in place of their sum. docs/accuracy.md gives the formulas and the reaso
 were chosen on splits of the public tasks' training halves.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -45,36 +45,51 @@ class WeightedNB(Algorithm):
         return document_frequency, weighted_count
 
     def scores(self, vectors: Any, learned: Statistics) -> Array:
+        return np.asarray(self.group_scores(vectors, learned).cumsum(axis=1)[:, -1])
+
+    def group_scores(self, vectors: Any, learned: Statistics) -> Array:
         ratios, weights = self._known_terms(learned)
-        terms, scores = np.stack([ratios * weights, weights], axis=1), np.zeros(vectors.shape[0])
-        for group_weight, columns in _columns_by_group(learned.groups):
-            evidence, weight = dot(vectors[:, columns], terms[columns]).T
-            scores += group_weight * evidence / (weight + _SHRINKAGE)
-        return scores
+        terms = np.stack([ratios * weights, weights], axis=1)
+        sums = np.zeros((2, vectors.shape[0], len(learned.groups.sizes)))
+        for group, columns in _columns_by_group(learned.groups):
+            sums[:, :, group] = dot(vectors[:, columns], terms[columns]).T
+        return _means(sums[0], sums[1], learned.groups)
 
     def contributions(self, vector: Array, learned: Statistics) -> Array:
         ratios, weights = self._known_terms(learned)
-        return _parts_of_means(ratios, weights * vector, learned.groups.of_columns(), learned.groups)
+        groups, weights = learned.groups.of_columns(), weights * vector
+        total_weights = np.bincount(groups, weights, len(learned.groups.sizes))
+        return np.asarray(ratios * weights * _means(1.0, total_weights, learned.groups)[groups])
 
-    def leave_one_out_scores(self, entries: Entries, label: int, learned: Statistics, min_df: int) -> Array:
+    def leave_one_out_scores(
+        self, entries: Entries, views: Sequence[Array], label: int, learned: Statistics, min_df: int
+    ) -> list[Array]:
         totals, groups, documents = learned.totals, learned.groups.of_columns(), learned.documents()
         vocabulary, class_totals = totals.vocabulary[groups], totals.weighted_count[:, groups]
         other_class = self._log_likelihood(learned.weighted_count[1 - label], class_totals[1 - label], vocabulary)
-        other_documents = np.where(documents > min_df, documents - 1, 0)
-        idf = _idf(other_documents, totals.messages.sum() - 1)
 
         # From here on, arrays have a value for each entry, because each message takes away its own counts.
-        rows, columns, height = entries
-        cells = rows.astype(np.intp) * len(learned.groups.sizes) + groups[columns]
-        own = _unit_share(np.bincount(cells))[cells] * (documents > 0)[columns]
+        rows, columns, height, is_learned = entries
+        shape = height, len(learned.groups.sizes)
+        cells = rows.astype(np.intp) * shape[1] + groups[columns]
+        own = _unit_share(np.bincount(cells, is_learned))[cells] * ((documents > 0)[columns] & is_learned)
         own_class = self._log_likelihood(
             np.maximum(learned.weighted_count[label][columns] - own, 0),
             np.maximum(class_totals[label][columns] - np.bincount(cells, own)[cells], 0),
             vocabulary[columns],
         )
-        ratios = own_class - other_class[columns] if label else other_class[columns] - own_class
-        terms = _terms(ratios, idf[columns], (other_documents > 0)[columns])
-        return np.bincount(rows, _parts_of_means(*terms, cells, learned.groups), height)
+        other_documents = documents[columns] - is_learned
+        ratios, weights = _terms(
+            own_class - other_class[columns] if label else other_class[columns] - own_class,
+            _idf(other_documents, totals.messages.sum() - 1),
+            other_documents >= min_df,
+        )
+
+        def summed(values: Array, view: Array) -> Array:
+            return np.bincount(cells[view], values[view], shape[0] * shape[1]).reshape(shape)
+
+        evidence = ratios * weights
+        return [_means(summed(evidence, view), summed(weights, view), learned.groups) for view in views]
 
     def _known_terms(self, learned: Statistics) -> tuple[Array, Array]:
         totals, sizes, documents = learned.totals, learned.groups.sizes, learned.documents()
@@ -86,10 +101,10 @@ class WeightedNB(Algorithm):
         return log_smoothed(weighted_count, class_totals, np.maximum(vocabulary, 1), self.alpha * UNIT)
 
 
-def _columns_by_group(groups: Groups) -> Iterator[tuple[float, slice]]:
-    """The weight and the columns of each group that has any."""
+def _columns_by_group(groups: Groups) -> Iterator[tuple[int, slice]]:
+    """The number and the columns of each group that has any."""
     edges = pairwise(accumulate(groups.sizes.tolist(), initial=0))
-    return ((weight, slice(*edge)) for weight, edge in zip(groups.weights, edges, strict=True) if edge[0] < edge[1])
+    return ((group, slice(start, end)) for group, (start, end) in enumerate(edges) if start < end)
 
 
 def _unit_share(features: Array) -> Array:
@@ -108,8 +123,6 @@ def _terms(log_ratios: Array, idf: Array, is_known: Array) -> tuple[Array, Array
     return log_ratios * is_known, np.where(is_known, np.sqrt(np.abs(log_ratios)) * idf, _UNKNOWN_WEIGHT)
 
 
-def _parts_of_means(ratios: Array, weights: Array, cells: Array, groups: Groups) -> Array:
-    """Each feature's part of its message's score. `cells` numbers each pair of a message and a group."""
-    total_weight = np.bincount(cells, weights)
-    scale = np.resize(groups.weights, len(total_weight)) / (total_weight + _SHRINKAGE)
-    return np.asarray(ratios * weights * scale[cells])
+def _means(evidence: Array | float, weight: Array, groups: Groups) -> Array:
+    """Each group's part of the score, from the sum of its weighted log ratios and the sum of its weights."""
+    return np.asarray(groups.weights * evidence / (weight + _SHRINKAGE))

@@ -77,6 +77,8 @@ def _write_text(source: str, explanation: Explanation) -> None:
         print(_UNLIKE_BOTH_ADVICE)
     for excess in explanation.excesses:
         print(f"It is {excess}. Honest mail has no need of that.")
+    if explanation.decided_by:
+        common.say(f"It was judged by {explanation.decided_by}. That looks more like spam than the shown text does.")
     strongest = max((abs(piece.contribution) for piece in explanation.evidence), default=1)
 
     def line(contribution: float, text: str, middle: str = "") -> None:

@@ -28,8 +28,7 @@ from spamnb.store.locations import open_store
 from spamnb.store.memory import MemoryStore
 from spamnb.store.metadata import Metadata, Settings
 from spamnb.store.model import Model
-from spamnb.text.extractor import Extractor
-from spamnb.text.vocabulary import Matrix
+from spamnb.text.extractor import Extractor, Vectors
 from spamnb.util import parallel
 from spamnb.util.cpu_limit import cpu_time_limit
 from spamnb.verdict import Cutoffs, Explanation, Verdict
@@ -230,9 +229,9 @@ class Engine:
     def _classified(
         self, scorer: Scorer, batches: Iterator[list[Item | Skip]], jobs: int | None
     ) -> Iterator[Classified | Skip]:
-        work = partial(_extract_matrix, scorer.snapshot.metadata.extractor())
-        for batch, (matrix, refusals) in parallel.run_paired(work, _emails, batches, jobs):
-            verdicts, places = iter(scorer.verdicts(matrix, self._cutoffs)), count()
+        work = partial(_extract_vectors, scorer.snapshot.metadata.extractor())
+        for batch, (vectors, refusals) in parallel.run_paired(work, _emails, batches, jobs):
+            verdicts, places = iter(scorer.verdicts(vectors, self._cutoffs)), count()
             for item in batch:
                 if isinstance(item, Skip):
                     yield item
@@ -290,7 +289,7 @@ def _emails(batch: list[Item | Skip]) -> list[Email]:
     return [Email(item.raw) for item in batch if isinstance(item, Item)]
 
 
-def _extract_matrix(extractor: Extractor, emails: list[Email]) -> tuple[Matrix, dict[int, str]]:
+def _extract_vectors(extractor: Extractor, emails: list[Email]) -> tuple[Vectors, dict[int, str]]:
     """The part of bulk classifying that needs no model, and so can run in any process."""
     features, refusals = extractor.extract(emails)
-    return features.matrix, refusals
+    return features.vectors(), refusals

@@ -1,18 +1,30 @@
 """Turns a matrix of features into verdicts and evidence. Log-odds are a baseline plus a part for each feature."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from spamnb.bayes.algorithm import Statistics
 from spamnb.engine.cutoffs import in_force
+from spamnb.engine.views import combine
 from spamnb.engine.vocabulary import Vocabulary
 from spamnb.items import LABELS
 from spamnb.store.interface import Snapshot
 from spamnb.store.layer import Layered
-from spamnb.text.extractor import Features, punctuation_keys
-from spamnb.text.keys import LENGTH
+from spamnb.text.extractor import Features, Vectors, punctuation_keys
+from spamnb.text.keys import IS_OF_THE_TEXT, LENGTH
+from spamnb.text.views import MAIN
 from spamnb.text.vocabulary import Matrix
 from spamnb.util.arrays import Array, locate
 from spamnb.verdict import UNLIKE_BOTH, Cutoffs, Evidence, Explanation, Verdict
+
+
+class _Judged(NamedTuple):
+    """For each message: its verdict, its score, and the row of the view that decided it."""
+
+    verdicts: list[Verdict]
+    scores: Array
+    rows: list[int]
 
 
 class Scorer:
@@ -26,22 +38,26 @@ class Scorer:
         if self._has_both_classes:
             self._baseline = self._algorithm.baseline(self._vocabulary.totals, self._vocabulary.whole_model)
 
-    def verdicts(self, matrix: Matrix, cutoffs: Cutoffs) -> list[Verdict]:
-        """The verdict on each row of the matrix."""
-        return self._judge(matrix, self._vocabulary.look_up(matrix.keys), in_force(cutoffs, self.snapshot.metadata))[0]
+    def verdicts(self, batch: Vectors, cutoffs: Cutoffs) -> list[Verdict]:
+        """The verdict on each message of a batch."""
+        learned = self._vocabulary.look_up(batch.matrix.keys)
+        return self._judge(batch, learned, in_force(cutoffs, self.snapshot.metadata)).verdicts
 
     def explain(self, features: Features, cutoffs: Cutoffs, top: int) -> Explanation:
         """The verdict on a batch of one message, with the `top` strongest features each way."""
-        matrix, cutoffs = features.matrix, in_force(cutoffs, self.snapshot.metadata)
-        learned = self._vocabulary.look_up(matrix.keys)
-        (verdict,), scores = self._judge(matrix, learned, cutoffs)
-        evidence, baseline, is_known = [], 0.0, learned.documents() > 0
+        batch, cutoffs = features.vectors(), in_force(cutoffs, self.snapshot.metadata)
+        learned = self._vocabulary.look_up(batch.matrix.keys)
+        (verdict,), scores, (row,) = self._judge(batch, learned, cutoffs)
+        vector = self._vector(batch.matrix, row, learned)
+        evidence, baseline, is_known = [], 0.0, (learned.documents() > 0) & (vector > 0)
         factor, slope = float(self._calibration.factor(scores)[0]), self._calibration.slope
         if self._has_both_classes:
             baseline = factor * (slope * self._baseline + self._calibration.intercept)
         if top and self._has_both_classes:
-            (vector,) = matrix.vectors(binary=self._algorithm.takes_binary_vectors)
             parts = self._algorithm.contributions(vector, learned) * slope * factor
+            if row:
+                # A view that is not far above the main one counts only in part.
+                baseline = verdict.log_odds - float(parts.sum())
             # The length is one fact, but it has many features, which would crowd out the other evidence.
             is_length = learned.groups.of_columns() == LENGTH
             baseline += float(parts[is_length].sum())
@@ -53,10 +69,18 @@ class Scorer:
             evidence,
             rest=verdict.log_odds - baseline - sum(piece.contribution for piece in evidence),
             rest_features=int(np.count_nonzero(is_known)) - len(evidence),
-            base_log_odds=self._base_log_odds(matrix) if top else None,
+            base_log_odds=self._base_log_odds(batch) if top else None,
             excesses=features.excesses(0),
             spam_cutoff=cutoffs.spam,
+            decided_by=view.description() if (view := features.view(row)) else "",
         )
+
+    def _vector(self, matrix: Matrix, row: int, learned: Statistics) -> Array:
+        """The features of one view of a single message: its own text's, and all the others of the message."""
+        columns, vector = matrix.columns(), np.zeros(len(matrix.keys), np.int64)
+        held = matrix.rows == np.where(IS_OF_THE_TEXT, row, 0)[learned.groups.of_columns()][columns]
+        vector[columns[held]] = 1 if self._algorithm.takes_binary_vectors else matrix.occurrences[held]
+        return vector
 
     def _strongest(self, features: Features, learned: Statistics, parts: Array, top: int) -> list[Evidence]:
         keys, order = features.matrix.keys, np.argsort(-parts, kind="stable")
@@ -66,30 +90,35 @@ class Scorer:
             columns += self.snapshot.own.look_up(keys).document_frequency[:, shown].tolist()
         return [Evidence(*row) for row in zip(*columns, strict=True)]
 
-    def _base_log_odds(self, matrix: Matrix) -> float | None:
+    def _base_log_odds(self, batch: Vectors) -> float | None:
         if not isinstance(self.snapshot, Layered):
             return None
-        (verdict,) = Scorer(self.snapshot.base).verdicts(matrix, Cutoffs())
+        (verdict,) = Scorer(self.snapshot.base).verdicts(batch, Cutoffs())
         return verdict.log_odds
 
-    def _judge(self, matrix: Matrix, learned: Statistics, cutoffs: Cutoffs) -> tuple[list[Verdict], Array]:
-        """The verdicts, and the scores behind them."""
+    def _judge(self, batch: Vectors, learned: Statistics, cutoffs: Cutoffs) -> _Judged:
+        matrix, rows = batch.matrix, np.flatnonzero(batch.kinds == MAIN)
         vectors = matrix.vectors(binary=self._algorithm.takes_binary_vectors)
-        scores = log_odds = np.zeros(matrix.messages)
+        scores = log_odds = np.zeros(len(rows))
         if self._has_both_classes:
-            scores = self._baseline + self._algorithm.scores(vectors, learned)
+            group_scores = self._algorithm.group_scores(vectors, learned)
+            # The content group's columns come first.
+            sizes = np.bincount(matrix.rows[: matrix.column_starts[learned.groups.sizes[0]]], minlength=matrix.messages)
+            scores, rows = combine(group_scores, sizes, batch.owners, batch.kinds)
+            scores += self._baseline
             log_odds = self._calibration.log_odds(scores)
         is_informative = learned.documents() > 0
         places, found = locate(matrix.keys, punctuation_keys())
         is_informative[places[found]] = False
+        known = np.bincount(batch.owners, vectors @ is_informative)
         reason, verdicts = reason_to_abstain(self.snapshot), []
-        columns = log_odds, vectors @ is_informative, self._calibration.is_unlike_both(scores)
+        columns = log_odds, known, self._calibration.is_unlike_both(scores)
         for odds, is_known, is_unlike_both in zip(*(column.tolist() for column in columns), strict=True):
             verdict = cutoffs.judge(odds, reason or ("" if is_known else "nothing in the message is known"))
             if is_unlike_both and verdict.label == "unsure" and not verdict.reason:
                 verdict = verdict._replace(reason=UNLIKE_BOTH)
             verdicts.append(verdict)
-        return verdicts, scores
+        return _Judged(verdicts, scores, rows.tolist())
 
 
 def reason_to_abstain(snapshot: Snapshot) -> str:

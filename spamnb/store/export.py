@@ -21,7 +21,7 @@ from spamnb.text import lexicon
 from spamnb.text.keys import SPARE_BITS
 from spamnb.util.arrays import Array, narrowed
 
-VERSION = 2
+VERSION = 3
 _TITLE = re.compile(r"# spamnb export (\d+)")
 _LINES_AT_ONCE = 50_000
 _SHIFT = np.uint64(SPARE_BITS)
@@ -51,7 +51,7 @@ def export_lines(model: Snapshot) -> Iterator[str]:
     yield from (f"origin\t{digest.hex()}\t{origin}\n" for digest, origin in origins.items())
     sample = model.sample()
     for digest, held in sample.items():
-        yield "\t".join(["sample", digest.hex(), *(f"{key:013x}" for key in (held >> _SHIFT).tolist())]) + "\n"
+        yield "\t".join(["sample", digest.hex(), *map(_sampled_text, held.tolist())]) + "\n"
     for name, value in sorted(model.metadata.record().items()):
         yield f"state\t{name}\t{json.dumps(value)}\n"
     totals = (
@@ -110,7 +110,7 @@ class _Records:
         elif kind == "correspondent" and not rest:
             self._correspondents.add(_digest(first))
         elif kind == "sample":
-            self._sample[_digest(first)] = np.array(list(map(_key, rest)), np.uint64)
+            self._sample[_digest(first)] = np.array(list(map(_sampled_key, rest)), np.uint64)
         elif kind == "state" and len(rest) == 1:
             self.state[first] = json.loads(rest[0])
         elif kind == "total":
@@ -146,6 +146,15 @@ def _key(text: str) -> int:
     if len(text) != 13:
         raise ValueError
     return int(text, 16) << SPARE_BITS
+
+
+def _sampled_text(key: int) -> str:
+    """A sampled key has three more digits if its spare bits name the views that hold it."""
+    return f"{key:016x}".removesuffix("000")
+
+
+def _sampled_key(text: str) -> int:
+    return int(text, 16) if len(text) == 16 else _key(text)
 
 
 def _digest(text: str) -> bytes:

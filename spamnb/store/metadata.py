@@ -60,7 +60,10 @@ class Metadata(NamedTuple):
 
     def extractor(self) -> Extractor:
         """Return the feature extractor that the model was trained with."""
-        return Extractor(self.feature_version, self.settings.features, self.settings.stop_words)
+        features, stop_words = self.settings.features, self.settings.stop_words
+        # The textbook models' scores grow with the text, so one view's cannot be compared with another's.
+        has_views = features == "mail" and self.algorithm().needs_calibration
+        return Extractor(self.feature_version, features, stop_words, has_views)
 
     def algorithm(self) -> Algorithm:
         """Return the model's Naive Bayes algorithm."""

@@ -2,7 +2,7 @@
 
 import string
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -18,35 +18,65 @@ from spamnb.text.features import KINDS, excess, length
 from spamnb.text.features.body import bag_of_words
 from spamnb.text.keys import SPARE_BITS
 from spamnb.text.namespace import Namespace
+from spamnb.text.views import MAIN, View, views_of
 from spamnb.text.vocabulary import Matrix
 from spamnb.util.arrays import Array, one_of_each
 
 # Raised whenever a message would give other keys than before. See docs/formats.md.
-NEWEST_VERSION = 2
+NEWEST_VERSION = 3
+
+
+class Vectors(NamedTuple):
+    """All that is needed to score a batch. The matrix has a row for each message, and then one for each other view."""
+
+    matrix: Matrix
+    owners: Array
+    """The message that each row belongs to."""
+    kinds: Array
+    """The kind of view that each row is."""
 
 
 class Features:
-    """The features of a batch of at most 4,096 messages. `matrix` says which messages hold which."""
+    """The features of a batch of messages, and of the views of those that are `viewed`."""
 
-    def __init__(self, messages: Sequence[Message], kind: str, stop_words: Collection[str], version: int) -> None:
-        if len(messages) > 1 << SPARE_BITS:
-            raise ValueError("too many messages for one batch")
+    def __init__(
+        self,
+        messages: Sequence[Message],
+        kind: str,
+        stop_words: Collection[str],
+        version: int,
+        viewed: Iterable[int] = (),
+    ) -> None:
         self._excesses = {row: excess.named(message) for row, message in enumerate(messages) if message.excesses}
-        batch = Batch(messages, stop_words, punctuation=kind == "mail")
+        self._messages = len(messages)
+        self._views = [(row, view) for row in viewed for view in views_of(messages[row])]
+        texts = [*messages, *(view.message for _, view in self._views)]
+        batch = Batch(texts, stop_words, punctuation=kind == "mail", version=version)
         self._tokens = batch.tokens
         # Only a single message is ever explained. A batch's namespaces would take several times its keys' memory.
         self._namespaces: list[Namespace] = []
         keys, rows = [], []
         for namespace in _namespaces(batch, kind, version):
             keys.append(namespace.keys())
-            rows.append(namespace.rows.astype(np.uint16))
+            rows.append(namespace.rows.astype(np.uint32))
             if len(messages) == 1:
                 self._namespaces.append(namespace)
-        self.matrix = Matrix.of(np.concatenate(keys), np.concatenate(rows), len(messages))
+        self.matrix = _matrix_of(np.concatenate(keys), np.concatenate(rows), len(texts))
+
+    def vectors(self) -> Vectors:
+        """The matrix, with what each of its rows is."""
+        owners = np.array([*range(self._messages), *(row for row, _ in self._views)], np.intp)
+        kinds = np.array([MAIN] * self._messages + [view.kind for _, view in self._views], np.uint8)
+        return Vectors(self.matrix, owners, kinds)
+
+    def view(self, row: int) -> View | None:
+        """The view that a row of the matrix stands for; None for a message's own row."""
+        return self._views[row - self._messages][1] if row >= self._messages else None
 
     def words(self) -> bytes:
-        """Each distinct word that is short enough to be hashed whole, one on each line."""
-        words = self._tokens.words.select(one_of_each(self._tokens.hashes))
+        """Each distinct word of the messages that is short enough to be hashed whole, one on each line."""
+        before_the_views = self._tokens.words.passages.searchsorted(2 * self._messages)
+        words = self._tokens.words.select(one_of_each(self._tokens.hashes[:before_the_views]))
         return words.select(words.lengths < tokens.HASHED_BYTES).lines()
 
     def excesses(self, row: int) -> tuple[str, ...]:
@@ -74,16 +104,24 @@ class Extractor(NamedTuple):
     features: str
     """'mail' or 'words'."""
     stop_words: tuple[str, ...] = ()
+    has_views: bool = False
+    """Whether the model scores a message's other views too."""
 
-    def extract(self, emails: Sequence[Email]) -> tuple[Features, dict[int, str]]:
-        """The features of the messages that can be read, and by position the reason why each other one cannot."""
-        parsed, refusals = [], {}
+    def extract(self, emails: Sequence[Email], viewed: Sequence[bool] | None = None) -> tuple[Features, dict[int, str]]:
+        """The features of the messages that can be read, and by position the reason why each other one cannot.
+
+        `viewed` says whose views are wanted, if not everyone's.
+        """
+        parsed, rows, refusals = [], [], {}
         for place, email in enumerate(emails):
             try:
                 parsed.append(parse(email, attachments=self.version > 1 and self.features == "mail"))
             except Exception as error:
                 refusals[place] = describe(error)
-        return Features(parsed, self.features, self.stop_words, self.version), refusals
+            else:
+                if self.has_views and (viewed is None or viewed[place]):
+                    rows.append(len(parsed) - 1)
+        return Features(parsed, self.features, self.stop_words, self.version, rows), refusals
 
 
 @cache
@@ -92,6 +130,14 @@ def punctuation_keys() -> Array:
     marks = " ".join(f"{mark} {mark}" for mark in string.punctuation)
     texts = [Message(subject=part, text=part) for part in (marks[:64], marks[64:])]
     return np.sort(np.concatenate([Features(texts, "mail", (), 1).matrix.keys, length.every_feature().keys()]))
+
+
+def _matrix_of(keys: Array, rows: Array, height: int) -> Matrix:
+    if height <= 1 << SPARE_BITS:
+        return Matrix.of(keys, rows, height)
+    # The keys have no room for so many rows, so their ranks stand in for them.
+    distinct, ranks = np.unique(keys, return_inverse=True)
+    return Matrix.of(ranks.astype(np.uint64) << np.uint64(32), rows, height)._replace(keys=distinct)
 
 
 def _namespaces(batch: Batch, kind: str, version: int) -> Iterator[Namespace]:

@@ -18,6 +18,8 @@ GROUPS = len(_GROUP_STARTS)
 CONTENT, HEADERS, OPENING, ATTACHMENTS, SENDER, CHARACTERS, LENGTH = range(GROUPS)
 # Chosen on splits of the training halves (docs/accuracy.md).
 GROUP_WEIGHTS = np.array([1.0, 1.0, 0.5, 0.25, 0.5, 0.4, 0.15])
+# The groups that come from a message's text, and so differ between its views.
+IS_OF_THE_TEXT = np.array([group in (CONTENT, OPENING, CHARACTERS, LENGTH) for group in range(GROUPS)])
 # The kind of feature that a single word of the text is.
 WORD = "word"
 

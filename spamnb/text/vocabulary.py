@@ -16,8 +16,8 @@ from spamnb.util.arrays import Array, narrowed, run_lengths, run_starts
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Importing scipy would add 80% to `filter`, so a few messages get dense vectors.
-_DENSE_MESSAGES = 16
+# Importing scipy would add 80% to `filter`, so a few messages, or one with its views, get dense vectors.
+_DENSE_MESSAGES, _DENSE_CELLS = 16, 1_000_000
 
 
 class Matrix(NamedTuple):
@@ -55,7 +55,7 @@ class Matrix(NamedTuple):
         """A vector for each message: how often it holds each key, or whether it does. Sparse, unless they are few."""
         values = np.ones(len(self.rows), np.int64) if binary else self.occurrences.astype(np.int64)
         shape = self.messages, len(self.keys)
-        if self.messages > _DENSE_MESSAGES:
+        if self.messages > _DENSE_MESSAGES and self.messages * len(self.keys) > _DENSE_CELLS:
             from scipy.sparse import csc_array
 
             return csc_array((values, self.rows, self.column_starts), shape=shape)
@@ -71,16 +71,15 @@ class Matrix(NamedTuple):
         """The column that each entry belongs to."""
         return np.arange(len(self.keys)).repeat(self.document_frequency())
 
-    def keys_of(self, wanted: Array) -> list[Array]:
-        """The sorted keys of each message for which `wanted` is true."""
-        if not wanted.any():
-            return []
-        entries = np.flatnonzero(wanted[self.rows])
-        rows = self.rows[entries]
-        keys = self.keys.repeat(self.document_frequency())[entries[rows.argsort(kind="stable")]]
-        ends = np.cumsum(np.bincount(rows, minlength=self.messages)[wanted])
-        # These are copies, so that one kept message does not hold the whole batch in memory.
-        return [piece.copy() for piece in np.split(keys, ends)[:-1]]
+    def first_rows(self, count: int) -> "Matrix":
+        """The matrix of the first so many rows, without the columns that only the others hold."""
+        if count == self.messages:
+            return self
+        kept = np.flatnonzero(self.rows < count)
+        columns = self.columns()[kept]
+        starts = run_starts(columns)
+        column_starts = np.append(starts, len(kept)).astype(np.int32)
+        return Matrix(self.keys[columns[starts]], column_starts, self.rows[kept], self.occurrences[kept], count)
 
 
 def most_frequent(document_frequency: Array, min_df: int, max_features: int | None) -> Array:

@@ -97,7 +97,7 @@ def test_export_then_import_loses_nothing(tmp_path, options):
     [
         (lambda text: text[: text.index(b"\nmessage")], "cut short"),
         (lambda text: text.replace(b"\t1\t", b"\t-1\t", 1), "line "),
-        (lambda text: text.replace(b"export 2", b"export 3"), "newer"),
+        (lambda text: text.replace(b"export 3", b"export 4"), "newer"),
         (lambda text: PHISH.read_bytes(), "not from 'spamnb export'"),
     ],
 )

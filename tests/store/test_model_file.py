@@ -31,7 +31,16 @@ def test_it_opens_with_joblib_and_is_private(sample_model):
 
 @pytest.mark.parametrize("source", ["model", "export"])
 @pytest.mark.parametrize(
-    "name", ["format-1", "format-1-multinomial", "format-1-bernoulli", "format-2", "format-2-journal", "format-3"]
+    "name",
+    [
+        "format-1",
+        "format-1-multinomial",
+        "format-1-bernoulli",
+        "format-2",
+        "format-2-journal",
+        "format-3",
+        "features-3",
+    ],
 )
 def test_the_golden_model_keeps_its_scores_and_can_unlearn(name, source):
     if source == "model":
@@ -50,7 +59,7 @@ def test_the_golden_model_keeps_its_scores_and_can_unlearn(name, source):
     engine = Engine.open("m")
     left = engine.admin.metadata().extractor().extract([Email(b"lunch"), Email(b"lottery")])[0].matrix.keys
     assert engine._store.snapshot().counts().keys.tolist() == left.tolist()
-    assert engine.admin.metadata().feature_version == (1 if name.startswith("format-1") else 2)
+    assert engine.admin.metadata().feature_version == {"format-1": 1, "features": 3}.get(name[:8], 2)
 
 
 def test_the_documented_lines_give_a_words_counts_once_the_journal_is_compacted(model):

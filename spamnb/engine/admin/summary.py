@@ -19,6 +19,11 @@ _THIN_CLASS = 200
 _LOPSIDED = 10
 # Of 1,000 well-sorted ham in the public tasks' training halves, none or one looks like spam.
 _SUSPECT_HAM = 3
+# What training again would bring to a model of each earlier feature version.
+_GAINS_SINCE = {
+    1: "also reads attachments, checks who sent a message, and does better on short ones",
+    2: "reads more disguises, and whose probabilities allow for hidden text and padding",
+}
 
 
 def summary(models: Models) -> dict[str, Any]:
@@ -68,9 +73,10 @@ def advice(model: Snapshot) -> list[str]:
     if _THIN_CLASS <= spam < ham / _LOPSIDED:
         lines.append("The classes are lopsided towards ham, so new kinds of spam will get through. Learn more spam.")
     if model.metadata.feature_version < NEWEST_VERSION and model.metadata.settings.features == "mail":
+        version = model.metadata.feature_version
         lines.append(
-            "This model has the features of spamnb 0.1. 'spamnb train' on your mail makes one that also reads "
-            "attachments, checks who sent a message, and does better on short ones."
+            f"This model has the features of spamnb 0.{version}. 'spamnb train' on your mail makes one that "
+            f"{_GAINS_SINCE[version]}."
         )
     return lines
 

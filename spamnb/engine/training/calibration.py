@@ -3,14 +3,13 @@
 import numpy as np
 
 from spamnb.bayes import platt
-from spamnb.bayes.algorithm import Entries
 from spamnb.bayes.calibration import Calibration
 from spamnb.bayes.formulas import log_prior
 from spamnb.choices import ARRIVING
+from spamnb.engine.training import sampled_views
 from spamnb.engine.vocabulary import Vocabulary
 from spamnb.store import sample as samples
 from spamnb.store.interface import Snapshot
-from spamnb.text.vocabulary import Matrix
 from spamnb.util.arrays import Array
 
 # A fit takes as long as some 200 lessons, and a few lessons hardly move a large model's curve.
@@ -40,16 +39,16 @@ def _lacks_a_fit(snapshot: Snapshot) -> bool:
 
 def fit(snapshot: Snapshot) -> Calibration:
     """Fit a calibration to the leave-one-out scores of the model's sample."""
-    scores, is_spam = leave_one_out_scores(snapshot)
+    (scores, main_scores), is_spam = _sample_scores(snapshot)
     if not 0 < is_spam.sum() < len(is_spam):
         return Calibration()
     ham, spam, settings = scores[~is_spam], scores[is_spam], snapshot.metadata.settings
     has_usual_scale = settings.alpha == snapshot.metadata.algorithm().default_alpha
     prior = platt.USUAL_PRIOR if has_usual_scale else platt.vague_prior(min(len(ham), len(spam)))
     if settings.prior == ARRIVING:
-        return platt.calibrate(ham, spam, _arriving_share(snapshot), prior)
+        return platt.calibrate(ham, spam, _arriving_share(snapshot), prior, main_scores[~is_spam])
     spam_share = np.exp(log_prior(snapshot.totals.messages, settings.prior, settings.alpha))[1]
-    return platt.calibrate(ham, spam, float(spam_share), prior)
+    return platt.calibrate(ham, spam, float(spam_share), prior, main_scores[~is_spam])
 
 
 def _arriving_share(snapshot: Snapshot) -> float:
@@ -71,7 +70,13 @@ def _arriving_share(snapshot: Snapshot) -> float:
 
 def leave_one_out_scores(snapshot: Snapshot) -> tuple[Array, Array]:
     """The sample's scores as if each message were new, and which of them are spam."""
-    scores, is_spam = [np.zeros(0)], [np.zeros(0, bool)]
+    (scores, _), is_spam = _sample_scores(snapshot)
+    return scores, is_spam
+
+
+def _sample_scores(snapshot: Snapshot) -> tuple[Array, Array]:
+    """A row of the scores that are used and a row of those without views, and which messages are spam."""
+    scores, is_spam = [np.zeros((2, 0))], [np.zeros(0, bool)]
     algorithm, min_df = snapshot.metadata.algorithm(), snapshot.metadata.settings.min_df
     if algorithm.needs_calibration:
         sample, vocabulary = snapshot.sample(), Vocabulary(snapshot)
@@ -79,9 +84,6 @@ def leave_one_out_scores(snapshot: Snapshot) -> tuple[Array, Array]:
             fitted = digests[: samples.FITTED_A_CLASS]
             for start in range(0, len(fitted), _BATCH):
                 keys = [sample[digest] for digest in fitted[start : start + _BATCH]]
-                rows = np.arange(len(keys)).repeat(list(map(len, keys)))
-                matrix = Matrix.of(np.concatenate(keys), rows, len(keys))
-                entries = Entries(matrix.rows, matrix.columns(), matrix.messages)
-                scores.append(algorithm.leave_one_out_scores(entries, label, vocabulary.look_up(matrix.keys), min_df))
-                is_spam.append(np.full(matrix.messages, bool(label)))
-    return np.concatenate(scores), np.concatenate(is_spam)
+                scores.append(sampled_views.scores(keys, label, algorithm, vocabulary, min_df))
+                is_spam.append(np.full(len(keys), bool(label)))
+    return np.concatenate(scores, axis=1), np.concatenate(is_spam)

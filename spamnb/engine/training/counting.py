@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamnb.bayes.counts import Counts
+from spamnb.engine.training import sampled_views
 from spamnb.engine.training.accumulator import Accumulator
 from spamnb.engine.vocabulary import column_groups
 from spamnb.items import Label
@@ -74,13 +75,17 @@ class Counted(NamedTuple):
 
 def count(metadata: Metadata, task: CountingTask) -> Counted:
     """Extract the features of a batch, make its vectors, and let the model's algorithm count them."""
-    features, refusals = metadata.extractor().extract(list(map(Email.from_canonical, task.messages)))
+    extractor, algorithm = metadata.extractor(), metadata.algorithm()
+    wanted = task.for_sample & algorithm.needs_calibration
+    # Earlier releases can open a model of an earlier version, and would misread views in its sample.
+    viewed = wanted & (extractor.version >= 3)
+    features, refusals = extractor.extract(list(map(Email.from_canonical, task.messages)), viewed.tolist())
     read = np.array([place for place in range(len(task.messages)) if place not in refusals], int)
-    matrix, algorithm = features.matrix, metadata.algorithm()
+    sampled = zip(read[wanted[read]].tolist(), sampled_views.pack(features.vectors(), wanted[read]), strict=True)
+    # Only a message's main view is learned.
+    matrix = features.matrix.first_rows(len(read))
     vectors = matrix.vectors(binary=algorithm.takes_binary_vectors)
     frequency, weighted_count = algorithm.count(vectors, task.membership[:, read], column_groups(matrix.keys))
-    wanted = task.for_sample[read] & algorithm.needs_calibration
-    sampled = zip(read[wanted].tolist(), matrix.keys_of(wanted), strict=True)
     return Counted(
         # A batch is small enough for these types, which halve what a worker sends back.
         Counts(matrix.keys, frequency.astype(np.int16), weighted_count.astype(np.int32)),
