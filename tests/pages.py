@@ -80,6 +80,9 @@ PADDED = {
     "in many tricks": interleaved(["{}"], ["<i style='zoom:.01'>{}</i>", "<audio>{}</audio>", "<u popover>{}</u>"], 3),
     "never twice alike": interleaved(["<span>{}</span>"], ["<span style='zoom:.001{n}'>{}</span>"], 2),
     "even children": interleaved(["<b>{}</b>"], ["<b>{}</b>"], head="<style>b:nth-child(2n){display:none}</style>"),
+    "every third child": interleaved(
+        ["<b>{}</b>"], ["<b>{}</b><b></b>"], head="<style>b:nth-child(3n+2){scale:0}</style>"
+    ),
     "both, word by word": interleaved(["<i style='font-size:2px;zoom:8'>{}</i>"], ["<i style='zoom:.01'>{}</i>"]),
     "plain, after": page("{spam}\n{ham}", PLAIN),
     "plain, far below": page("{spam}" + "\n" * 150 + "{ham}", PLAIN),

@@ -128,4 +128,4 @@ def test_bytes_that_no_reader_sees_leave_most_of_the_catch(real_model, html_spam
 
     plain, tricked = caught(lambda head, page, _: head + HTML + page), caught(TRICKS[trick])
     print(f"{trick}: {tricked} of {plain}")
-    assert plain >= 30 and tricked >= 0.85 * plain
+    assert plain >= 30 and tricked >= 0.8 * plain

@@ -48,7 +48,7 @@ def test_the_explanation_adds_up_and_names_the_part(trained, name):
     assert explanation.baseline + contributions == pytest.approx(explanation.verdict.log_odds)
     assert explanation.rest_features == 0 and explanation.decided_by
     # The evidence is the deciding part's, so the padding has no share in it.
-    assert "word: checkout" not in {piece.feature for piece in explanation.evidence} and "Checkout" in HAM_TEXT
+    assert "word: questions" not in {piece.feature for piece in explanation.evidence} and "questions" in HAM_TEXT
 
 
 def test_explain_says_which_part_decided(model):

@@ -55,7 +55,7 @@ _idle: list[_Recorder] = []
 def parse(html: str, budget: Budget) -> list[Event]:
     """The events of a document. What is past the budget is read as text without its tags."""
     if not budget.spend("HTML tags", _DOCUMENT_TAGS):
-        return [_without_tags(html)]
+        return [without_tags(html)]
     try:
         recorder = _idle.pop()
     except IndexError:
@@ -77,10 +77,11 @@ def parse(html: str, budget: Budget) -> list[Event]:
     events = recorder.events.copy()
     recorder.events.clear()
     _idle.append(recorder)
-    return [*events, _without_tags(html[start:])] if start < len(html) else events
+    return [*events, without_tags(html[start:])] if start < len(html) else events
 
 
-def _without_tags(html: str) -> str:
+def without_tags(html: str) -> str:
+    """The text of some HTML, found without parsing it."""
     from html import unescape
 
     text = shortened(_TAGS.sub(" ", html, count=_REMOVALS), limits.TEXT_CHARACTERS)

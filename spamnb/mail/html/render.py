@@ -77,7 +77,7 @@ class _Page:
         for style, pieces in self._runs:
             yield Stretch("".join(pieces), style, style.appearance.hidden)
         for text in self._asides:
-            yield Stretch(f"\n{text}\n", object(), hidden=True)
+            yield Stretch(f"\n{events.without_tags(text)}\n", object(), hidden=True)
 
     def _walk(self, found: Sequence[events.Event], styles: Styles) -> None:
         # The innermost open element, and the number of its children so far; then the same for those around it.

@@ -19,9 +19,9 @@ _HARMLESS_TAGS = frozenset(
 )
 # Their values differ from one element to the next in ordinary mail.
 _ADDRESSES = ("href", "src", "alt")
-# Selectors that go by an element's place. Places are counted round, so that every second or third one is alike.
+# Selectors that go by an element's place. Places are counted round, in twos unless a selector names another step.
 _BY_PLACE = lazy.pattern(r"(?i):(?:nth|first|last|only)-|[+~]")
-_PLACES = 6
+_STEP = lazy.pattern(r"(?i):nth-[a-z-]{5,12}\(\s*+([3-9])n")
 # An element has no more classes than this in real mail.
 _CLASSES = 50
 
@@ -43,6 +43,7 @@ class Styles:
         self._sheet = Sheet(sheets, budget) if sheets else None
         # Text and padding can take turns in elements that are all alike, or in the columns of a table.
         self._counts_children = any(_BY_PLACE.search(sheet) for sheet in sheets)
+        self._step = max((int(step) for sheet in sheets for step in _STEP.findall(sheet)), default=2)
         self._known: dict[Hashable, Style] = {}
         self._blocks: dict[str, declarations.Block] = {}
 
@@ -54,7 +55,7 @@ class Styles:
             return parent
         else:
             markup = ()
-        key = parent, tag, markup, (self._counts_children or tag == "td") and place % _PLACES
+        key = parent, tag, markup, (self._counts_children or tag == "td") and place % self._step
         if (style := self._known.get(key)) is None:
             style = self._known[key] = self._new(parent, tag, attributes)
         return style
