@@ -32,8 +32,16 @@ UNPACKED_BYTES = MB // 2
 ARCHIVE_FILES = 10
 # Of processor time: to read one attachment; and for all of a message's, with the helper's start and its imports.
 ATTACHMENT_SECONDS = 0.25
-ALL_ATTACHMENTS_SECONDS = 0.5
+ALL_ATTACHMENTS_SECONDS = 0.4
 ATTACHMENT_MEMORY_BYTES = 200 * MB
+
+# The budget for reading one message of up to 1 MB, whatever the work is: processor time, and growth of memory.
+# Each further megabyte adds a share of both.
+READING_SECONDS, READING_MEMORY_BYTES = 0.65, 150 * MB
+_SHARE_A_MEGABYTE = 0.1
+PAST_THE_BUDGET = "time or memory to read it"
+# Processor time to compare a sender with the lists. A header of ordinary size cannot come near it.
+SENDER_SECONDS, ORDINARY_HEADER_BYTES = 0.15, 32_000
 
 # A compressed file may grow to EXPANSION times its size, and always to MESSAGE_BYTES.
 EXPANSION = 200
@@ -42,6 +50,12 @@ ARCHIVE_DEPTH = 3
 MESSAGE_OVERHEAD_BYTES = 2_000
 
 MESSAGE_TOO_LARGE = f"it is over the limit of {MESSAGE_BYTES // MB} MB for a message"
+
+
+def reading_budget(size: int) -> tuple[float, int]:
+    """The seconds of processor time, and the bytes of memory, that reading a message of this size may take."""
+    scale = 1 + _SHARE_A_MEGABYTE * max(size / MB - 1, 0)
+    return READING_SECONDS * scale, int(READING_MEMORY_BYTES * scale)
 
 
 def check_message_size(size: int) -> None:

@@ -5,7 +5,7 @@ Training, administration and the history are imported only when they are used: t
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
@@ -30,7 +30,6 @@ from spamnb.store.metadata import Metadata, Settings
 from spamnb.store.model import Model
 from spamnb.text.extractor import Extractor, Vectors
 from spamnb.util import parallel
-from spamnb.util.cpu_limit import cpu_time_limit
 from spamnb.verdict import Cutoffs, Explanation, Verdict
 
 if TYPE_CHECKING:
@@ -118,8 +117,7 @@ class Engine:
         """
         email = _as_email(message)
         envelope, scorer = email.envelope, self._scorer(email.envelope.user)
-        with cpu_time_limit(cpu_seconds) if cpu_seconds else nullcontext():
-            features, refusals = scorer.snapshot.metadata.extractor().extract([email])
+        features, refusals = scorer.snapshot.metadata.extractor().extract([email], cpu_seconds=cpu_seconds)
         if refusals:
             raise LimitError(refusals[0])
         scorer.snapshot.prefetch(prefetch_for(email, features.matrix.keys))

@@ -111,12 +111,16 @@ class Scorer:
         places, found = locate(matrix.keys, punctuation_keys())
         is_informative[places[found]] = False
         known = np.bincount(batch.owners, vectors @ is_informative)
-        reason, verdicts = reason_to_abstain(self.snapshot), []
+        reason = reason_to_abstain(self.snapshot)
+        verdicts: list[Verdict] = []
         columns = log_odds, known, self._calibration.is_unlike_both(scores)
         for odds, is_known, is_unlike_both in zip(*(column.tolist() for column in columns), strict=True):
             verdict = cutoffs.judge(odds, reason or ("" if is_known else "nothing in the message is known"))
             if is_unlike_both and verdict.label == "unsure" and not verdict.reason:
                 verdict = verdict._replace(reason=UNLIKE_BOTH)
+            if len(verdicts) in batch.skimmed and verdict.label == "ham":
+                # Otherwise a sender could earn this verdict by putting the rest out of reach.
+                verdict = verdict._replace(label="unsure", reason="it was too costly to read whole")
             verdicts.append(verdict)
         return _Judged(verdicts, scores, rows.tolist())
 

@@ -1,9 +1,11 @@
 """How much work one message may take, all its parts together.
 
-Work is counted, not timed, so that a message always gives the same features.
+Work is counted here, so that a message always gives the same features. These counts keep it well within the
+processor time of `limits.reading_budget`, which stops whatever they miss.
 """
 
 from spamnb import limits
+from spamnb.util import cpu_limit
 
 
 class Budget:
@@ -28,6 +30,7 @@ class Budget:
 
     def spend(self, what: str, amount: int) -> bool:
         """False if not that much is left. Nothing is then spent, so a smaller job may yet be done."""
+        cpu_limit.check_now_and_then()
         if amount > self.left[what]:
             self.excesses.add(what)
             return False

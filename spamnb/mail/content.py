@@ -66,7 +66,9 @@ class Content:
 
     def add_twin(self, part: Part) -> None:
         """Take the plain alternative of a page as hidden text, unless it only repeats the page."""
-        text = shortened(decode(_unpadded(part.content()), part.option(b"charset")), limits.TEXT_CHARACTERS)
+        text = shortened(
+            self._decoder.decode(_unpadded(part.content()), part.option(b"charset")), limits.TEXT_CHARACTERS
+        )
         words = set(filter(str.isalpha, text[:_COMPARED_CHARACTERS].lower().split()))
         page = self.pages[-1][: 10 * _COMPARED_CHARACTERS].lower().split()
         if len(words.intersection(page)) <= len(words) / 2:

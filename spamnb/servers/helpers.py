@@ -27,7 +27,7 @@ _FULL_QUEUE_SECONDS = 0.05
 
 
 def work(queue: socket.socket, engine: Engine) -> None:
-    """Until the supervisor and all workers have closed their end of the queue."""
+    """Run jobs until the supervisor and all workers have closed their end of the queue."""
     os.nice(_NICENESS)
     while descriptors := socket.recv_fds(queue, 1, 1)[1]:
         os.set_inheritable(descriptors[0], False)
@@ -49,6 +49,7 @@ def _answer(worker: socket.socket, engine: Engine) -> None:
 
 
 async def ask(queue: socket.socket, job: Callable[..., T], *arguments: Any) -> T:
+    """Have a helper run `job(engine, *arguments)`, and return its result. Raises Refusal."""
     loop, reply = asyncio.get_running_loop(), b""
     ours, theirs = socket.socketpair()
     with ours, suppress(ConnectionError):

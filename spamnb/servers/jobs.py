@@ -7,12 +7,15 @@ from spamnb.items import Envelope, Label
 from spamnb.mail.bare_text import read_as
 from spamnb.mail.email import Email
 from spamnb.servers.tagging import Finding
+from spamnb.util.cpu_limit import CpuTimeout
 
-# A worker serves nobody else while it judges. After this much processor time, it passes the message to a helper.
-QUICK_SECONDS = 0.1
+# A worker serves nobody else while it judges, so after this much processor time it passes the message on.
+WORKER_SECONDS = 0.05
+# After this much, a helper gives up too, and the message joins the queue for costly mail.
+FIRST_TRY_SECONDS = 0.2
 # Ordinary mail of this size takes a few milliseconds, to which a helper would add much.
 _QUICK_BYTES = 64_000
-# Attachments are read by a further process, whose time the worker's limit does not count.
+# Attachments are read by a further process, which a worker must not wait for.
 _OTHER_THAN_TEXT = re.compile(
     rb"content-(?:type\s*+:(?!\s*+(?:text/plain|text/html|multipart/))|disposition\s*+:(?!\s*+inline))"
 )
@@ -23,11 +26,17 @@ def looks_quick(raw: bytes) -> bool:
     return len(raw) <= _QUICK_BYTES and not _OTHER_THAN_TEXT.search(raw.lower())
 
 
-def judge(
-    engine: Engine, raw: bytes, kind: str, envelope: Envelope, top: int, cpu_seconds: float | None = None
-) -> Finding:
+def judge(engine: Engine, raw: bytes, kind: str, envelope: Envelope, top: int) -> Finding:
     """Judge a message. `kind` says how to read it, as --input does."""
-    return Finding.of(engine.explain(Email(read_as(raw, kind), envelope), top=top, cpu_seconds=cpu_seconds))
+    return Finding.of(engine.explain(Email(read_as(raw, kind), envelope), top=top))
+
+
+def try_to_judge(engine: Engine, raw: bytes, kind: str, envelope: Envelope, top: int, seconds: float) -> Finding | None:
+    """Like `judge`, but returns None if reading the message takes more than this much processor time."""
+    try:
+        return Finding.of(engine.explain(Email(read_as(raw, kind), envelope), top=top, cpu_seconds=seconds))
+    except CpuTimeout:
+        return None
 
 
 def learn(engine: Engine, raw: bytes, kind: str, envelope: Envelope, label: Label | None) -> bool:

@@ -7,7 +7,7 @@ import socket
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from spamnb import limits
 from spamnb.engine import Engine
@@ -18,7 +18,6 @@ from spamnb.servers.connection import CHUNK_BYTES, Connection
 from spamnb.servers.counters import Counters
 from spamnb.servers.policy import Cause, Policy, Refusal, refusal_for
 from spamnb.servers.tagging import Finding
-from spamnb.util.cpu_limit import CpuTimeout
 from spamnb.util.display import printable
 
 log = logging.getLogger(__name__)
@@ -31,20 +30,25 @@ _RECORDING_SECONDS = 1
 
 
 class Service:
-    """A worker's means."""
+    """What one worker process judges and learns with."""
 
     def __init__(self, engine: Engine, policy: Policy, counters: Counters, queue: socket.socket) -> None:
         self.engine, self.policy, self.counters, self._queue = engine, policy, counters, queue
         # A thread of its own, so that waiting for a model's lock never delays scoring.
         self.writer = ThreadPoolExecutor(1)
+        # Each worker has one costly message judged at a time. There is one more helper than workers, for other mail.
+        self._costly_mail = asyncio.Lock()
 
     async def judge(self, raw: bytes, kind: str, envelope: Envelope, top: int) -> Finding:
-        """Judge a message here if that is quick, or else in a helper. Raises Refusal."""
+        """Judge a message. One that proves costly waits behind other costly mail only. Raises Refusal."""
+        request = raw, kind, envelope, top
         with _refusing():
-            if jobs.looks_quick(raw):
-                with suppress(CpuTimeout):
-                    return jobs.judge(self.engine, raw, kind, envelope, top, jobs.QUICK_SECONDS)
-            return await helpers.ask(self._queue, jobs.judge, raw, kind, envelope, top)
+            finding = jobs.try_to_judge(self.engine, *request, jobs.WORKER_SECONDS) if jobs.looks_quick(raw) else None
+            finding = finding or await helpers.ask(self._queue, jobs.try_to_judge, *request, jobs.FIRST_TRY_SECONDS)
+            if finding:
+                return finding
+            async with self._costly_mail:
+                return await helpers.ask(self._queue, jobs.judge, *request)
 
     async def learn(self, raw: bytes, kind: str, envelope: Envelope, label: Label | None) -> bool:
         """Learn a message in the writer's thread if that looks quick, or else in a helper. Raises Refusal."""
@@ -77,19 +81,21 @@ class Exchange:
         """How to read the message, as for --input."""
 
     async def judge(self, raw: bytes, envelope: Envelope, top: int) -> Finding:
-        """For mail on its way, which no failure of ours may stop."""
+        """Judge mail that is being delivered. If that fails, the message is passed on unjudged."""
         try:
             return await self.judge_or_refuse(raw, envelope, top)
         except Refusal as refusal:
             return self.leave_unjudged(refusal)
 
     def leave_unjudged(self, refusal: Refusal) -> Finding:
+        """Count and log a message that gets no verdict."""
         self._counters.add(("verdicts", self._protocol, "error"))
         self._counters.add(("errors", self._protocol, refusal.cause))
         self.outcome = f"error: {refusal}"
         return Finding.unjudged(refusal)
 
     async def judge_or_refuse(self, raw: bytes, envelope: Envelope, top: int) -> Finding:
+        """Judge a message, and count and log its verdict. Raises Refusal."""
         self._raw, start = raw, time.monotonic()
         envelope = envelope._replace(via=self._protocol, source=self.queue_id)
         finding = await self._service.judge(raw, self.kind, envelope, top)
@@ -99,6 +105,7 @@ class Exchange:
         return finding
 
     def require_leave_to_teach(self) -> None:
+        """Raise Refusal unless clients may teach the model."""
         if not self._service.policy.allow_tell:
             raise Refusal(Cause.FORBIDDEN, "learning needs --allow-tell")
 
@@ -111,6 +118,7 @@ class Exchange:
         return changed
 
     async def record_sent(self, raw: bytes, envelope: Envelope) -> None:
+        """Remember whom a signed-in user wrote to."""
         self._raw, self.outcome = raw, "sent by a signed-in user"
         engine = self._service.engine
 
@@ -124,10 +132,12 @@ class Exchange:
         await asyncio.wait([recording], timeout=_RECORDING_SECONDS)
 
     def refuse(self, refusal: Refusal) -> None:
+        """Count and log a request that is turned away."""
         self._counters.add(("errors", self._protocol, refusal.cause))
         self.outcome = f"refused: {refusal}"
 
     def finish(self) -> None:
+        """Write the request's line in the log, and release its memory."""
         if self.outcome:
             log.info(
                 "%s client=%s user=%s id=%s bytes=%d ms=%.1f %s",

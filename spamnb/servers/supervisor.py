@@ -34,6 +34,7 @@ _FIRST_MESSAGE = (
 
 
 def load_session(protocol: str) -> Session:
+    """The function that talks to a client in this protocol."""
     try:
         session: Session = import_module(f"spamnb.servers.{protocol}.session").talk
     except ModuleNotFoundError as error:
@@ -42,7 +43,10 @@ def load_session(protocol: str) -> Session:
 
 
 class Supervisor:
-    """Each child has a row of the counters: the workers from 1, and the helpers after them."""
+    """Starts and watches the workers and helpers.
+
+    Each child has a row of the counters: the workers from 1, and the helpers after them.
+    """
 
     def __init__(
         self,
@@ -54,7 +58,7 @@ class Supervisor:
     ) -> None:
         self._open_engine, self._policy, self._listeners, self._sessions = open_engine, policy, listeners, sessions
         self._workers = workers
-        # With one more helper than workers, even a single worker's slow message leaves one free.
+        # With one more helper than workers, one stays free while every worker has a costly message.
         helper_count = workers + 1
         self._rows = range(1, 1 + workers + helper_count)
         self._counters = Counters(self._rows.stop)
@@ -66,6 +70,7 @@ class Supervisor:
         self._is_stopping = False
 
     def run(self) -> None:
+        """Start the processes, and replace any that dies, until a signal stops the server."""
         # What is loaded now, the children share, as long as no collection writes to it.
         _warm_up(self._open_engine())
         gc.collect()

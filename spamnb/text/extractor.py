@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spamnb import limits
 from spamnb.errors import describe
 from spamnb.mail.email import Email
 from spamnb.mail.message import Message, parse
+from spamnb.mail.skim import skim
 from spamnb.text import tokens
 from spamnb.text.batch import Batch
 from spamnb.text.features import KINDS, excess, length
@@ -21,6 +23,7 @@ from spamnb.text.namespace import Namespace
 from spamnb.text.views import MAIN, View, views_of
 from spamnb.text.vocabulary import Matrix
 from spamnb.util.arrays import Array, one_of_each
+from spamnb.util.cpu_limit import CpuLimit, CpuTimeout, check, metered
 
 # Raised whenever a message would give other keys than before. See docs/formats.md.
 NEWEST_VERSION = 3
@@ -34,6 +37,8 @@ class Vectors(NamedTuple):
     """The message that each row belongs to."""
     kinds: Array
     """The kind of view that each row is."""
+    skimmed: frozenset[int]
+    """The messages that passed their budget, and were only skimmed."""
 
 
 class Features:
@@ -49,6 +54,7 @@ class Features:
     ) -> None:
         self._excesses = {row: excess.named(message) for row, message in enumerate(messages) if message.excesses}
         self._messages = len(messages)
+        self._skimmed = frozenset(row for row in self._excesses if limits.PAST_THE_BUDGET in messages[row].excesses)
         self._views = [(row, view) for row in viewed for view in views_of(messages[row])]
         texts = [*messages, *(view.message for _, view in self._views)]
         batch = Batch(texts, stop_words, punctuation=kind == "mail", version=version)
@@ -67,7 +73,7 @@ class Features:
         """The matrix, with what each of its rows is."""
         owners = np.array([*range(self._messages), *(row for row, _ in self._views)], np.intp)
         kinds = np.array([MAIN] * self._messages + [view.kind for _, view in self._views], np.uint8)
-        return Vectors(self.matrix, owners, kinds)
+        return Vectors(self.matrix, owners, kinds, self._skimmed)
 
     def view(self, row: int) -> View | None:
         """The view that a row of the matrix stands for; None for a message's own row."""
@@ -97,6 +103,15 @@ class Features:
         return names
 
 
+class _Reading(NamedTuple):
+    """A message that has been parsed, with what is left of its budget."""
+
+    email: Email
+    budget: CpuLimit
+    message: Message
+    is_viewed: bool
+
+
 class Extractor(NamedTuple):
     """Extracts the features that one model uses, as its settings and its feature version define them."""
 
@@ -107,21 +122,66 @@ class Extractor(NamedTuple):
     has_views: bool = False
     """Whether the model scores a message's other views too."""
 
-    def extract(self, emails: Sequence[Email], viewed: Sequence[bool] | None = None) -> tuple[Features, dict[int, str]]:
+    def extract(
+        self, emails: Sequence[Email], viewed: Sequence[bool] | None = None, *, cpu_seconds: float | None = None
+    ) -> tuple[Features, dict[int, str]]:
         """The features of the messages that can be read, and by position the reason why each other one cannot.
 
-        `viewed` says whose views are wanted, if not everyone's.
+        `viewed` says whose views are wanted, if not everyone's. All the work on a message draws on one budget,
+        and a message that passes it is only skimmed. If `cpu_seconds` is given, that is the budget, and passing
+        it raises CpuTimeout instead.
         """
-        parsed, rows, refusals = [], [], {}
-        for place, email in enumerate(emails):
+        readings, refusals = [], {}
+        with metered():
+            for place, email in enumerate(emails):
+                seconds, memory = limits.reading_budget(len(email.raw))
+                budget = CpuLimit(cpu_seconds or seconds, memory)
+                try:
+                    message = self._parse(email, budget, may_skim=not cpu_seconds)
+                except Exception as error:
+                    refusals[place] = describe(error)
+                else:
+                    is_viewed = self.has_views and (viewed is None or viewed[place])
+                    readings.append(_Reading(email, budget, message, is_viewed))
             try:
-                parsed.append(parse(email, attachments=self.version > 1 and self.features == "mail"))
-            except Exception as error:
-                refusals[place] = describe(error)
-            else:
-                if self.has_views and (viewed is None or viewed[place]):
-                    rows.append(len(parsed) - 1)
-        return Features(parsed, self.features, self.stop_words, self.version, rows), refusals
+                with readings[0].budget if len(readings) == 1 else _batch_budget(emails):
+                    return self._features(readings), refusals
+            except CpuTimeout:
+                if cpu_seconds:
+                    raise
+            return self._features(list(map(self._skimmed_if_costly, readings))), refusals
+
+    def _parse(self, email: Email, budget: CpuLimit, *, may_skim: bool) -> Message:
+        try:
+            with budget:
+                return parse(email, attachments=self.version > 1 and self.features == "mail")
+        except CpuTimeout:
+            if not may_skim:
+                raise
+        except (MemoryError, RecursionError):
+            pass
+        return skim(email)
+
+    def _skimmed_if_costly(self, reading: _Reading) -> _Reading:
+        """After a batch proved slow, this finds out whether one message's features fit into its own budget."""
+        try:
+            with reading.budget:
+                check()
+                self._features([reading])
+        except CpuTimeout:
+            return reading._replace(message=skim(reading.email))
+        return reading
+
+    def _features(self, readings: list[_Reading]) -> Features:
+        viewed = [row for row, reading in enumerate(readings) if reading.is_viewed]
+        messages = [reading.message for reading in readings]
+        return Features(messages, self.features, self.stop_words, self.version, viewed)
+
+
+def _batch_budget(emails: Sequence[Email]) -> CpuLimit:
+    """An ordinary batch takes about a tenth of this."""
+    seconds, memory = limits.reading_budget(sum(len(email.raw) for email in emails))
+    return CpuLimit(2 * seconds, memory)
 
 
 @cache

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from spamnb import limits
-from spamnb.mail import lazy
+from spamnb.mail import lazy, marks
 from spamnb.mail.content import Stretch, shortened
 from spamnb.mail.message import Message
 
@@ -70,7 +70,7 @@ def views_of(message: Message) -> list[View]:
     views = [View(PASSAGE, _within(_WORK / len(passages), subject, text), is_hidden) for text, is_hidden in passages]
     hidden = sum(size for size, (_, is_hidden) in zip(sizes, styles, strict=True) if is_hidden)
     if hidden >= max(_LEAST_HIDDEN, _LEAST_HIDDEN_SHARE * (sum(sizes) - hidden)):
-        text = shortened("".join(stretch.text for stretch in stretches), _WHOLE_CHARACTERS)
+        text = marks.without_notices(shortened("".join(stretch.text for stretch in stretches), _WHOLE_CHARACTERS))
         whole = Message((), subject, text, message.links, message.images, message.tags, message.hidden_characters)
         return [View(WHOLE, whole), *views]
     # A single passage is the message over again.
@@ -98,7 +98,7 @@ def _by_style(stretches: list[Stretch]) -> Iterator[tuple[list[str], bool]]:
     for text, style, is_hidden in stretches:
         pieces[style if sizes[style] >= _LEAST_STYLE else None, is_hidden].append(text)
     for (_, is_hidden), texts in pieces.items():
-        paragraphs = _PARAGRAPH_END.split(_without_fillers("".join(texts)))
+        paragraphs = _PARAGRAPH_END.split(_without_fillers(marks.without_notices("".join(texts))))
         yield [" ".join(words) for words in map(str.split, paragraphs) if words], is_hidden
 
 

@@ -1,5 +1,6 @@
 """What holds for every listener: verdicts, limits, workers and settings."""
 
+import asyncio
 import re
 import signal
 import socket
@@ -13,7 +14,9 @@ from daemon import EVERY_LISTENER, HAM_RAW, LOOPBACK, SPAM_RAW, MailServer, head
 from support import mail, records, sizes, spamnb, wait_until, write
 
 from spamnb.engine import Engine
+from spamnb.items import Envelope
 from spamnb.servers import jobs
+from spamnb.servers.service import Service
 from spamnb.util import files
 from spamnb.util.cpu_limit import CpuTimeout
 
@@ -117,6 +120,53 @@ def test_a_worker_gives_up_a_message_that_proves_slow_and_a_helper_judges_it(ser
             Engine.open(model).explain(raw, cpu_seconds=0.001)
     reply = serve("--http", LOOPBACK).http("/classify", raw)[1]
     assert reply["log_odds"] == pytest.approx(classifier.classify(raw).log_odds)
+
+
+def test_costly_mail_waits_behind_other_costly_mail_and_leaves_a_helper_free(model, monkeypatch):
+    asked, finish = [], asyncio.Event()
+
+    async def ask(queue, job, raw, *arguments):
+        asked.append((job.__name__, raw[:6]))
+        if raw.startswith(b"costly"):
+            return await finish.wait() if job is jobs.judge else None
+        return "verdict"
+
+    async def serve():
+        service = Service(Engine.open(model), None, None, None)
+        flood = [asyncio.create_task(service.judge(b"costly" + LARGE_SPAM, "mail", Envelope(), 0)) for _ in range(5)]
+        await asyncio.sleep(0)
+        assert await service.judge(b"honest" + LARGE_SPAM, "mail", Envelope(), 0) == "verdict"
+        assert asked.count(("judge", b"costly")) == 1
+        finish.set()
+        assert await asyncio.gather(*flood) == [True] * 5
+
+    monkeypatch.setattr("spamnb.servers.helpers.ask", ask)
+    asyncio.run(serve())
+
+
+def test_the_milter_reports_progress_while_a_verdict_is_delayed(serve):
+    daemon = serve("--workers", "1", *EVERY_LISTENER)
+    stopped = helpers(daemon)
+    with daemon.connect("milter") as client:
+        server = MailServer(client)
+        read_reply = server._reply
+
+        def resume_at_progress():
+            reply = read_reply()
+            for helper in stopped if reply[0] == b"p" else ():
+                helper.resume()
+            return reply
+
+        server._reply = resume_at_progress
+        client.settimeout(10)  # As Sendmail does.
+        for helper in stopped:
+            helper.suspend()
+        try:
+            fields, replies = server.deliver(LARGE_SPAM)
+        finally:
+            for helper in stopped:
+                helper.resume()
+    assert (replies[0][0], replies[-1][0]) == (b"p", b"c") and b"X-Spamnb: spam" in fields
 
 
 def test_a_lesson_whose_helper_dies_is_not_acknowledged(serve, model):

@@ -14,6 +14,7 @@ from contextlib import suppress
 from spamnb import limits
 from spamnb.errors import SpamnbError
 from spamnb.mail.attachments.opened import Opened
+from spamnb.util import cpu_limit
 
 NAMES = {
     "archive": "archive",
@@ -109,8 +110,9 @@ class Opener:
             return too_costly
         self._imported.add(kind)
         self._seconds -= setup
+        cpu_limit.charge(setup)
         self._bytes -= len(content)
-        seconds = min(self._seconds, limits.ATTACHMENT_SECONDS)
+        seconds = max(min(self._seconds, limits.ATTACHMENT_SECONDS, cpu_limit.seconds_left()), _LEAST_SECONDS)
         helper = _take_helper()
         line = b""
         try:
@@ -129,6 +131,7 @@ class Opener:
                 self._imported.clear()
         opened, spent = Opened.from_line(line) if line.endswith(b"\n") else (too_costly, seconds)
         self._seconds -= max(spent, _LEAST_SECONDS)
+        cpu_limit.charge(spent)
         self._growth = max(0, self._growth - max(0, opened.unpacked_size() - len(content)))
         return opened
 

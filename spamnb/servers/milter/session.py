@@ -3,6 +3,8 @@
 We never answer with a failure. Where we cannot go on we hang up, and the mail server's default action applies.
 """
 
+import asyncio
+
 from kilter.protocol.messages import (
     Body,
     Continue,
@@ -13,6 +15,7 @@ from kilter.protocol.messages import (
     Macro,
     Message,
     Negotiate,
+    Progress,
     ProtocolFlags,
 )
 
@@ -31,7 +34,9 @@ _ABORT, _QUIT, _NEXT_CLIENT = "A", "Q", "K"
 _CONTENT = _HEADER + _END_OF_HEADERS + _BODY + _END
 # These wait for "continue": connect, HELO, MAIL, RCPT, DATA and an unknown SMTP command.
 _ALWAYS_ANSWERED = "CHMRTU" + _END_OF_HEADERS
-_CONTINUE = packets.packed([Continue()])
+_CONTINUE, _PROGRESS = packets.packed([Continue()]), packets.packed([Progress()])
+# Sendmail waits 10 s for a reply, and starts that wait again at each report of progress.
+_PROGRESS_SECONDS = 3
 
 
 async def talk(service: Service, connection: Connection, refusal: Refusal | None) -> None:
@@ -83,7 +88,13 @@ class _Session:
             while command not in (_END, _ABORT, _QUIT, _NEXT_CLIENT):
                 command = await self._next()
         if command == _END:
-            await self._connection.send(packets.packed(await self._mail.conclude(exchange, self._mail_server)))
+            answer = asyncio.ensure_future(self._mail.conclude(exchange, self._mail_server))
+            try:
+                while (await asyncio.wait([answer], timeout=_PROGRESS_SECONDS))[1]:
+                    await self._connection.send(_PROGRESS)
+            finally:
+                await asyncio.wait([answer])
+            await self._connection.send(packets.packed(answer.result()))
             exchange.finish()
         return command
 

@@ -3,7 +3,19 @@
 from collections.abc import Callable, Iterable
 
 from spamnb.text.batch import Batch
-from spamnb.text.features import attachments, body, characters, excess, headers, length, links, markup, parts, sender
+from spamnb.text.features import (
+    attachments,
+    body,
+    characters,
+    evasion,
+    excess,
+    headers,
+    length,
+    links,
+    markup,
+    parts,
+    sender,
+)
 from spamnb.text.namespace import Namespace
 
 # Each with the feature version that brought it: older models go without.
@@ -18,4 +30,5 @@ KINDS: list[tuple[int, Callable[[Batch], Iterable[Namespace]]]] = [
     (2, excess.namespaces),
     (2, characters.namespaces),
     (2, length.namespaces),
+    (3, evasion.namespaces),
 ]

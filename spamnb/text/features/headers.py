@@ -67,7 +67,8 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
                 if read is _with_readable_names and (decoded := decoded + 1) > _DECODED_HEADERS:
                     read = bytes.strip
                 names.append(name)
-                texts.append(read(value[:_VALUE_BYTES]))
+                # A sender can put any number of signatures' results before that of DMARC.
+                texts.append(read(value if read is authentication.result_words else value[:_VALUE_BYTES]))
         if b"authentication-results" in names[before:]:
             _blank_forged_results(headers, texts)
         sizes.append(len(names) - before)

@@ -1,0 +1,45 @@
+"""A quick and rough reading of a message that took too much work to read properly.
+
+It does not depend on where that work was stopped, so such a message always gives the same features.
+"""
+
+import re
+
+from spamnb import limits
+from spamnb.mail import formats, lazy, mime
+from spamnb.mail.charsets import decode, decode_header
+from spamnb.mail.content import Stretch, shortened
+from spamnb.mail.email import Email
+from spamnb.mail.headers import is_usual
+from spamnb.mail.message import Message
+from spamnb.mail.parts import Part
+
+_HEADERS, _VALUE_BYTES, _PARTS, _CHARACTERS, _LINKS = 50, 500, 50, 12_000, 50
+_MARKUP = lazy.pattern(r"<(style|script)\b(?>[^<]++|<(?!/\1))*+[^>]*+>?|<[^<>]*+>", re.IGNORECASE)
+_LINK = lazy.pattern(r"""href=["']?(http[^\s"'>]{1,300})""", re.IGNORECASE)
+
+
+def skim(email: Email) -> Message:
+    """The usual headers, and the first words of the text parts, without their markup. No attachment is opened."""
+    # Its table of entities is slow to import, and hardly any message is skimmed.
+    import html
+
+    fields, body = email.headers_and_body
+    fields = [(name, value[:_VALUE_BYTES]) for name, value in fields if is_usual(name)][:_HEADERS]
+    data, texts, links, room = email.canonical, [], [], 2 * limits.MB
+    spans = mime.leaf_spans(Part(data, 0, len(data), {}), _PARTS)
+    for part in [Part.with_header(data, *span) for span in spans] or [Part(body, 0, len(body), {})]:
+        if room > 0 and formats.is_shown_as_text(part):
+            text = decode(part.content()[:room], part.option(b"charset") or "utf-8")
+            room -= part.end - part.start
+            links += _LINK.findall(text)
+            texts.append(html.unescape(shortened(_MARKUP.sub(" ", text), _CHARACTERS)))
+    text = shortened("\n".join(texts), _CHARACTERS)
+    return Message(
+        fields,
+        decode_header(dict(reversed(fields)).get(b"subject", b"")),
+        text,
+        [(target, "") for target in links[:_LINKS]],
+        excesses={limits.PAST_THE_BUDGET},
+        stretches=[Stretch(text, None)],
+    )
