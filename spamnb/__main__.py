@@ -1,3 +1,5 @@
+"""Runs the command as `python -m spamnb`."""
+
 from spamnb.cli.launch import spamnb
 
 if __name__ == "__main__":

@@ -34,18 +34,23 @@ _KINDS |= {list: "a list of texts", dict: "a table"}
 
 
 class Config:
+    """The user's settings file, checked. Each value can be overridden by the environment or a flag."""
+
     def __init__(self, *, reads_file: bool = True) -> None:
         named = os.environ.get("SPAMNB_CONFIG")
         self.path = Path(named) if named else _folder("user_config_path") / "config.toml"
         self._values = self._checked(self._read(must_exist=bool(named)), _KEYS, "") if reads_file else {}
 
     def model_path(self, flag: str | Path | None, account: dict[str, Any] | None = None) -> Path | str:
+        """The model's file or URL."""
         return self._place("model", flag, account or {}) or data_folder() / "model.joblib"
 
     def base_path(self, flag: str | None) -> Path | str | None:
+        """The file or URL of the base that the model lies over, if one is set."""
         return self._place("base", flag, {})
 
     def cutoffs(self, ham: float | None = None, spam: float | None = None, rate: float | None = None) -> Cutoffs:
+        """The cut-offs, given those that flags set."""
         if ham is None and (ham := _variable("ham_cutoff")) is None:
             ham = self._values.get("ham_cutoff")
         # A spam cut-off and a false-positive rate answer one question, so both come from one place.
@@ -137,6 +142,7 @@ def is_url(location: object) -> bool:
 
 
 def data_folder() -> Path:
+    """The user's folder for models and other data."""
     return _folder("user_data_path")
 
 

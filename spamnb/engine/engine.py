@@ -146,8 +146,8 @@ class Engine:
         """Store one message's label, or with None unlearn it. Returns whether the label changed."""
         email = _as_email(message)
         report = self.learn_many([Item("", email.raw, label)], envelope=email.envelope, origin=origin)
-        for skip in report.skipped:
-            raise SourceError(f"the message cannot be learned: {skip.reason}")
+        if report.skipped:
+            raise SourceError(f"the message cannot be learned: {report.skipped[0].reason}")
         return report.changes() > 0
 
     def learn_many(
@@ -203,6 +203,7 @@ class Engine:
 
         store, given = self._models.own_store(user), {marker} if marker else set()
         digests = list(given.union(*map(digests_of, sent)))
+        # The store refuses the change if another writer has replaced the model meanwhile, and we then try again.
         while digests:
             snapshot = self._models.own_snapshot(user)
             known = snapshot.has_correspondents(digests)

@@ -50,6 +50,7 @@ class Scorer:
         (verdict,), scores, (row,) = self._judge(batch, learned, cutoffs)
         vector = self._vector(batch.matrix, row, learned)
         evidence, baseline, is_known = [], 0.0, (learned.documents() > 0) & (vector > 0)
+        # Calibration multiplies every part of the score by both of these.
         factor, slope = float(self._calibration.factor(scores)[0]), self._calibration.slope
         if self._has_both_classes:
             baseline = factor * (slope * self._baseline + self._calibration.intercept)

@@ -11,6 +11,7 @@ _MESSAGE_ID = lazy.pattern(rb"<([^<>\s]+)>")
 
 
 def values(fields: Sequence[Header], *names: bytes) -> list[bytes]:
+    """The values of the fields with these names, in order."""
     return [value for name, value in fields if name in names]
 
 
@@ -24,6 +25,7 @@ def addresses(fields: Sequence[Header], *names: bytes, most_bytes: int = limits.
 
 
 def message_ids(fields: Sequence[Header], *names: bytes) -> list[bytes]:
+    """The message IDs in the fields with these names."""
     # In a long References, the parent comes last.
     return [found for value in values(fields, *names) for found in _ids_in(value[-limits.HEADER_VALUE_BYTES :])]
 

@@ -85,6 +85,7 @@ class Content:
         return [Stretch(f"{_without_armour(text)}\n", object()) for text in self.texts] + self.stretches
 
     def is_empty(self) -> bool:
+        """Whether there is no text, link or image."""
         return not (self.links or self.images or any(text.strip() for text in self.texts + self.pages))
 
 

@@ -44,6 +44,7 @@ def block_end(raw: bytes, start: int = 0) -> int:
 
 
 def is_usual(name: bytes) -> bool:
+    """Whether senders or mail servers commonly write a header of this lower-case name."""
     return _USUAL.match(name) is not None
 
 

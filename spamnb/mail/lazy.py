@@ -8,6 +8,8 @@ from typing import Any, AnyStr, cast
 
 
 class _Pattern:
+    """Stands in for a compiled pattern."""
+
     def __init__(self, source: str | bytes, flags: int) -> None:
         self._source, self._flags = source, flags
 
@@ -18,4 +20,5 @@ class _Pattern:
 
 
 def pattern(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    """Like `re.compile`, but the work is put off until the pattern is used."""
     return cast(re.Pattern[AnyStr], _Pattern(source, flags))

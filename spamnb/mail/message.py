@@ -32,6 +32,8 @@ class Attached(NamedTuple):
 
 
 class Message(NamedTuple):
+    """A decoded message: what its reader sees, and what the features are taken from."""
+
     headers: Sequence[Header] = ()
     subject: str = ""
     text: str = ""

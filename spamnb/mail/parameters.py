@@ -21,6 +21,7 @@ _FIELD_BYTES = 65_536
 
 
 def without_comments(value: bytes) -> bytes:
+    """A header's value without its comments in round brackets."""
     return _COMMENT.sub(b" ", value) if b"(" in value else value
 
 

@@ -18,8 +18,7 @@ from spamnb.text import tokens
 from spamnb.text.batch import Batch
 from spamnb.text.features import KINDS, excess, length
 from spamnb.text.features.body import bag_of_words
-from spamnb.text.keys import SPARE_BITS
-from spamnb.text.namespace import Namespace
+from spamnb.text.keys import SPARE_BITS, Namespace
 from spamnb.text.views import MAIN, View, views_of
 from spamnb.text.vocabulary import Matrix
 from spamnb.util.arrays import Array, one_of_each

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamnb.text.folding import fold
-from spamnb.util.arrays import Array, run_lengths, where
+from spamnb.util.arrays import Array, run_lengths
 
 _GAP, _LETTER, _MARK = range(3)
 LOWER_CASE = bytes(range(256)).lower()
@@ -91,15 +91,16 @@ class Spans(NamedTuple):
 
     def hashes(self) -> Array:
         """A 64-bit hash of each span's first HASHED_BYTES, taken eight bytes at a time."""
+        # Element i of this view is the eight bytes from position i, as one number.
         eights = np.ndarray(len(self.buffer) - 7, "<u8", self.buffer, strides=(1,))
-        hashes = scramble(eights[self.starts] & _FIRST_BYTES.take(self.lengths, mode="clip"))
-        longer = where(self.lengths > 8)
+        hashes = mix_hashes(eights[self.starts] & _FIRST_BYTES.take(self.lengths, mode="clip"))
+        longer = np.flatnonzero(self.lengths > 8)
         for offset in range(8, HASHED_BYTES, 8):
             if not len(longer):
                 break
             left = self.lengths.take(longer) - offset
             eight = eights[offset:][self.starts.take(longer)] & _FIRST_BYTES.take(left, mode="clip")
-            hashes[longer] = scramble(hashes.take(longer) ^ eight)
+            hashes[longer] = mix_hashes(hashes.take(longer) ^ eight)
             longer = longer.compress(left > 8)
         return hashes
 
@@ -128,7 +129,9 @@ class Tokens:
 
 def tokenise(text: str, stop_words: Collection[str] = ()) -> list[str]:
     """The normalised words of a text, in order, without punctuation or stop words."""
-    return Tokens([fold(text)[0]], stop_words, punctuation=False).words.lines().decode().split()
+    words = Tokens([fold(text)[0]], (), punctuation=False).words.lines().decode().split()
+    # Hashing a long stop list anew for each text would take longer than the rest.
+    return [word for word in words if word not in stop_words]
 
 
 def hash_words(words: Iterable[str]) -> Array:
@@ -146,10 +149,11 @@ def whole(passages: Sequence[bytes]) -> Spans:
 def tokenise_passages(passages: Spans, letters: bytes) -> Spans:
     """Cut whole passages into tokens. `letters` is a table that `alphabet` made."""
     kinds = np.frombuffer(passages.buffer.translate(letters), np.uint8)
-    apart = (kinds[1:] & kinds[:-1]) != _LETTER
-    inked = kinds != _GAP
-    starts = where(apart & inked[1:])
-    lengths = where(apart & inked[:-1]) - starts
+    # There is a boundary between any two neighbouring bytes, unless both are letters.
+    is_boundary = (kinds[1:] & kinds[:-1]) != _LETTER
+    is_in_token = kinds != _GAP
+    starts = np.flatnonzero(is_boundary & is_in_token[1:])
+    lengths = np.flatnonzero(is_boundary & is_in_token[:-1]) - starts
     starts += 1
     sizes = run_lengths(starts.searchsorted(passages.starts), len(starts))
     return Spans(passages.buffer, starts, lengths, passages.passages.repeat(sizes))
@@ -164,12 +168,12 @@ def join_hashes(first: Array, second: Array) -> Array:
 def _without_symbols(tokens: Spans) -> Spans:
     """Leave out punctuation and symbols beyond ASCII, which the alphabets cannot tell from letters."""
     keep = np.ones(len(tokens.starts), bool)
-    for index in where((tokens.byte(0) > 127) & (tokens.lengths <= 4)).tolist():
+    for index in np.flatnonzero((tokens.byte(0) > 127) & (tokens.lengths <= 4)).tolist():
         keep[index] = tokens.text(index)[:1].isalnum()
     return tokens.select(keep)
 
 
-def scramble(values: Array) -> Array:
+def mix_hashes(values: Array) -> Array:
     """Mix the bits of each value in place, so that it can serve as a hash."""
     for _ in range(2):
         values *= _MULTIPLIER

@@ -7,10 +7,6 @@ import numpy as np
 Array = np.ndarray[Any, Any]
 
 
-def where(chosen: Array) -> Array:
-    return chosen.nonzero()[0]
-
-
 def narrowed(counts: Array) -> Array:
     """A copy in the smallest unsigned type that holds the counts."""
     return counts.astype(np.min_scalar_type(counts.max(initial=0)), order="C")
@@ -26,7 +22,7 @@ def run_starts(values: Array) -> Array:
     begins = np.empty(len(values), bool)
     begins[:1] = True
     np.not_equal(values[1:], values[:-1], out=begins[1:])
-    return where(begins)
+    return np.flatnonzero(begins)
 
 
 def run_lengths(starts: Array, total: int) -> Array:
@@ -62,6 +58,6 @@ def one_of_each(values: Array) -> Array:
     holders = np.zeros(len(values), np.intp)
     holders[slots] = indexes
     holders = holders.take(slots)
-    left = where((holders == indexes) | (values.take(holders) != values))
+    left = np.flatnonzero((holders == indexes) | (values.take(holders) != values))
     order = left[np.argsort(values[left])]
     return order[run_starts(values[order])]

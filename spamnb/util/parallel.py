@@ -37,6 +37,7 @@ _runner: ContextVar[Runner | None] = ContextVar("runner", default=None)
 
 
 def batched(things: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
+    """Group things into batches of a bounded number and total size."""
     batch: list[T] = []
     filled = 0
     for thing in things:
@@ -103,6 +104,7 @@ def _in_workers(work: Callable[[T], Result], batches: Iterator[T], cores: int) -
 
 
 def usable_cores() -> int:
+    """How many cores this process may use."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     # A container may see every core, and yet have the time of only a few.
     with suppress(OSError, ValueError), open(_CPU_QUOTA) as quota:

@@ -82,3 +82,8 @@ def test_any_tokens_and_any_number_of_documents():
     assert (vectors.format, vectors.dtype) == ("csr", np.int64)
     assert vectorise([], vocabulary).shape == (0, 4) and build_vocabulary([]) == {}
     assert vectorise([["a", "b"]], {"a": 1, "b": 1}, binary=True).toarray().tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("stop_words", [np.array(["the", "a"]), {"the", "a", None}, ["a", "the", float("nan")]])
+def test_stop_words_are_any_container(stop_words):
+    assert tokenise("The cat, a", stop_words) == ["cat"]

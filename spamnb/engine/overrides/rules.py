@@ -44,7 +44,7 @@ class Case:
         """The model's verdict, with this label and reason."""
         return self.verdict._replace(label=label, reason=reason)
 
-    def corrected(self, label: str, reason: str) -> Verdict:
+    def decided_if_different(self, label: str, reason: str) -> Verdict:
         """The same, but a verdict that has this label already needs no reason."""
         return self.verdict if label == self.verdict.label else self.decided(label, reason)
 
@@ -52,7 +52,7 @@ class Case:
 def copy_learned_as_ham(case: Case) -> Verdict | None:
     """In a mailbox, a message stays ham if any copy of it was learned as ham."""
     if case.learned and case.learned.label == "ham":
-        return case.corrected("ham", "it was learned as ham")
+        return case.decided_if_different("ham", "it was learned as ham")
     return None
 
 
@@ -61,7 +61,7 @@ def users_own_label(case: Case) -> Verdict | None:
     if isinstance(case.model, Layered):
         (entry,) = case.model.own.entries([case.email.digest])
         if entry and entry.origin != "automatic":
-            return case.corrected(entry.label, f"you taught this message as {entry.label}")
+            return case.decided_if_different(entry.label, f"you taught this message as {entry.label}")
     return None
 
 

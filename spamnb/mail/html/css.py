@@ -51,6 +51,7 @@ def rules(sheet: str, depth: int = 0) -> Iterator[tuple[str, str]]:
 
 
 def is_plain(block: str) -> bool:
+    """Whether a block is simple enough to be read without the full parser."""
     return _PLAIN_BLOCK.fullmatch(block) is not None
 
 
@@ -64,6 +65,7 @@ def plain_declarations(block: str) -> Iterator[Declaration]:
 
 
 def media_matches(queries: str) -> bool:
+    """Whether any of these media queries holds for the window that the reader is taken to have."""
     for query in queries.lower().split(",", 20)[:20]:
         query = query.strip().removeprefix("only ")
         is_negated = query.startswith("not ")
@@ -105,6 +107,7 @@ def _blocks(sheet: str) -> Iterator[tuple[str, str]]:
 
 
 def parsed_declarations(block: str) -> Iterator[Declaration]:
+    """The declarations of a block, by the full parser."""
     import tinycss2
 
     try:

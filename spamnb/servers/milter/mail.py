@@ -37,16 +37,19 @@ class Mail:
         self._cut: Refusal | None = None
 
     def add_recipient(self, address: str) -> None:
+        """Note a recipient from the envelope."""
         self._count_towards_header(len(address))
         self.recipients.append(address)
 
     def add_header(self, name: str, value: bytes) -> None:
+        """Keep a header, and note it for removal if it is a forged verdict."""
         self._count_towards_header(len(name) + len(value))
         if (_OWN_NAME if self._policy.observe else _OUR_NAMES).fullmatch(name.strip()):
             self._forged[name.strip().lower()] += 1
         self._keep(name.encode() + (b":" if self._keeps_space else b": ") + value + b"\r\n")
 
     def add_body(self, chunk: bytes) -> None:
+        """Keep the next piece of the body."""
         self._keep(chunk if self._has_body else b"\r\n" + chunk)
         self._has_body = True
 

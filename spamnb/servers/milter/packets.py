@@ -59,6 +59,7 @@ async def read(connection: Connection) -> tuple[str, Message | None]:
 
 
 def packed(messages: Iterable[Message]) -> bytes:
+    """The bytes that send these replies to the mail server."""
     return b"".join(map(_packed, messages))
 
 
@@ -70,6 +71,7 @@ def _packed(message: Message) -> bytes:
 
 
 def agree(offer: Negotiate, *, quarantines: bool) -> Negotiate:
+    """Our answer to the mail server's offer: the steps and actions that we want."""
     actions = _HEADER_ACTIONS | (ActionFlags.QUARANTINE if quarantines else ActionFlags.NONE)
     if actions not in offer.action_flags:
         raise Refusal(Cause.MALFORMED, "the mail server does not let a milter change headers, or quarantine")

@@ -40,6 +40,7 @@ _PROGRESS_SECONDS = 3
 
 
 async def talk(service: Service, connection: Connection, refusal: Refusal | None) -> None:
+    """Serve one connection from a mail server, or hang up if there is a refusal."""
     try:
         if refusal:
             raise refusal

@@ -12,7 +12,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from spamnb.errors import DamagedModelError
-from spamnb.util.arrays import Array, where
+from spamnb.util.arrays import Array
 
 # A block of features is then about 1 kB, and the index about 1% of the table.
 BLOCK_ROWS = 64
@@ -140,7 +140,7 @@ class BlockTable:
         # `np.unique` would add at least 5% to `filter`.
         is_wanted = np.zeros(len(self._verified), bool)
         is_wanted[blocks] = True
-        return where(is_wanted)
+        return np.flatnonzero(is_wanted)
 
     def _verify(self, rows: Array, blocks: Array) -> None:
         if len(blocks):

@@ -16,7 +16,7 @@ from spamnb.text.features import (
     parts,
     sender,
 )
-from spamnb.text.namespace import Namespace
+from spamnb.text.keys import Namespace
 
 # Each with the feature version that brought it: older models go without.
 KINDS: list[tuple[int, Callable[[Batch], Iterable[Namespace]]]] = [

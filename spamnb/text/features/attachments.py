@@ -9,8 +9,7 @@ from spamnb.mail import marks, urls
 from spamnb.text.batch import Batch
 from spamnb.text.features import links
 from spamnb.text.folding import fold
-from spamnb.text.keys import ATTACHMENTS
-from spamnb.text.namespace import Namespace, facts
+from spamnb.text.keys import ATTACHMENTS, Namespace, categorical
 from spamnb.text.tokens import Tokens, join_hashes
 
 
@@ -18,7 +17,7 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
     """The features of each message's attachments, and of its images' alternative text."""
     attached = [message.attached for message in batch.messages]
     if any(files.facts for files in attached):
-        yield facts(ATTACHMENTS, [[f"attachment: {fact}" for fact in files.facts] for files in attached])
+        yield categorical(ATTACHMENTS, [[f"attachment: {fact}" for fact in files.facts] for files in attached])
     if any(files.text or files.links for files in attached):
         yield from _words("attachment", [files.text for files in attached], batch)
         yield from links.of_links(ATTACHMENTS, [urls.find(files.text, files.links) for files in attached])

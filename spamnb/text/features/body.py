@@ -7,10 +7,9 @@ import numpy as np
 
 from spamnb.text import tokens
 from spamnb.text.batch import Batch
-from spamnb.text.keys import CONTENT, OPENING, WORD
-from spamnb.text.namespace import Namespace
+from spamnb.text.keys import CONTENT, OPENING, WORD, Namespace
 from spamnb.text.tokens import Spans
-from spamnb.util.arrays import Array, where
+from spamnb.util.arrays import Array
 
 # The opening is what a recipient reads first, so a spammer cannot pad it without losing the reader.
 # Its length, like the stems', was chosen on splits of the training halves (docs/accuracy.md).
@@ -24,30 +23,32 @@ _UNSPACED_EDGES = np.array([0xE0B8, 0xE0BC, 0xE180, 0xE183, 0xE19E, 0xE1A0, 0xE3
 
 
 def bag_of_words(batch: Batch) -> Namespace:
+    """The single words, which are all that `--features words` uses."""
     return Namespace(CONTENT, WORD, batch.tokens.hashes, batch.rows, batch.tokens.words.text)
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
+    """Words, pairs, stems and shapes of the whole text, and those of the subject and the opening."""
     words, hashes = batch.tokens.words, batch.tokens.hashes
     yield bag_of_words(batch)
 
     shapes = words.translated(_DIGITS_AS_NINES)
     shape_hashes = shapes.hashes()
-    yield _selection(batch, CONTENT, "number shape", shapes, shape_hashes, where(shape_hashes != hashes))
+    yield _selection(batch, CONTENT, "number shape", shapes, shape_hashes, np.flatnonzero(shape_hashes != hashes))
 
     pairs = tokens.join_hashes(shape_hashes[:-1], shape_hashes[1:])
     is_pair = words.passages[:-1] == words.passages[1:]
-    yield _selection(batch, CONTENT, "pair", shapes, pairs, where(is_pair), width=2)
+    yield _selection(batch, CONTENT, "pair", shapes, pairs, np.flatnonzero(is_pair), width=2)
     yield from _character_runs(batch, pairs, is_pair)
     yield _selection(batch, CONTENT, "in capitals", batch.tokens.written, hashes, _in_capitals(batch.tokens.written))
     yield _stems(batch)
 
     in_subject = (words.passages & 1) == 0
     in_opening = words.places(batch.rows) < _OPENING_TOKENS
-    yield _selection(batch, CONTENT, "subject", words, hashes, where(in_subject))
-    yield _selection(batch, OPENING, "subject opens", words, hashes, where(in_subject & in_opening))
-    yield _selection(batch, OPENING, "opening", words, hashes, where(in_opening))
-    yield _selection(batch, OPENING, "opening pair", shapes, pairs, where(is_pair & in_opening[1:]), width=2)
+    yield _selection(batch, CONTENT, "subject", words, hashes, np.flatnonzero(in_subject))
+    yield _selection(batch, OPENING, "subject opens", words, hashes, np.flatnonzero(in_subject & in_opening))
+    yield _selection(batch, OPENING, "opening", words, hashes, np.flatnonzero(in_opening))
+    yield _selection(batch, OPENING, "opening pair", shapes, pairs, np.flatnonzero(is_pair & in_opening[1:]), width=2)
 
 
 def _selection(
@@ -65,7 +66,7 @@ def _character_runs(batch: Batch, pairs: Array, is_pair: Array) -> Iterator[Name
     """Three and four characters in a row stand in for words, in scripts that have no spaces."""
     words = batch.tokens.words
     first_bytes = batch.tokens.first_bytes
-    wide = where(first_bytes >= 0xE0)
+    wide = np.flatnonzero(first_bytes >= 0xE0)
     if not len(wide):
         return
     leads = first_bytes[wide].astype(int) << 8 | words.select(wide).byte(1)
@@ -76,12 +77,12 @@ def _character_runs(batch: Batch, pairs: Array, is_pair: Array) -> Iterator[Name
     for width in (3, 4):
         runs = tokens.join_hashes(runs[:-1], batch.tokens.hashes[width - 1 :])
         is_run = is_run[:-1] & links[width - 2 :]
-        yield _selection(batch, CONTENT, "run", words, runs, where(is_run), width)
+        yield _selection(batch, CONTENT, "run", words, runs, np.flatnonzero(is_run), width)
 
 
 def _in_capitals(written: Spans) -> Array:
     """The indexes of the words that begin with two capitals and end in one."""
-    likely = where(_IS_CAPITAL.take(written.byte(1)) & (written.lengths > 1))
+    likely = np.flatnonzero(_IS_CAPITAL.take(written.byte(1)) & (written.lengths > 1))
     words = written.select(likely)
     return likely.compress(_IS_CAPITAL.take(words.byte(0)) & _IS_CAPITAL.take(words.last_byte()))
 
@@ -89,6 +90,6 @@ def _in_capitals(written: Spans) -> Array:
 def _stems(batch: Batch) -> Namespace:
     words = batch.tokens.words
     sizes = _STEM_BYTES.take(batch.tokens.first_bytes)
-    longer = where(words.lengths > sizes)
+    longer = np.flatnonzero(words.lengths > sizes)
     stems = words.select(longer).clipped(sizes[longer])
     return Namespace(CONTENT, "word starting", stems.hashes(), batch.rows[longer], stems.text)

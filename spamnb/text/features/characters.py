@@ -6,9 +6,7 @@ import numpy as np
 
 from spamnb.text import tokens
 from spamnb.text.batch import Batch
-from spamnb.text.keys import CHARACTERS
-from spamnb.text.namespace import Namespace
-from spamnb.util.arrays import where
+from spamnb.text.keys import CHARACTERS, Namespace
 
 # Chosen on splits of the training halves (docs/accuracy.md).
 _OPENING_CHARACTERS = 300
@@ -16,6 +14,7 @@ _WIDTH = 4
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
+    """Every run of four characters in each message's opening."""
     openings = list(map(_opening, batch.passages[::2], batch.passages[1::2]))
     joined = "".join(openings)
     codes = np.frombuffer(joined.encode("utf-32-le", "replace"), "<u4").astype(np.uint64)
@@ -24,12 +23,12 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
     hashes = codes[:count]
     for offset in range(1, _WIDTH):
         hashes = tokens.join_hashes(hashes, codes[offset : offset + count])
-    firsts = where(rows[:count] == rows[_WIDTH - 1 :])
+    firsts = np.flatnonzero(rows[:count] == rows[_WIDTH - 1 :])
 
     def text(index: int) -> str:
         return f'"{joined[firsts[index] : firsts[index] + _WIDTH]}"'
 
-    yield Namespace(CHARACTERS, "characters", tokens.scramble(hashes[firsts]), rows[firsts], text)
+    yield Namespace(CHARACTERS, "characters", tokens.mix_hashes(hashes[firsts]), rows[firsts], text)
 
 
 def _opening(subject: str, text: str) -> str:

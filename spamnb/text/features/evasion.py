@@ -7,17 +7,16 @@ from spamnb.mail.message import Message
 from spamnb.text import folding, spacing
 from spamnb.text.batch import Batch
 from spamnb.text.features.links import origin_facts
-from spamnb.text.keys import ATTACHMENTS, CONTENT
-from spamnb.text.namespace import Namespace, facts
+from spamnb.text.keys import ATTACHMENTS, CONTENT, Namespace, categorical
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
     """These features of each message's body, and of its attachments' links."""
     by_message = zip(batch.messages, batch.passages[1::2], batch.links, strict=True)
-    yield facts(CONTENT, [_of_text(message, folded) + _of_links(links) for message, folded, links in by_message])
+    yield categorical(CONTENT, [_of_text(message, folded) + _of_links(links) for message, folded, links in by_message])
     attached = [message.attached for message in batch.messages]
     if any(files.text or files.links for files in attached):
-        yield facts(ATTACHMENTS, [_of_links(urls.find(files.text, files.links)) for files in attached])
+        yield categorical(ATTACHMENTS, [_of_links(urls.find(files.text, files.links)) for files in attached])
 
 
 def _of_text(message: Message, folded: str) -> list[str]:

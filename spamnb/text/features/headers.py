@@ -14,9 +14,7 @@ from spamnb.mail.headers import Header, is_usual
 from spamnb.text import tokens
 from spamnb.text.batch import Batch
 from spamnb.text.folding import normalise
-from spamnb.text.keys import HEADERS
-from spamnb.text.namespace import Namespace, hash_all
-from spamnb.util.arrays import where
+from spamnb.text.keys import HEADERS, Namespace, hash_all
 
 # Bounds on the say of one long header, above what most real ones need. Feature version 1 fixed them.
 _VALUE_BYTES = 1_000
@@ -87,7 +85,7 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
     yield in_header("header", words.select(words.places(words.passages) < _TOKENS_A_HEADER))
     yield in_header("header shape", values.select(values.lengths > 0).translated(_SHAPES).clipped(_SHAPE_BYTES))
 
-    firsts = where(rows[:-1] == rows[1:])
+    firsts = np.flatnonzero(rows[:-1] == rows[1:])
     order = tokens.join_hashes(name_hashes[firsts], name_hashes[firsts + 1])
 
     def neighbours(index: int) -> str:

@@ -8,8 +8,7 @@ from spamnb.mail.sites import site
 from spamnb.mail.urls import Links, host_name
 from spamnb.text import tokens
 from spamnb.text.batch import Batch
-from spamnb.text.keys import CONTENT
-from spamnb.text.namespace import Namespace, facts
+from spamnb.text.keys import CONTENT, Namespace, categorical
 
 _NAMED_HOST = lazy.pattern(r"\s*(?:https?://)?((?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,20})(?:[/:?]|\s*$)")
 _LETTER_RUN = lazy.pattern(r"[^\W\d]+")
@@ -30,7 +29,7 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
 def of_links(group: int, by_message: Sequence[Links]) -> Iterator[Namespace]:
     """The features of these links' hosts and paths, in this group."""
     read = list(map(_read, by_message))
-    yield facts(group, [found for found, _ in read])
+    yield categorical(group, [found for found, _ in read])
     if any(paths for _, paths in read):
         words = tokens.tokenise_passages(tokens.whole([paths for _, paths in read]), tokens.WORDS)
         yield Namespace(group, "link path", words.hashes(), words.passages, words.text)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from spamnb.mail.message import Message
 from spamnb.text.batch import Batch
-from spamnb.text.keys import CONTENT
-from spamnb.text.namespace import Namespace, facts
+from spamnb.text.keys import CONTENT, Namespace, categorical
 
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
-    yield facts(CONTENT, list(map(_facts, batch.messages, batch.disguises)))
+    """The tags, the amount of hidden text and the disguises of each message."""
+    yield categorical(CONTENT, list(map(_facts, batch.messages, batch.disguises)))
 
 
 def _facts(message: Message, disguises: set[str]) -> list[str]:

@@ -6,8 +6,7 @@ from spamnb.mail import lazy
 from spamnb.mail.message import Message
 from spamnb.text.batch import Batch
 from spamnb.text.folding import normalise
-from spamnb.text.keys import HEADERS
-from spamnb.text.namespace import Namespace, facts
+from spamnb.text.keys import HEADERS, Namespace, categorical
 
 # Anything but white space and ASCII punctuation.
 _NAME_WORD = lazy.pattern(r"[^\s!-/:-@\[-`{-~]+")
@@ -19,7 +18,7 @@ _ODD_NAMES = 50
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
     """The features of each message's displayed parts."""
-    yield facts(HEADERS, list(map(_facts, batch.messages)))
+    yield categorical(HEADERS, list(map(_facts, batch.messages)))
 
 
 def _facts(message: Message) -> list[str]:

@@ -12,8 +12,7 @@ from spamnb.mail.sites import site
 from spamnb.mail.urls import Links
 from spamnb.text.batch import Batch
 from spamnb.text.folding import normalise
-from spamnb.text.keys import SENDER
-from spamnb.text.namespace import Namespace, facts
+from spamnb.text.keys import SENDER, Namespace, categorical
 
 _COMPARED = {b"reply-to": "Reply-To", b"return-path": "Return-Path", b"message-id": "Message-ID"}
 _HOST = lazy.pattern(rb"@([\w-]++(?:\.[\w-]++)*+)")
@@ -30,7 +29,7 @@ _AUTHOR_BYTES = 128_000
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
     """The facts about each message's sender."""
-    yield facts(SENDER, list(map(_facts, batch.messages, batch.links)))
+    yield categorical(SENDER, list(map(_facts, batch.messages, batch.links)))
 
 
 def _facts(message: Message, links: Links) -> list[str]:
