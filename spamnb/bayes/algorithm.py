@@ -78,14 +78,7 @@ class Algorithm(ABC):
 
     @abstractmethod
     def scores(self, vectors: Any, learned: Statistics) -> Array:
-        """Each message's score, without the baseline."""
-
-    def group_scores(self, vectors: Any, learned: Statistics) -> Array:
-        """Each message's score in parts that add up to it, with a column for each group of features."""
-        scores = np.zeros((vectors.shape[0], len(learned.groups.sizes)))
-        # A model that has no groups puts its whole score in the first.
-        scores[:, 0] = self.scores(vectors, learned)
-        return scores
+        """Each message's score without the baseline, in parts that add up to it: a column for each group."""
 
     @abstractmethod
     def contributions(self, vector: Array, learned: Statistics) -> Array:

@@ -53,7 +53,8 @@ class LinearNB(DiscreteEstimator, Algorithm):
 
     def scores(self, vectors: Any, learned: Statistics) -> Array:
         ham, spam = self._weighted_sums(vectors, self._known_coefficients(learned)).T
-        return np.asarray(spam - ham)
+        # These models treat all features alike, so the whole score stands in the first group.
+        return np.pad((spam - ham)[:, None], ((0, 0), (0, len(learned.groups.sizes) - 1)))
 
     def contributions(self, vector: Array, learned: Statistics) -> Array:
         ham, spam = self._known_coefficients(learned) * self._values(vector)

@@ -45,9 +45,6 @@ class WeightedNB(Algorithm):
         return document_frequency, weighted_count
 
     def scores(self, vectors: Any, learned: Statistics) -> Array:
-        return np.asarray(self.group_scores(vectors, learned).cumsum(axis=1)[:, -1])
-
-    def group_scores(self, vectors: Any, learned: Statistics) -> Array:
         ratios, weights = self._known_terms(learned)
         terms = np.stack([ratios * weights, weights], axis=1)
         sums = np.zeros((2, vectors.shape[0], len(learned.groups.sizes)))

@@ -102,7 +102,7 @@ class Scorer:
         vectors = matrix.vectors(binary=self._algorithm.takes_binary_vectors)
         scores = log_odds = np.zeros(len(rows))
         if self._has_both_classes:
-            group_scores = self._algorithm.group_scores(vectors, learned)
+            group_scores = self._algorithm.scores(vectors, learned)
             # The content group's columns come first.
             sizes = np.bincount(matrix.rows[: matrix.column_starts[learned.groups.sizes[0]]], minlength=matrix.messages)
             scores, rows = combine(group_scores, sizes, batch.owners, batch.kinds)

@@ -103,7 +103,9 @@ _HOST_START = lazy.pattern(r"(?:[\w-]{1,63}\.){1,9}\w[\w-]{0,23}(?:[/?#:@]|$)")
 _BASE64 = r"(?:aHR0c|SFRUU|eyJ)[A-Za-z0-9_+/-]++"
 _ENCODED = lazy.pattern(rf"(?:a1)?({_BASE64})")
 _CARRIED = lazy.pattern(rf"(?i:https?://)[^\s&\"<>]{{1,300}}|(?<==)//[^\s&\"<>]{{1,300}}|(?P<encoded>{_BASE64})")
-_CARRIED_SIGN = lazy.pattern(r"[hH][tT][tT][pP]|=//|=%2|aHR0c|SFRUU|eyJ")
+_CARRIED_SIGN = lazy.pattern(r"[hH][tT][tT][pP]|=//|=%2|aHR0c|SFRUU|eyJ|(?:/|%2[fF])s(?:/|%2[fF])")
+# Any host can run an AMP viewer or cache, whose path holds the target without its scheme.
+_AMP_PATH = lazy.pattern(r"/(?:amp|[cv])/s/([\w-]{1,63}\.[^\s&\"<>]{2,300})")
 _MOST_CARRIED = 4
 # Enough to hold a scheme or a host.
 _START_CHARACTERS = 100
@@ -142,6 +144,8 @@ def carried(link: str) -> list[str]:
     if not _CARRIED_SIGN.search(link, len("http")):
         return found
     pending = [_after_the_host(link) + link.partition("#")[2]]
+    if amp := _AMP_PATH.search(_unescaped(pending[0])):
+        found.append(f"https://{amp[1]}")
     for _ in range(_MOST_CARRIED):
         if pending and (inner := _CARRIED.search(text := _unescaped(pending.pop()))):
             pending.append(text[inner.end() if inner["encoded"] else inner.start() + len("https:") :])

@@ -12,12 +12,8 @@ from spamnb.text.tokens import Tokens
 class Batch:
     """Some messages, normalised and tokenised. Each message gives two passages: its subject, then its text."""
 
-    def __init__(
-        self, messages: Sequence[Message], stop_words: Collection[str], *, punctuation: bool, version: int
-    ) -> None:
+    def __init__(self, messages: Sequence[Message], stop_words: Collection[str], *, punctuation: bool) -> None:
         self.messages, self.stop_words = messages, stop_words
-        self.version = version
-        """The feature version of the model that the features are for."""
         folded = [fold(text) for message in messages for text in (message.subject, message.text)]
         self.passages = [text for text, _ in folded]
         self.disguises = [subject[1] | text[1] for subject, text in zip(folded[::2], folded[1::2], strict=True)]

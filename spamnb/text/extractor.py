@@ -56,7 +56,7 @@ class Features:
         self._skimmed = frozenset(row for row in self._excesses if limits.PAST_THE_BUDGET in messages[row].excesses)
         self._views = [(row, view) for row in viewed for view in views_of(messages[row])]
         texts = [*messages, *(view.message for _, view in self._views)]
-        batch = Batch(texts, stop_words, punctuation=kind == "mail", version=version)
+        batch = Batch(texts, stop_words, punctuation=kind == "mail")
         self._tokens = batch.tokens
         # Only a single message is ever explained. A batch's namespaces would take several times its keys' memory.
         self._namespaces: list[Namespace] = []

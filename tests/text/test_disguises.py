@@ -109,6 +109,8 @@ def test_spaced_letters_are_read_by_every_version_and_named_only_by_the_new_kind
         "out/aHR0cHM6Ly9wYXkuZXZpbC5leGFtcGxlL2E",
         "?p=eyJ1IjoiaHR0cHM6XC9cL3BheS5ldmlsLmV4YW1wbGVcL2EifQ",
         "#https://www.google.com/amp/s/pay.evil.example",
+        "amp/s/pay.evil.example/go",
+        "?q=%2Famp%2Fs%2Fpay.evil.example%2Fgo",
     ],
 )
 def test_an_address_inside_an_unknown_link_counts_beside_it(rest):
