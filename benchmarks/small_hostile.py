@@ -6,6 +6,7 @@ The helper process counts too. Words after the command choose the inputs whose n
 import base64
 import gzip
 import io
+import os
 import random
 import resource
 import sys
@@ -141,6 +142,20 @@ CASES: dict[str, Callable[[], bytes]] = {
     "encoded addresses": lambda: filled(
         HEAD, lambda n: f"To: {''.join(encoded_word() for _ in range(50))}\n" if n < 190 else "\n"
     ),
+    "a From of comments": lambda: filled(b"To: a@b.example\nFrom: ", lambda n: f"(({n})@"),
+    "a From of encoded words": lambda: filled(b"To: a@b.example\nFrom: ", lambda n: f"{encoded_word()} é{n}@a{n}.b "),
+    "many results": lambda: filled(
+        b"To: a@b.example\nFrom: boss@example.net\n",
+        lambda n: f"Authentication-Results: a{n}.b; dkim=pass ((a)) header.d=c{n}.d\n",
+    ),
+    "distinct styles": lambda: filled(
+        PAGE, lambda n: f"<p style='margin:{n}px;color:#{n % 999:03}'>word{n} and more</p>"
+    ),
+    "styled Chinese": lambda: filled(PAGE, lambda n: f"<p class=c{n}>{drawn(HAN, 200)}</p>"),
+    "many selectors": lambda: filled(
+        PAGE + b"<style>" + b"".join(b"div p.c%d b{color:red}" % n for n in range(8_000)) + b"</style>",
+        lambda n: f"<div><p class=c{n % 8_000}><b>a</b></p></div>",
+    ),
     "open encoded words": lambda: filled(
         MIXED, lambda n: f"--b\nContent-Type:message/rfc822\n\nTo:a\nSubject:{n}{'=?a?q?' * 1_300}\n\na\n"
     ),
@@ -158,6 +173,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as work:
         model, mail = Path(work, "model"), Path(work, "mail.eml")
         run([SPAMNB, "train", SAMPLE, "--model", model])
+        settings = Path(work, "config.toml")
+        settings.write_text('allow = ["boss@example.net"]\nblock = ["bad.example"]\n')
+        os.environ["SPAMNB_CONFIG"] = str(settings)
         classify: list[str | Path] = [SPAMNB, "classify", "--model", model]
         plain = min(processor_seconds([*classify, SAMPLE / "mail.txt"]) for _ in range(3))
         print(f"{'a plain mail':<30}{plain:6.2f} s")

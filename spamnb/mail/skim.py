@@ -8,7 +8,7 @@ import re
 from spamnb import limits
 from spamnb.mail import formats, lazy, mime
 from spamnb.mail.charsets import decode, decode_header
-from spamnb.mail.content import Stretch, shortened
+from spamnb.mail.content import Stretch
 from spamnb.mail.email import Email
 from spamnb.mail.headers import is_usual
 from spamnb.mail.message import Message
@@ -20,7 +20,7 @@ _LINK = lazy.pattern(r"""href=["']?(http[^\s"'>]{1,300})""", re.IGNORECASE)
 
 
 def skim(email: Email) -> Message:
-    """The usual headers, and the first words of the text parts, without their markup. No attachment is opened."""
+    """The usual headers, and both ends of the text, without their markup. No attachment is opened."""
     # Its table of entities is slow to import, and hardly any message is skimmed.
     import html
 
@@ -33,8 +33,8 @@ def skim(email: Email) -> Message:
             text = decode(part.content()[:room], part.option(b"charset") or "utf-8")
             room -= part.end - part.start
             links += _LINK.findall(text)
-            texts.append(html.unescape(shortened(_MARKUP.sub(" ", text), _CHARACTERS)))
-    text = shortened("\n".join(texts), _CHARACTERS)
+            texts.append(html.unescape(_both_ends(_MARKUP.sub(" ", text))))
+    text = _both_ends("\n".join(texts))
     return Message(
         fields,
         decode_header(dict(reversed(fields)).get(b"subject", b"")),
@@ -43,3 +43,9 @@ def skim(email: Email) -> Message:
         excesses={limits.PAST_THE_BUDGET},
         stretches=[Stretch(text, None)],
     )
+
+
+def _both_ends(text: str) -> str:
+    """Padding may stand before a spam or after it."""
+    text, half = " ".join(text.split()), _CHARACTERS // 2
+    return text if len(text) <= _CHARACTERS else f"{text[:half]}\n\n{text[-half:]}"

@@ -48,8 +48,8 @@ def plant(monkeypatch, module, name, work):
 
 
 def costly(raw):
-    """The mark stands past what a skim reads."""
-    return raw + b". " * 10_000 + MARK.encode()
+    """The mark stands in the middle, which a skim does not read."""
+    return raw + MARK.encode().join([b". " * 10_000] * 2)
 
 
 @pytest.mark.parametrize(

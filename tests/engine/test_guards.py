@@ -66,7 +66,13 @@ def test_a_run_that_another_writer_overtakes_loses_no_lesson(overtaken):
 
 @pytest.mark.parametrize(
     ("client", "is_believed"),
-    [("[10.0.0.1] (unknown [203.0.113.9])", False), ("[203.0.113.9] (unknown [10.0.0.1])", True)],
+    [
+        ("[10.0.0.1] (unknown [203.0.113.9])", False),
+        # Exim puts the greeting last.
+        ("[203.0.113.9] (helo=[10.0.0.1])", False),
+        ("mx.example.org ([203.0.113.9])", False),
+        ("relay.example.net (unknown [10.0.0.1])", True),
+    ],
 )
 def test_a_hop_is_inside_by_the_address_that_the_receiver_saw_and_not_by_the_greeting(client, is_believed):
     def checked(outcome, server, above=""):

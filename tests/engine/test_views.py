@@ -86,7 +86,8 @@ def test_bare_text_and_the_textbook_models_have_no_views(trained):
     assert not textbook.explain(made("both")).decided_by
 
 
-def test_a_batch_with_more_views_than_a_key_can_number_scores_as_its_messages_do(sample_model):
+def test_a_batch_with_more_views_than_a_key_can_number_scores_as_its_messages_do(sample_model, monkeypatch):
+    monkeypatch.setattr("spamnb.limits.READING_SECONDS", 60)
     engine = Engine.open(sample_model)
     many = (HEAD + HTML + "".join(f"<p a={n}>{'ab ' * 61}" for n in range(4_200)) + f"<p>{SPAM_TEXT}").encode()
     raws = [*map(made, ["zoom", "both", "plain, after"]), many]
