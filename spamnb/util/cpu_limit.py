@@ -59,6 +59,7 @@ class _Thread(threading.local):
     """The limit that a thread is working under."""
 
     limit: CpuLimit | None = None
+    is_checking = False
     next_check = 0.0
 
 
@@ -82,8 +83,16 @@ def metered() -> Iterator[None]:
 
 def check() -> None:
     """Raise CpuTimeout if this thread is under a limit, and past it."""
-    if _thread.limit and _thread.limit.is_exceeded():
-        raise CpuTimeout
+    # On a slow machine, the timer can go off again while that machine's speed is being measured.
+    if _thread.limit and not _thread.is_checking:
+        try:
+            _thread.is_checking = True
+            if _thread.limit.is_exceeded():
+                # The limit ends here, so that a second signal cannot interrupt the code that handles this one.
+                _thread.limit = None
+                raise CpuTimeout
+        finally:
+            _thread.is_checking = False
 
 
 def check_now_and_then() -> None:

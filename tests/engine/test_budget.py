@@ -1,7 +1,9 @@
 """All the work on a message draws on one budget, whatever that work is."""
 
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import pytest
 from support import HAM, PHISH, mail
@@ -12,6 +14,7 @@ from spamnb.lists import Lists
 from spamnb.mail import content
 from spamnb.mail.budget import Budget
 from spamnb.text import batch
+from spamnb.util import cpu_limit
 from spamnb.verdict import Cutoffs
 
 MARK = "Zqzq"
@@ -105,3 +108,16 @@ def test_a_from_that_is_too_costly_to_parse_is_blocked_and_never_allowed(model, 
     engine = Engine.open(model, cutoffs=Cutoffs(0, 1), lists=Lists.of(["boss@example.net"], ["bad.example"]))
     raw = mail("Hello").replace(b"ada@example.org", b"(a)" * 20_000 + f"<{address}>".encode())
     assert engine.classify(raw).label == label
+
+
+def test_a_slow_machine_gets_more_time(classifier, monkeypatch):
+    def slow_work():
+        end = time.thread_time() + 2 * limits.READING_SECONDS
+        while time.thread_time() < end:
+            pass
+
+    # Here even measuring the machine takes longer than the timer's interval.
+    monkeypatch.setattr(cpu_limit, "_REFERENCE_STEPS", 1_000_000)
+    monkeypatch.setattr(cpu_limit, "_slowness", cache(cpu_limit._slowness.__wrapped__))
+    plant(monkeypatch, content, "_without_armour", slow_work)
+    assert classifier.explain(costly(WANTED)).excesses == ()
