@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from types import FrameType
 
 _TICK_SECONDS = 0.02
 # Limits are stated for a machine that runs the loop in `_slowness` in this time or less, as a 2 GHz server does.
@@ -72,7 +73,7 @@ def metered() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    handler = signal.signal(signal.SIGVTALRM, lambda *_: check())
+    handler = signal.signal(signal.SIGVTALRM, _tick)
     timer = signal.setitimer(signal.ITIMER_VIRTUAL, _TICK_SECONDS, _TICK_SECONDS)
     try:
         yield
@@ -88,8 +89,6 @@ def check() -> None:
         try:
             _thread.is_checking = True
             if _thread.limit.is_exceeded():
-                # The limit ends here, so that a second signal cannot interrupt the code that handles this one.
-                _thread.limit = None
                 raise CpuTimeout
         finally:
             _thread.is_checking = False
@@ -111,6 +110,12 @@ def charge(seconds: float) -> None:
     """Count another process's work against this thread's limit. Raises CpuTimeout if that passes it."""
     if _thread.limit:
         _thread.limit.spent += seconds
+        check()
+
+
+def _tick(number: int, frame: FrameType | None) -> None:
+    """Each tick past the limit raises again, since a finaliser may swallow one. A limit must still be able to end."""
+    if not (frame and frame.f_code is CpuLimit.__exit__.__code__):
         check()
 
 
