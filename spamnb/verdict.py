@@ -89,6 +89,8 @@ class Explanation(NamedTuple):
     """The cut-off that was applied, which the model may have found for a false-positive rate."""
     decided_by: str = ""
     """The part of the message that the evidence comes from, if it is not the text that seems to be shown."""
+    common_mail: float | None = None
+    """What the table of common mail adds to the log-odds, if the model uses it. `baseline` includes this."""
 
 
 def logit(probability: float) -> float:
@@ -114,6 +116,8 @@ def explanation_record(source: str, explanation: Explanation) -> dict[str, Any]:
     record["evidence"] = [piece._asdict() for piece in explanation.evidence]
     if explanation.decided_by:
         record["decided_by"] = explanation.decided_by
+    if explanation.common_mail is not None:
+        record["common_mail"] = explanation.common_mail
     if explanation.excesses:
         record["excesses"] = list(explanation.excesses)
     if (base := explanation.base_log_odds) is None:

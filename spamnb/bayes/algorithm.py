@@ -31,6 +31,8 @@ class Statistics(NamedTuple):
     weighted_count: Array
     totals: Totals
     groups: Groups
+    has_prior: Array | bool = False
+    """Which columns have counts from other people's mail, and so are known even if no learned message holds them."""
 
     def documents(self) -> Array:
         """How many learned messages of either class hold each feature. An unknown feature has none."""

@@ -24,7 +24,7 @@ class Calibration(NamedTuple):
     slope: float = 1.0
     intercept: float = 0.0
     damping: float = 1.0
-    """Multiplies log-odds above 0. It is below 1 where Platt scaling alone would junk unfamiliar ham."""
+    """Multiplies log-odds above 0. Only a fit by release 0.2.0 has it below 1."""
     spam_share: float = 0.5
     """The share of spam in arriving mail that the probabilities assume."""
 
@@ -42,6 +42,11 @@ class Calibration(NamedTuple):
     """False positives, with the default cut-offs."""
     sampled_spam_seen: int = 0
     """Spam not caught, with the default cut-offs."""
+
+    common_mail_table: int = 0
+    """The number of the table of common mail that the scores include; 0 for none."""
+    fit_version: int = 0
+    """How it was fitted; 0 for releases before the table of common mail."""
 
     def factor(self, scores: Array) -> Array:
         """The damping that applies to each of these scores."""

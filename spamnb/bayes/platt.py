@@ -1,4 +1,4 @@
-"""Fits a calibration to leave-one-out scores: Bayesian Platt scaling, and a guard for unfamiliar ham.
+"""Fits a calibration to leave-one-out scores, by Bayesian Platt scaling.
 
 docs/accuracy.md gives the reasons. The constants were chosen by replaying the public tasks' training halves.
 """
@@ -11,17 +11,11 @@ import numpy as np
 from spamnb.bayes.calibration import Calibration, tail_size
 from spamnb.bayes.formulas import logistic
 from spamnb.util.arrays import Array
-from spamnb.verdict import Cutoffs, logit
+from spamnb.verdict import logit
 
 # The slope must be positive, so that calibration keeps the order of the scores.
 _LEAST_SLOPE = 0.01
 _NEWTON_STEPS = 100
-# This many ham are enough to show where odd ham falls.
-_ODD_HAM = 10
-# Ham of a kind that was never learned scored up to about this part of the median spam's score.
-_UNFAMILIAR_REACH = 0.65
-# With this much ham, spam must score half as high as the median spam; with less, nearly as high.
-_LITTLE_HAM = 100
 # A message is unlike a class if it scores beyond all but this share of it. Spam varies more than ham.
 _BEYOND_HAM_EDGE, _BEYOND_SPAM_EDGE = 0.01, 0.05
 
@@ -44,47 +38,23 @@ def vague_prior(smaller_class: int) -> GaussianPrior:
     return GaussianPrior((0.0, 0.0), (30.0, 30.0), max(USUAL_PRIOR.label_noise, 0.25 / (smaller_class + 0.5)))
 
 
-def calibrate(
-    ham: Array, spam: Array, spam_share: float, prior: GaussianPrior, main_ham: Array | None = None
-) -> Calibration:
-    """Fit a calibration for mail with this share of spam. It needs the score of one message of each class.
-
-    `main_ham` has the ham's scores before any view raised them. A raised score does not make the ham more varied.
-    """
-    ham, spam = np.sort(ham), np.sort(spam)
-    slope, intercept = platt_scaling(ham, spam, prior)
-    intercept += logit(spam_share)
-    sure = logit(Cutoffs().spam)
-    least_for_spam = _above_unfamiliar_ham(ham if main_ham is None else np.sort(main_ham), spam)
+def calibrate(ham: Array, spam: Array, spam_share: float, prior: GaussianPrior) -> Calibration:
+    """Fit a calibration for mail with this share of spam. It needs the score of one message of each class."""
+    ham = np.sort(ham)
+    slope, intercept = platt_scaling(ham, np.sort(spam), prior)
     size = tail_size(len(ham))
     tail_start = float(ham[max(len(ham) - size - 1, 0)])
-    fitted = Calibration(
+    return Calibration(
         slope,
-        intercept,
-        damping=sure / max(sure, slope * least_for_spam + intercept),
+        intercept + logit(spam_share),
         spam_share=spam_share,
         ham_edge=float(np.quantile(ham, 1 - _BEYOND_HAM_EDGE)),
-        spam_edge=max(least_for_spam, float(np.quantile(spam, _BEYOND_SPAM_EDGE))),
+        spam_edge=float(np.quantile(spam, _BEYOND_SPAM_EDGE)),
         tail_start=tail_start,
         tail_scale=float((ham[-size:] - tail_start).mean()),
         sampled_ham=len(ham),
         sampled_spam=len(spam),
     )
-    return fitted._replace(
-        sampled_ham_lost=int(np.count_nonzero(fitted.log_odds(ham) >= sure)),
-        sampled_spam_seen=int(np.count_nonzero(fitted.log_odds(spam) < sure)),
-    )
-
-
-def _above_unfamiliar_ham(ham: Array, spam: Array) -> float:
-    """The least score that makes a message like the spam, and not merely unlike the ham. Both are sorted.
-
-    Varied ham holds oddities that score near 0, and they show the line where unfamiliar ham falls.
-    Ham of one kind lies far below 0 and shows nothing, so spam must then lie as far above.
-    """
-    typical_spam, odd_ham = float(np.median(spam)), float(ham[-_ODD_HAM:][0])
-    for_one_kind = min(-odd_ham, _UNFAMILIAR_REACH * typical_spam)
-    return max(for_one_kind, typical_spam * _LITTLE_HAM / (_LITTLE_HAM + len(ham)))
 
 
 def platt_scaling(ham: Array, spam: Array, prior: GaussianPrior) -> tuple[float, float]:

@@ -20,8 +20,6 @@ from spamnb.util.arrays import Array
 UNIT = 1 << 16
 # As if every document also held this much evidence for neither side: a few features cannot be sure.
 _SHRINKAGE = 12.0
-# A feature that was never seen speaks for neither side, so unfamiliar mail is judged with less confidence.
-_UNKNOWN_WEIGHT = 0.3
 
 
 class WeightedNB(Algorithm):
@@ -32,6 +30,8 @@ class WeightedNB(Algorithm):
     takes_binary_vectors = True
     needs_calibration = True
     fewest_messages = FEWEST_A_CLASS
+    # A feature that was never seen speaks for neither side, so unfamiliar mail is judged with less confidence.
+    _unknown_weight = 0.3
 
     def __init__(self, alpha: float, *, prior: str) -> None:
         self.alpha, self.prior = alpha, prior
@@ -76,10 +76,10 @@ class WeightedNB(Algorithm):
             vocabulary[columns],
         )
         other_documents = documents[columns] - is_learned
-        ratios, weights = _terms(
+        ratios, weights = self._terms(
             own_class - other_class[columns] if label else other_class[columns] - own_class,
-            _idf(other_documents, totals.messages.sum() - 1),
-            other_documents >= min_df,
+            self._idf(other_documents, totals.messages.sum() - 1),
+            (other_documents >= min_df) | np.broadcast_to(learned.has_prior, len(documents))[columns],
         )
 
         def summed(values: Array, view: Array) -> Array:
@@ -92,7 +92,15 @@ class WeightedNB(Algorithm):
         totals, sizes, documents = learned.totals, learned.groups.sizes, learned.documents()
         class_totals = totals.weighted_count.repeat(sizes, axis=1)
         ham, spam = self._log_likelihood(learned.weighted_count, class_totals, totals.vocabulary.repeat(sizes))
-        return _terms(spam - ham, _idf(documents, totals.messages.sum()), documents > 0)
+        return self._terms(spam - ham, self._idf(documents, totals.messages.sum()), (documents > 0) | learned.has_prior)
+
+    def _terms(self, log_ratios: Array, idf: Array, is_known: Array) -> tuple[Array, Array]:
+        """Each feature's log ratio, and its weight: more if it is one-sided, and more if few documents hold it."""
+        return log_ratios * is_known, np.where(is_known, np.sqrt(np.abs(log_ratios)) * idf, self._unknown_weight)
+
+    def _idf(self, document_frequency: Array, documents: int) -> Array:
+        """Inverse document frequency, from near 0 for a feature that every document holds, to 1."""
+        return np.asarray(np.log1p(documents / np.maximum(document_frequency, 1)) / np.log1p(max(documents, 1)))
 
     def _log_likelihood(self, weighted_count: Array, class_totals: Array, vocabulary: Array) -> Array:
         return log_smoothed(weighted_count, class_totals, np.maximum(vocabulary, 1), self.alpha * UNIT)
@@ -108,16 +116,6 @@ def _unit_share(features: Array) -> Array:
     """What each feature adds to its class, in a document with this many."""
     share: Array = np.rint(UNIT / np.sqrt(np.maximum(features, 1))).astype(np.int64)
     return share
-
-
-def _idf(document_frequency: Array, documents: int) -> Array:
-    """Inverse document frequency, from near 0 for a feature that every document holds, to 1."""
-    return np.asarray(np.log1p(documents / np.maximum(document_frequency, 1)) / np.log1p(max(documents, 1)))
-
-
-def _terms(log_ratios: Array, idf: Array, is_known: Array) -> tuple[Array, Array]:
-    """Each feature's log ratio, and its weight: more if it is one-sided, and more if few documents hold it."""
-    return log_ratios * is_known, np.where(is_known, np.sqrt(np.abs(log_ratios)) * idf, _UNKNOWN_WEIGHT)
 
 
 def _means(evidence: Array | float, weight: Array, groups: Groups) -> Array:

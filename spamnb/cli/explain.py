@@ -90,7 +90,9 @@ def _write_text(source: str, explanation: Explanation) -> None:
         own = f" (yours: {own_ham} ham, {own_spam} spam)" if own_ham or own_spam else ""
         line(contribution, feature[:_FEATURE_CHARACTERS] + own, f"{drawn}{ham:7}{spam:7}")
     line(explanation.rest, counted(explanation.rest_features, "weaker feature"))
-    line(explanation.baseline, "baseline")
+    if explanation.common_mail is not None:
+        line(explanation.common_mail, "the table of common mail")
+    line(explanation.baseline - (explanation.common_mail or 0), "baseline")
     line(verdict.log_odds, "total")
     if (base := explanation.base_log_odds) is not None:
         print(f"\nThe base says {base:+.3f}, and your own lessons add {verdict.log_odds - base:+.3f}.")

@@ -20,6 +20,7 @@ def info_command(model: str | None, output: str) -> None:
         print(json.dumps(facts))
         return
     settings = facts["settings"] | {"stop_words": len(facts["settings"]["stop_words"]) or None}
+    settings["common_mail"] = f"table {facts['common_mail_table']}" if facts["common_mail_table"] else "none"
     pruned = f" ({facts['pruned_features']:,} more were pruned)" if facts["pruned_features"] else ""
     rows = [
         ("Model", facts["path"]),

@@ -16,7 +16,8 @@ def in_force(asked: Cutoffs, model: Metadata) -> Cutoffs:
     if rate is None or not fitted.sampled_ham:
         return asked
     found = float(logistic(fitted.log_odds(np.array(fitted.score_losing(rate)))))
-    # A low cut-off is unsafe with little ham, or ham of one kind. No rate junks what is more likely ham.
+    # A low cut-off is unsafe with little ham, or with ham that 0.2.0 found to be of one kind.
+    # No rate junks what is more likely ham.
     least = asked.spam if fitted.sampled_ham < _ham_needed(rate) or fitted.damping < 1 else 0.5
     return asked._replace(spam=max(found, least, asked.ham))
 

@@ -1,10 +1,13 @@
 """Turns a matrix of features into verdicts and evidence. Log-odds are a baseline plus a part for each feature."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from spamnb import common_mail
 from spamnb.bayes.algorithm import Statistics
+from spamnb.bayes.prior import SecondOpinion
+from spamnb.engine import second_opinion
 from spamnb.engine.cutoffs import in_force
 from spamnb.engine.views import combine
 from spamnb.engine.vocabulary import Vocabulary
@@ -27,6 +30,14 @@ class _Judged(NamedTuple):
     rows: list[int]
 
 
+class _Scored(NamedTuple):
+    """For each message: its score, the row of the view that decided it, and the most that its log-odds may be."""
+
+    scores: Array
+    rows: Array
+    ceilings: Array
+
+
 class Scorer:
     """Judges messages by one snapshot of a model. What it derives from the model, it derives once."""
 
@@ -34,6 +45,7 @@ class Scorer:
         self.snapshot, self._calibration = snapshot, snapshot.metadata.calibration
         self._algorithm, self._vocabulary = snapshot.metadata.algorithm(), Vocabulary(snapshot)
         self._has_both_classes = bool(self._vocabulary.totals.messages.all())
+        self._table = common_mail.table(number) if (number := self._calibration.common_mail_table) else None
         self._baseline = 0.0
         if self._has_both_classes:
             self._baseline = self._algorithm.baseline(self._vocabulary.totals, self._vocabulary.whole_model)
@@ -49,16 +61,19 @@ class Scorer:
         learned = self._vocabulary.look_up(batch.matrix.keys)
         (verdict,), scores, (row,) = self._judge(batch, learned, cutoffs)
         vector = self._vector(batch.matrix, row, learned)
-        evidence, baseline, is_known = [], 0.0, (learned.documents() > 0) & (vector > 0)
+        evidence, baseline, of_table, is_known = [], 0.0, None, (learned.documents() > 0) & (vector > 0)
         # Calibration multiplies every part of the score by both of these.
         factor, slope = float(self._calibration.factor(scores)[0]), self._calibration.slope
         if self._has_both_classes:
             baseline = factor * (slope * self._baseline + self._calibration.intercept)
         if top and self._has_both_classes:
             parts = self._algorithm.contributions(vector, learned) * slope * factor
-            if row:
-                # A view that is not far above the main one counts only in part.
+            if row or self._table:
+                # The table's part is in the baseline. So is the discount of a view that is not far above the main one.
                 baseline = verdict.log_odds - float(parts.sum())
+            if self._table:
+                without_table = self._scored(batch, self._vectors(batch), learned, None).scores
+                of_table = verdict.log_odds - float(self._calibration.log_odds(without_table)[0])
             # The length is one fact, but it has many features, which would crowd out the other evidence.
             is_length = learned.groups.of_columns() == LENGTH
             baseline += float(parts[is_length].sum())
@@ -74,6 +89,7 @@ class Scorer:
             excesses=features.excesses(0),
             spam_cutoff=cutoffs.spam,
             decided_by=view.description() if (view := features.view(row)) else "",
+            common_mail=of_table,
         )
 
     def _vector(self, matrix: Matrix, row: int, learned: Statistics) -> Array:
@@ -97,26 +113,44 @@ class Scorer:
         (verdict,) = Scorer(self.snapshot.base).verdicts(batch, Cutoffs())
         return verdict.log_odds
 
+    def _vectors(self, batch: Vectors) -> Any:
+        return batch.matrix.vectors(binary=self._algorithm.takes_binary_vectors)
+
+    def _scored(self, batch: Vectors, vectors: Any, learned: Statistics, table: common_mail.Table | None) -> _Scored:
+        matrix = batch.matrix
+        prior = table.look_up(matrix.keys) if table else None
+        group_scores = self._algorithm.scores(vectors, prior.added_to(learned) if prior else learned)
+        # The content group's columns come first.
+        sizes = np.bincount(matrix.rows[: matrix.column_starts[learned.groups.sizes[0]]], minlength=matrix.messages)
+        scores, rows = combine(group_scores, sizes, batch.owners, batch.kinds)
+        scores, ceilings = scores + self._baseline, np.full(len(scores), np.inf)
+        # No ceiling is below 0, so ham needs no second opinion.
+        if prior and (self._calibration.log_odds(scores) > 0).any():
+            opinions = SecondOpinion().scores(vectors, second_opinion.statistics(learned, prior))
+            ceilings = second_opinion.ceilings(opinions, batch.owners, batch.kinds, learned.totals.messages[0])
+        return _Scored(scores, rows, ceilings)
+
     def _judge(self, batch: Vectors, learned: Statistics, cutoffs: Cutoffs) -> _Judged:
-        matrix, rows = batch.matrix, np.flatnonzero(batch.kinds == MAIN)
-        vectors = matrix.vectors(binary=self._algorithm.takes_binary_vectors)
+        matrix, vectors, rows = batch.matrix, self._vectors(batch), np.flatnonzero(batch.kinds == MAIN)
         scores = log_odds = np.zeros(len(rows))
+        is_unfamiliar = np.zeros(len(rows), bool)
         if self._has_both_classes:
-            group_scores = self._algorithm.scores(vectors, learned)
-            # The content group's columns come first.
-            sizes = np.bincount(matrix.rows[: matrix.column_starts[learned.groups.sizes[0]]], minlength=matrix.messages)
-            scores, rows = combine(group_scores, sizes, batch.owners, batch.kinds)
-            scores += self._baseline
-            log_odds = self._calibration.log_odds(scores)
+            scores, rows, ceilings = self._scored(batch, vectors, learned, self._table)
+            unlimited = self._calibration.log_odds(scores)
+            log_odds = np.minimum(unlimited, ceilings)
+            is_unfamiliar = (ceilings < second_opinion.SURE) & (unlimited > 0)
         is_informative = learned.documents() > 0
         places, found = locate(matrix.keys, punctuation_keys())
         is_informative[places[found]] = False
         known = np.bincount(batch.owners, vectors @ is_informative)
         reason = reason_to_abstain(self.snapshot)
         verdicts: list[Verdict] = []
-        columns = log_odds, known, self._calibration.is_unlike_both(scores)
-        for odds, is_known, is_unlike_both in zip(*(column.tolist() for column in columns), strict=True):
+        columns = log_odds, known, is_unfamiliar, is_unfamiliar | self._calibration.is_unlike_both(scores)
+        for odds, is_known, is_spared, is_unlike_both in zip(*(column.tolist() for column in columns), strict=True):
             verdict = cutoffs.judge(odds, reason or ("" if is_known else "nothing in the message is known"))
+            if is_spared and verdict.label == "spam" and cutoffs.false_positive_rate is not None:
+                # The cut-off for a rate was found on the learned ham, and says nothing about other kinds.
+                verdict = verdict._replace(label="unsure")
             if is_unlike_both and verdict.label == "unsure" and not verdict.reason:
                 verdict = verdict._replace(reason=UNLIKE_BOTH)
             if len(verdicts) in batch.skimmed and verdict.label == "ham":

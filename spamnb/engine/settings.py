@@ -17,6 +17,7 @@ def choose(
     stop_words: Iterable[str] = (),
     min_df: int = 1,
     max_features: int | None = None,
+    common_mail: bool = True,
 ) -> Settings:
     """Checked settings, with the algorithm's defaults filled in. `stop_words` may be 'english'. Raises ValueError."""
     if isinstance(stop_words, str):
@@ -29,4 +30,5 @@ def choose(
     defaults = algorithm_class(algorithm) if algorithm in ALGORITHMS else Algorithm
     alpha = defaults.default_alpha if alpha is None else alpha
     prior = defaults.default_prior if prior is None else prior
-    return Settings(str(algorithm), str(features), float(alpha), str(prior), words, min_df, max_features).checked()
+    limits = min_df, max_features
+    return Settings(str(algorithm), str(features), float(alpha), str(prior), words, *limits, common_mail).checked()

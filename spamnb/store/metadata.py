@@ -10,6 +10,7 @@ from spamnb.bayes.algorithm import Algorithm, algorithm_class
 from spamnb.bayes.calibration import Calibration
 from spamnb.bayes.counts import Totals
 from spamnb.choices import ALGORITHMS, ARRIVING, FEATURE_SETS, PRIORS
+from spamnb.common_mail import NEWEST_TABLE
 from spamnb.errors import refuse_if_newer
 from spamnb.sources.request import recall
 from spamnb.text.extractor import NEWEST_VERSION, Extractor
@@ -29,6 +30,8 @@ class Settings(NamedTuple):
     stop_words: tuple[str, ...]
     min_df: int
     max_features: int | None
+    common_mail: bool = True
+    """Whether the model may use the table of common mail. Its calibration says whether it does."""
 
     def checked(self) -> "Settings":
         """Return the settings if they are valid, or raise ValueError."""
@@ -42,6 +45,8 @@ class Settings(NamedTuple):
         _whole_number("min_df", self.min_df, least=1)
         if self.max_features is not None:
             _whole_number("max_features", self.max_features, least=1)
+        if type(self.common_mail) is not bool:
+            raise ValueError("common_mail must be true or false")
         return self._replace(alpha=float(self.alpha))
 
 
@@ -83,6 +88,8 @@ class Metadata(NamedTuple):
     def from_record(cls, record: Mapping[str, Any], name: object) -> "Metadata":
         """Raises KeyError or ValueError unless every value is one that spamnb could have written."""
         refuse_if_newer(name, "feature", record["feature_version"], NEWEST_VERSION)
+        refuse_if_newer(name, "common mail", record.get("common_mail_table", 0), NEWEST_TABLE)
+        record = {**Settings._field_defaults, **record}
         settings = Settings(*(record[field] for field in Settings._fields))
         return cls(
             settings._replace(stop_words=tuple(_text("stop_words", record["stop_words"]).split())).checked(),

@@ -168,6 +168,11 @@ settings = bundle(
     stop_words=click.option("--stop-words", metavar="english|FILE", help="Words to ignore."),
     min_df=click.option("--min-df", type=click.IntRange(1), metavar="N", help="Ignore features in fewer messages."),
     max_features=click.option("--max-features", type=click.IntRange(1), metavar="N", help="Use only the commonest."),
+    common_mail=click.option(
+        "--common-mail/--no-common-mail",
+        default=None,
+        help="Use the built-in table of common mail, which keeps unfamiliar mail out of Junk.  [default: yes]",
+    ),
 )
 labelled_paths = bundle(
     "labelled",

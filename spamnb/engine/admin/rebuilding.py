@@ -71,5 +71,6 @@ def merged(first: Snapshot, second: Snapshot) -> Snapshot:
 
 def _mistakes(model: Snapshot) -> tuple[int, int]:
     """How many messages the sample holds, and how many of them would be misjudged."""
-    (scores, is_spam), fitted = calibration.leave_one_out_scores(model), model.metadata.calibration
+    fitted = model.metadata.calibration
+    scores, is_spam, _ = calibration.sample_scores(model, fitted.common_mail_table)
     return len(scores), int(np.count_nonzero((fitted.log_odds(scores) > 0) != is_spam))

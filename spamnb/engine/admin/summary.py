@@ -19,6 +19,8 @@ _THIN_CLASS = 200
 _LOPSIDED = 10
 # Of 1,000 well-sorted ham in the public tasks' training halves, none or one looks like spam.
 _SUSPECT_HAM = 3
+# The most that any model of benchmarks/unfamiliar.py junked of the wanted mail that was left out of the table.
+_UNFAMILIAR_JUNKED = 0.045
 # What training again would bring to a model of each earlier feature version.
 _GAINS_SINCE = {
     1: "also reads attachments, checks who sent a message, and does better on short ones",
@@ -36,16 +38,25 @@ def summary(models: Models) -> dict[str, Any]:
 
 
 def expectation(model: Snapshot) -> str:
-    """How the default cut-offs do on the learned messages; '' if the model has not measured that."""
+    """A forecast for the default cut-offs, from the learned messages; '' if the model has not measured them."""
     fitted = model.metadata.calibration
     if not fitted.sampled_ham or reason_to_abstain(model):
         return ""
-    seen = fitted.sampled_spam_seen
+    # By the rule of succession, since a sample with no mistake does not show that there will be none.
+    missed = (fitted.sampled_spam_seen + 1) / (fitted.sampled_spam + 2)
+    junked = (fitted.sampled_ham_lost + 1) / (fitted.sampled_ham + 2)
+    unfamiliar = f"up to {_one_in(junked + _UNFAMILIAR_JUNKED)}" if fitted.common_mail_table else "far more"
     return (
-        f"Judged as if new, {seen:,} of {fitted.sampled_spam:,} learned spam ({seen / fitted.sampled_spam:.0%}) "
-        f"would reach you, and {fitted.sampled_ham_lost:,} of {fitted.sampled_ham:,} ham would be junked. "
-        "Mail drifts, so keep correcting it."
+        f"Expect about {max(missed, 0.01):.0%} of spam to reach you, and up to {_one_in(junked)} good messages to be "
+        f"junked, or {unfamiliar} for kinds of mail that spamnb has not learned from you."
     )
+
+
+def _one_in(share: float) -> str:
+    """Such as '1 in 300', rounded to one digit towards the larger share."""
+    messages = max(int(1 / share), 1)
+    unit = 10 ** (len(str(messages)) - 1)
+    return f"1 in {messages // unit * unit:,}"
 
 
 def advice(model: Snapshot) -> list[str]:
@@ -92,6 +103,7 @@ def _facts(store: Store, model: Snapshot) -> dict[str, Any]:
         "features": int(model.totals.vocabulary.sum()),
         "pruned_features": model.metadata.pruned_features,
         "feature_version": model.metadata.feature_version,
+        "common_mail_table": model.metadata.calibration.common_mail_table,
         "settings": model.metadata.settings._asdict(),
         "ham_words": ham_words,
         "spam_words": spam_words,

@@ -1,17 +1,30 @@
 """Fits a model's calibration to its own learned messages, and says when that is due."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from spamnb import common_mail
 from spamnb.bayes import platt
 from spamnb.bayes.calibration import Calibration
 from spamnb.bayes.formulas import log_prior
+from spamnb.bayes.prior import SecondOpinion
 from spamnb.choices import ARRIVING
+from spamnb.engine import second_opinion
 from spamnb.engine.training import sampled_views
+from spamnb.engine.views import combine
 from spamnb.engine.vocabulary import Vocabulary
 from spamnb.store import sample as samples
 from spamnb.store.interface import Snapshot
+from spamnb.store.metadata import Metadata
+from spamnb.text.features.body import has_subject
+from spamnb.text.keys import HEADERS, group_sizes
 from spamnb.util.arrays import Array
 
+# Raised when every model should be fitted again as soon as it learns, such as for a new table of common mail.
+_FIT_VERSION = 1
+# A model is of mail if more than this share of so many sampled messages have a header or a subject.
+_LEAST_SHARE_OF_MAIL, _EXAMINED_FOR_MAIL = 0.25, 100
 # A fit takes as long as some 200 lessons, and a few lessons hardly move a large model's curve.
 _ALWAYS_FITTED_MESSAGES = 5_000
 _CHANGED_SHARE_FOR_A_FIT = 0.01
@@ -24,31 +37,62 @@ _USUAL_SHARE, _USUAL_SHARE_MESSAGES = 0.3, 50
 _LEAST_SHARE, _MOST_SHARE = 0.1, 0.5
 
 
+class SampleScores(NamedTuple):
+    """What each message of the model's sample would get, had it not been learned."""
+
+    scores: Array
+    is_spam: Array
+    ceilings: Array
+    """The second opinion's limit on the log-odds. Ham is given none, so that a forecast of junked ham errs high."""
+
+
 def is_due(snapshot: Snapshot) -> bool:
     """Whether the model has learned enough since its last fit to need another."""
     lessons, sizes = snapshot.metadata.lessons_since_fit, snapshot.totals.sizes()
-    if lessons and all(sizes) and _lacks_a_fit(snapshot):
+    if is_outdated(snapshot):
         return True
     return lessons > 0 and (sum(sizes) <= _ALWAYS_FITTED_MESSAGES or lessons >= _CHANGED_SHARE_FOR_A_FIT * min(sizes))
 
 
-def _lacks_a_fit(snapshot: Snapshot) -> bool:
-    """A model of release 0.1.0 stored only a slope and an intercept."""
-    return snapshot.metadata.algorithm().needs_calibration and not snapshot.metadata.calibration.sampled_ham
+def is_outdated(snapshot: Snapshot) -> bool:
+    """Whether an earlier release fitted the model, and it has learned since. It then gains the table of common mail."""
+    metadata = snapshot.metadata
+    has_learned = metadata.lessons_since_fit > 0 and all(snapshot.totals.sizes())
+    return has_learned and metadata.algorithm().needs_calibration and metadata.calibration.fit_version < _FIT_VERSION
 
 
 def fit(snapshot: Snapshot) -> Calibration:
     """Fit a calibration to the leave-one-out scores of the model's sample."""
-    (scores, main_scores), is_spam = _sample_scores(snapshot)
+    settings, algorithm = snapshot.metadata.settings, snapshot.metadata.algorithm()
+    table = common_mail.NEWEST_TABLE if _uses_common_mail(snapshot) else 0
+    scores, is_spam, ceilings = sample_scores(snapshot, table)
     if not 0 < is_spam.sum() < len(is_spam):
         return Calibration()
-    ham, spam, settings = scores[~is_spam], scores[is_spam], snapshot.metadata.settings
-    has_usual_scale = settings.alpha == snapshot.metadata.algorithm().default_alpha
+    ham, spam = scores[~is_spam], scores[is_spam]
+    has_usual_scale = settings.alpha == algorithm.default_alpha
     prior = platt.USUAL_PRIOR if has_usual_scale else platt.vague_prior(min(len(ham), len(spam)))
     if settings.prior == ARRIVING:
-        return platt.calibrate(ham, spam, _arriving_share(snapshot), prior, main_scores[~is_spam])
-    spam_share = np.exp(log_prior(snapshot.totals.messages, settings.prior, settings.alpha))[1]
-    return platt.calibrate(ham, spam, float(spam_share), prior, main_scores[~is_spam])
+        spam_share = _arriving_share(snapshot)
+    else:
+        spam_share = float(np.exp(log_prior(snapshot.totals.messages, settings.prior, settings.alpha))[1])
+    fitted = platt.calibrate(ham, spam, spam_share, prior)
+    is_junked = np.minimum(fitted.log_odds(scores), ceilings) >= second_opinion.SURE
+    return fitted._replace(
+        sampled_ham_lost=int(np.count_nonzero(is_junked & ~is_spam)),
+        sampled_spam_seen=int(np.count_nonzero(is_spam & ~is_junked)),
+        common_mail_table=table,
+        fit_version=_FIT_VERSION,
+    )
+
+
+def _uses_common_mail(snapshot: Snapshot) -> bool:
+    """The table is for a model of mail. Texts, comments and the like have other words."""
+    settings, sample = snapshot.metadata.settings, snapshot.sample()
+    if not (settings.common_mail and settings.features == "mail" and snapshot.metadata.algorithm().needs_calibration):
+        return False
+    examined = [sampled_views.without_marks(sample[digest]) for digest in sorted(sample)[:_EXAMINED_FOR_MAIL]]
+    is_mail = [bool(group_sizes(keys)[HEADERS]) or has_subject(keys) for keys in examined]
+    return sum(is_mail) > _LEAST_SHARE_OF_MAIL * len(is_mail)
 
 
 def _arriving_share(snapshot: Snapshot) -> float:
@@ -68,22 +112,31 @@ def _arriving_share(snapshot: Snapshot) -> float:
     return float(np.clip(max(share, sizes[1] / sizes.sum()), _LEAST_SHARE, _MOST_SHARE))
 
 
-def leave_one_out_scores(snapshot: Snapshot) -> tuple[Array, Array]:
-    """The sample's scores as if each message were new, and which of them are spam."""
-    (scores, _), is_spam = _sample_scores(snapshot)
-    return scores, is_spam
-
-
-def _sample_scores(snapshot: Snapshot) -> tuple[Array, Array]:
-    """A row of the scores that are used and a row of those without views, and which messages are spam."""
-    scores, is_spam = [np.zeros((2, 0))], [np.zeros(0, bool)]
-    algorithm, min_df = snapshot.metadata.algorithm(), snapshot.metadata.settings.min_df
-    if algorithm.needs_calibration:
+def sample_scores(snapshot: Snapshot, table: int) -> SampleScores:
+    """Score the model's sample, with the table of common mail that has this number, or with none for 0."""
+    pieces = [SampleScores(np.zeros(0), np.zeros(0, bool), np.zeros(0))]
+    if snapshot.metadata.algorithm().needs_calibration:
         sample, vocabulary = snapshot.sample(), Vocabulary(snapshot)
         for label, digests in enumerate(samples.by_class(sample, snapshot.entries)):
             fitted = digests[: samples.FITTED_A_CLASS]
             for start in range(0, len(fitted), _BATCH):
                 keys = [sample[digest] for digest in fitted[start : start + _BATCH]]
-                scores.append(sampled_views.scores(keys, label, algorithm, vocabulary, min_df))
-                is_spam.append(np.full(len(keys), bool(label)))
-    return np.concatenate(scores, axis=1), np.concatenate(is_spam)
+                pieces.append(_batch_scores(keys, label, vocabulary, snapshot.metadata, table))
+    return SampleScores(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _batch_scores(
+    keys: list[Array], label: int, vocabulary: Vocabulary, metadata: Metadata, table: int
+) -> SampleScores:
+    batch, min_df = sampled_views.SampledBatch(keys, label), metadata.settings.min_df
+    learned, ceilings = vocabulary.look_up(batch.keys), np.full(len(keys), np.inf)
+    if table:
+        prior = common_mail.table(table).look_up(batch.keys)
+        if label:
+            opinions = batch.group_scores(SecondOpinion(), second_opinion.statistics(learned, prior), min_df)
+            ceilings = second_opinion.ceilings(opinions, batch.owners, batch.kinds, learned.totals.messages[0])
+        learned = prior.added_to(learned)
+    scores, _ = combine(
+        batch.group_scores(metadata.algorithm(), learned, min_df), batch.sizes, batch.owners, batch.kinds
+    )
+    return SampleScores(scores, np.full(len(keys), bool(label)), ceilings)

@@ -40,9 +40,10 @@ class Background:
         self._process: Popen[bytes] | None = None
 
     def after_lesson(self, store: Store) -> None:
-        """Maintain a small model at once. For a large one, start a process if there is enough to do."""
+        """Maintain a small or outdated model at once. For another, start a process if there is enough to do."""
         snapshot = store.snapshot()
-        if not store.location or snapshot.totals.messages.sum() <= _FITTED_AT_ONCE_MESSAGES:
+        is_small = snapshot.totals.messages.sum() <= _FITTED_AT_ONCE_MESSAGES
+        if not store.location or is_small or (_needs_fit(snapshot) and calibration.is_outdated(snapshot)):
             run(store)
         elif _has_work(store, snapshot) and not (self._process and self._process.poll() is None):
             with store.admin.try_lock() as is_free:

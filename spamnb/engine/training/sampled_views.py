@@ -6,9 +6,7 @@ a plain key is one of the main view alone, as in a model of an earlier feature v
 
 import numpy as np
 
-from spamnb.bayes.algorithm import Algorithm, Entries
-from spamnb.engine.views import combine
-from spamnb.engine.vocabulary import Vocabulary
+from spamnb.bayes.algorithm import Algorithm, Entries, Statistics
 from spamnb.text.extractor import Vectors
 from spamnb.text.keys import CONTENT, IS_OF_THE_TEXT, SPARE_BITS, groups_of
 from spamnb.text.views import MAIN, OPENING, PASSAGE, WHOLE
@@ -37,24 +35,31 @@ def pack(batch: Vectors, wanted: Array) -> list[Array]:
     return [piece.copy() for piece in np.split(keys, ends)[:-1]]
 
 
-def scores(sampled: list[Array], label: int, algorithm: Algorithm, vocabulary: Vocabulary, min_df: int) -> Array:
-    """The score that each of some sampled messages of one class would get, had it not been learned.
+class SampledBatch:
+    """Some sampled messages of one class, ready to be scored as if each had not been learned."""
 
-    The first row has the scores that are used, and the second those of the main view alone.
-    """
-    marked, messages = np.concatenate(sampled), len(sampled)
-    rows = np.arange(messages).repeat(list(map(len, sampled)))
-    keys, columns = np.unique(marked & ~_BITS, return_inverse=True)
-    marks = ((marked & _BITS) ^ _NOT_MAIN).astype(np.uint16)
-    views = [np.flatnonzero(marks & (1 << bit)) for bit in range(SPARE_BITS)]
-    entries = Entries(rows, columns, messages, is_learned=(marks & 1) > 0)
-    tables = algorithm.leave_one_out_scores(entries, views, label, vocabulary.look_up(keys), min_df)
-    is_content = (groups_of(keys) == CONTENT)[columns]
-    sizes = np.array([np.bincount(rows[view[is_content[view]]], minlength=messages) for view in views])
-    # Every message has a main view, even if it has no text.
-    bits, owners = ((sizes > 0) | (_KINDS == MAIN)[:, None]).nonzero()
-    used, _ = combine(np.array(tables)[bits, owners], sizes[bits, owners], owners, _KINDS[bits])
-    return np.array([used, tables[0].cumsum(axis=1)[:, -1]])
+    def __init__(self, sampled: list[Array], label: int) -> None:
+        marked, messages, self._label = np.concatenate(sampled), len(sampled), label
+        rows = np.arange(messages).repeat(list(map(len, sampled)))
+        self.keys, columns = np.unique(marked & ~_BITS, return_inverse=True)
+        marks = ((marked & _BITS) ^ _NOT_MAIN).astype(np.uint16)
+        self._views = [np.flatnonzero(marks & (1 << bit)) for bit in range(SPARE_BITS)]
+        self._entries = Entries(rows, columns, messages, is_learned=(marks & 1) > 0)
+        is_content = (groups_of(self.keys) == CONTENT)[columns]
+        sizes = np.array([np.bincount(rows[view[is_content[view]]], minlength=messages) for view in self._views])
+        # Every message has a main view, even if it has no text.
+        self._bits, self.owners = ((sizes > 0) | (_KINDS == MAIN)[:, None]).nonzero()
+        self.sizes, self.kinds = sizes[self._bits, self.owners], _KINDS[self._bits]
+
+    def group_scores(self, algorithm: Algorithm, learned: Statistics, min_df: int) -> Array:
+        """A row for each view, in the order of `owners`, `sizes` and `kinds`."""
+        tables = algorithm.leave_one_out_scores(self._entries, self._views, self._label, learned, min_df)
+        return np.asarray(np.array(tables)[self._bits, self.owners])
+
+
+def without_marks(sampled: Array) -> Array:
+    """The plain keys of a sampled message."""
+    return np.asarray(sampled & ~_BITS)
 
 
 def _bit_of_each_row(batch: Vectors) -> Array:

@@ -7,13 +7,14 @@ import numpy as np
 
 from spamnb.text import tokens
 from spamnb.text.batch import Batch
-from spamnb.text.keys import CONTENT, OPENING, WORD, Namespace
+from spamnb.text.keys import CONTENT, OPENING, WORD, Namespace, feature_keys, word_keys
 from spamnb.text.tokens import Spans
 from spamnb.util.arrays import Array
 
 # The opening is what a recipient reads first, so a spammer cannot pad it without losing the reader.
 # Its length, like the stems', was chosen on splits of the training halves (docs/accuracy.md).
 _OPENING_TOKENS = 60
+_SUBJECT = "subject"
 _DIGITS_AS_NINES = bytes.maketrans(string.digits.encode(), b"9" * 10)
 _IS_CAPITAL = np.array([chr(byte) in string.ascii_uppercase for byte in range(256)])
 # Some five letters, by a word's first byte: a stem that needs no knowledge of the language.
@@ -45,10 +46,17 @@ def namespaces(batch: Batch) -> Iterator[Namespace]:
 
     in_subject = (words.passages & 1) == 0
     in_opening = words.places(batch.rows) < _OPENING_TOKENS
-    yield _selection(batch, CONTENT, "subject", words, hashes, np.flatnonzero(in_subject))
+    yield _selection(batch, CONTENT, _SUBJECT, words, hashes, np.flatnonzero(in_subject))
     yield _selection(batch, OPENING, "subject opens", words, hashes, np.flatnonzero(in_subject & in_opening))
     yield _selection(batch, OPENING, "opening", words, hashes, np.flatnonzero(in_opening))
     yield _selection(batch, OPENING, "opening pair", shapes, pairs, np.flatnonzero(is_pair & in_opening[1:]), width=2)
+
+
+def has_subject(keys: Array) -> bool:
+    """Whether the message with these keys has a subject."""
+    # A word of the subject is also a plain word, and its two keys differ only by their kinds' salts.
+    no_hash = np.zeros(1, np.uint64)
+    return bool(np.isin(keys ^ word_keys(no_hash) ^ feature_keys(CONTENT, _SUBJECT, no_hash), keys).any())
 
 
 def _selection(
