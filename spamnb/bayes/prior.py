@@ -47,7 +47,7 @@ class Prior(NamedTuple):
         return learned._replace(
             weighted_count=learned.weighted_count + messages * self.weighted_count,
             totals=totals._replace(weighted_count=totals.weighted_count + messages * self.totals),
-            has_prior=self.weighted_count.any(axis=0),
+            has_prior=self.weighted_count.sum(axis=0) > 0,
         )
 
 

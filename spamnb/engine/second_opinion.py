@@ -24,7 +24,6 @@ _PASSAGE_DISCOUNT = 0.3
 # The score at which the ceiling is SURE. The less ham is learned, the more that arrives is unfamiliar, so the score
 # rises by up to _LITTLE_HAM_EXTRA, and by half of that with _LITTLE_HAM messages.
 _LEAST_SCORE, _LITTLE_HAM_EXTRA, _LITTLE_HAM = 0.15, 0.25, 100
-_STEEPNESS = 2.0
 
 
 def statistics(learned: Statistics, prior: Prior) -> Statistics:
@@ -41,4 +40,4 @@ def ceilings(group_scores: Array, owners: Array, kinds: Array, learned_ham: int)
     scores = of_views[kinds == MAIN]
     np.maximum.at(scores, owners, of_views)
     least = _LEAST_SCORE + _LITTLE_HAM_EXTRA * _LITTLE_HAM / (_LITTLE_HAM + learned_ham)
-    return np.asarray(SURE * np.exp(_STEEPNESS * (scores - least)))
+    return np.asarray(SURE * np.exp(scores - least))
