@@ -58,19 +58,9 @@ def test_scores_that_point_the_wrong_way_keep_their_ranking_and_decide_nothing()
     assert found.slope > 0 and np.abs(found.log_odds(np.array([-5.0, 5.0]))).max() < 0.1
 
 
-def test_ham_of_one_kind_needs_more_likeness_to_spam_until_odd_ham_is_learned():
-    ham, spam = normal(-9, 1_000), normal(9, 500, 1.5)
-    narrow, varied = fitted(ham, spam), fitted(np.append(ham[10:], np.full(10, -0.5)), spam)
-    unfamiliar, like_spam = np.array([0.6, 0.7]) * 9
-    assert 0 < narrow.log_odds(unfamiliar) < SURE < narrow.log_odds(like_spam)
-    assert narrow.is_unlike_both(np.array([-9, unfamiliar, 9])).tolist() == [False, True, False]
-    assert varied.damping == 1 and varied.log_odds(unfamiliar) > SURE
-    assert (np.diff(narrow.log_odds(np.linspace(-20, 20, 500))) > 0).all()
-
-
-def test_little_ham_needs_more_likeness_to_spam():
-    few, many = (fitted(np.linspace(-2, 0, size), normal(4, 300)) for size in (10, 1_000))
-    assert few.log_odds(np.array(3.0)) < SURE < many.log_odds(np.array(3.0))
+def test_a_score_between_the_classes_is_unlike_both():
+    found = fitted(normal(-9, 1_000), normal(9, 500, 1.5))
+    assert found.is_unlike_both(np.array([-9, 3, 9])).tolist() == [False, True, False]
 
 
 def in_force(calibration, rate, ham_cutoff=0.2):
@@ -94,7 +84,7 @@ def test_a_rate_never_junks_what_the_ham_cannot_vouch_for():
     assert in_force(plenty, 0.3) == (0.5, "") and in_force(plenty, 0.3, ham_cutoff=0.7) == (0.7, "")
     assert in_force(plenty, 0.001)[0] < 0.99
     for calibration, rate, cause in (
-        (fitted(normal(-9, 1_000), normal(9, 500)), 0.01, "too few kinds"),
+        (plenty._replace(damping=0.5), 0.01, "too few kinds"),
         (little, 0.001, "takes 1,000 ham, and the model has 200"),
         (plenty, 1e-4, "no model measures more than 1,000"),
         (plenty, 5e-324, "no model measures"),

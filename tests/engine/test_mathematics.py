@@ -101,9 +101,12 @@ def test_the_contributions_are_all_of_the_score(algorithm):
     assert parts == sorted(parts, reverse=True) and explanation.rest_features == 0
 
 
-def test_leaving_a_message_out_equals_unlearning_it():
-    engine = uncalibrated(trained())
-    model, expected = engine._store.snapshot(), []
+@pytest.mark.parametrize("table", [0, 1])
+def test_leaving_a_message_out_equals_unlearning_it(table):
+    model, expected = trained()._store.snapshot(), []
+    # This calibration leaves a score as it is, but for a shift that keeps it below the second opinion's ceiling.
+    shifted = Calibration(intercept=-100.0, common_mail_table=table)
+    engine = Engine(MemoryStore(Model.of(model, model.metadata._replace(calibration=shifted))))
     for label in LABELS:
         for raw in sorted(MAIL[label], key=lambda raw: digest(canonical(raw))):
             without = engine.in_memory_copy()
@@ -111,8 +114,8 @@ def test_leaving_a_message_out_equals_unlearning_it():
             # The shortcut keeps the size of the vocabulary, which only the smoothing uses.
             totals = without._store.snapshot().totals
             totals.vocabulary[:] = model.totals.vocabulary
-            expected.append(without.classify(raw).log_odds)
-    scores, is_spam = calibration.leave_one_out_scores(model)
+            expected.append(without.classify(raw).log_odds + 100)
+    scores, is_spam, _ = calibration.sample_scores(model, table)
     assert scores == pytest.approx(expected, rel=1e-9)
     assert is_spam.tolist() == [label == "spam" for label in LABELS for _ in MAIL[label]]
 

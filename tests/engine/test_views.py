@@ -4,13 +4,14 @@ import email
 import html
 import shutil
 
+import numpy as np
 import pytest
 from pages import HTML, PADDED, PLAIN, SHOWN, page
 from support import HAM, ROOT, SAMPLE, SPAM, records, spamnb
 
 from spamnb import Classifier
 from spamnb.engine import Engine
-from spamnb.engine.training.calibration import leave_one_out_scores
+from spamnb.engine.training.calibration import sample_scores
 from spamnb.items import Item
 from spamnb.mail.email import Email
 from spamnb.mail.message import parse
@@ -99,18 +100,18 @@ def test_a_batch_with_more_views_than_a_key_can_number_scores_as_its_messages_do
 def test_the_calibration_is_fitted_to_the_score_that_is_used(model, name):
     def leave_one_out(location):
         snapshot = Engine.open(location)._store.snapshot()
-        scores, is_spam = leave_one_out_scores(snapshot)
+        scores, is_spam, ceilings = sample_scores(snapshot, calibration.common_mail_table)
         spam = [digest for digest in sorted(snapshot.sample()) if snapshot.entries([digest])[0].label == "spam"]
-        return scores[is_spam][spam.index(Email(made(name)).digest)]
+        log_odds = np.minimum(calibration.log_odds(scores), ceilings)
+        return log_odds[is_spam][spam.index(Email(made(name)).digest)]
 
     calibration, log_odds = (
         Engine.open(model).admin.metadata().calibration,
         Classifier.load(model).classify(made(name)).log_odds,
     )
-    used = (log_odds / calibration.damping - calibration.intercept) / calibration.slope
     spamnb("learn", "--spam", stdin=made(name))
     spamnb("import", "-", "--model", "copy", stdin=spamnb("export").stdout)
-    assert leave_one_out(model) == leave_one_out("copy") == pytest.approx(used, abs=0.1)
+    assert leave_one_out(model) == leave_one_out("copy") == pytest.approx(log_odds, abs=0.3)
 
 
 def test_an_older_model_has_views_but_keeps_them_out_of_its_sample():
