@@ -10,7 +10,7 @@ from spamnb.cli.shared.base import Group
 # Each command's module, by the task under which --help lists it.
 _TASKS = {
     "Sort mail": {"classify": "classify", "explain": "explain", "filter": "filter"},
-    "Teach it": {"train": "train", "learn": "learn", "unlearn": "learn"},
+    "Teach it": {"train": "train", "learn": "learn", "unlearn": "learn", "allow": "senders", "block": "senders"},
     "Look after a mailbox": {"imap": "imap", "maildir": "maildir"},
     "Run a server": {"serve": "serve", "doctor": "doctor"},
     "See how it does": {"history": "history", "stats": "history", "info": "info", "eval": "evaluate"},
