@@ -26,7 +26,9 @@ class Lists(NamedTuple):
     def of(cls, allow: Iterable[str], block: Iterable[str], authserv_ids: Iterable[str] = ()) -> "Lists":
         """The lists as people write them. Raises SpamnbError for an entry that makes no sense."""
         return cls(
-            frozenset(map(_entry, allow)), frozenset(map(_entry, block)), frozenset(map(_authserv_id, authserv_ids))
+            frozenset(map(parse_entry, allow)),
+            frozenset(map(parse_entry, block)),
+            frozenset(map(_authserv_id, authserv_ids)),
         )
 
     def entries_for(self, address: str) -> list[str]:
@@ -50,7 +52,8 @@ def _ascii_labels(lists: Lists) -> dict[str, str]:
     return {in_unicode(label): label for label in labels if label.startswith("xn--")}
 
 
-def _entry(written: str) -> str:
+def parse_entry(written: str) -> str:
+    """An address or a domain in its plain form. Raises SpamnbError."""
     match = re.fullmatch(_ENTRY, written.strip().lower())
     if not match:
         raise SpamnbError(

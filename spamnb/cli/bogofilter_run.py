@@ -79,8 +79,12 @@ class Run:
     def _engine(self) -> "Engine":
         flags = self._flags
         model = os.path.join(flags.folder, "spamnb.joblib") if flags.folder else None
-        cutoffs = None if self._registers else flags.cutoffs
-        return open_engine(model, cutoffs, config=Config(reads_file=not flags.no_config_file))
+        config = Config(reads_file=not flags.no_config_file)
+        if not self._registers:
+            return open_engine(model, flags.cutoffs, config=config)
+        from spamnb.cli.learn import open_for_lessons
+
+        return open_for_lessons(model, flags.cutoffs, config=config)
 
     def _named_messages(self) -> Iterator[Item]:
         for name in self._flags.names if self._flags.takes_names else _names_on_standard_input():

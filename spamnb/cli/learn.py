@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spamnb.cli.shared import common, options
-from spamnb.cli.shared.base import Command
-from spamnb.errors import MissingModelError, SourceError
+from spamnb.cli.shared.base import Command, warn
+from spamnb.errors import MissingModelError, SourceError, SpamnbError
 from spamnb.items import LABELS, Envelope, Item, Label, Skip
 from spamnb.sources.request import UNLABELLED, Source
 from spamnb.util.display import counted
 
 if TYPE_CHECKING:
-    from spamnb.engine import Report
+    from spamnb.engine import Engine, Report
 
 _OTHER = {"ham": "spam", "spam": "ham"}
+_MOST_NAMED = 3
 _SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a labelled table or folder."
 
 
@@ -51,14 +52,17 @@ def learn_command(
 ) -> None:
     """Add messages to the model, or correct their label.
 
-    A message that is learned already changes nothing, and one with the other label is moved. With
+    A message that is learned already counts once, and one with the other label is moved. With
     no PATH, standard input is one message. With neither --spam nor --ham, PATH is a table with labels,
     or holds ham/ and spam/. Starts a model if there is none.
+
+    Your label decides that message's verdict from now on. Ham that was junked or unsure also protects
+    its sender: see 'spamnb allow'.
     """
     if (spam and ham) or (not (spam or ham or paths or files_from) and os.isatty(0)):
         raise click.UsageError(_SAY_WHICH)
     label: Label | None = "spam" if spam else "ham" if ham else None
-    engine = common.open_engine(model, keeps_history=history)
+    engine = open_for_lessons(model, (), keeps_history=history)
     if (items := _read(paths, files_from, table, label, labelled=True)) is None:
         return
     report = engine.learn_many(items, envelope=Envelope(via="learn"), only_new=only_new, jobs=None)
@@ -97,6 +101,16 @@ def unlearn_command(paths: Sequence[str], files_from: str | None, model: str | N
     _conclude(report, parts, engine.name)
 
 
+def open_for_lessons(model: str | None, cutoffs: common.CutoffFlags, **options: Any) -> "Engine":
+    """An engine with the cut-offs and lists that tell whether ham was junked. A mistake in them costs no lesson."""
+    try:
+        return common.open_engine(model, cutoffs, **options)
+    except SpamnbError as error:
+        engine = common.open_engine(model, **options)
+        warn(f"warning: {error}")
+        return engine
+
+
 def _read(
     paths: Sequence[str], files_from: str | None, table: dict[str, Any], label: Label | None, *, labelled: bool
 ) -> Iterable[Item | Skip] | None:
@@ -125,6 +139,10 @@ def _conclude(report: "Report", parts: list[str], name: str) -> None:
     errors = common.tell_skipped(report)
     if not (errors or report.changes() or report.repeated or report.kept or report.unknown):
         raise SourceError("found no message to read, so the model is unchanged")
-    common.say(f"{'; '.join(parts)} ({'saved to' if report.changes() else 'no change to'} {name})")
+    common.say(f"{'; '.join(parts)} ({'saved to' if report.has_saved() else 'no change to'} {name})")
+    for state, senders in (("Now protected", report.protected), ("No longer protected", report.unprotected)):
+        if senders:
+            more = f", and {len(senders) - _MOST_NAMED:,} more" if len(senders) > _MOST_NAMED else ""
+            common.say(f"{state}: {', '.join(map(str, senders[:_MOST_NAMED]))}{more}")
     if errors:
         click.get_current_context().exit(1)

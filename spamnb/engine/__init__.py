@@ -6,5 +6,6 @@ from spamnb.engine.results import Classified, Report, Saved
 from spamnb.engine.settings import choose
 from spamnb.store.ledger import Entry
 from spamnb.store.metadata import Settings
+from spamnb.store.rescues import Identity
 
-__all__ = ["Classified", "Engine", "Entry", "Report", "Saved", "Settings", "choose", "within_one_run"]
+__all__ = ["Classified", "Engine", "Entry", "Identity", "Report", "Saved", "Settings", "choose", "within_one_run"]

@@ -21,8 +21,9 @@ from spamnb.errors import LimitError, MissingModelError, ModelError, SourceError
 from spamnb.history import HistorySettings
 from spamnb.items import NO_ENVELOPE, Envelope, Item, Label, Origin, Skip, size_of
 from spamnb.lists import Lists
+from spamnb.mail.bare_text import MARK
 from spamnb.mail.email import Email
-from spamnb.store.interface import Change, Store
+from spamnb.store.interface import Change, Snapshot, Store
 from spamnb.store.ledger import Entry
 from spamnb.store.locations import open_store
 from spamnb.store.memory import MemoryStore
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from spamnb.engine.admin.admin import Admin
     from spamnb.engine.training.counting import Update
     from spamnb.engine.training.maintenance import Background
+    from spamnb.engine.training.rescuing import Rescuer
     from spamnb.history.database import History
 
 Location = str | Path
@@ -120,10 +122,12 @@ class Engine:
         features, refusals = scorer.snapshot.metadata.extractor().extract([email], cpu_seconds=cpu_seconds)
         if refusals:
             raise LimitError(refusals[0])
-        scorer.snapshot.prefetch(prefetch_for(email, features.matrix.keys))
+        digests = _digests(email)
+        scorer.snapshot.prefetch(prefetch_for(email, digests, features.matrix.keys))
         explanation = scorer.explain(features, self._cutoffs, top)
         learned = self.learned_as(envelope.copies, envelope.user) if envelope.copies else None
-        verdict = overruled(Case(explanation.verdict, email, scorer.snapshot, self._lists, learned))
+        (taught,) = _taught(scorer.snapshot, [digests])
+        verdict = overruled(Case(explanation.verdict, email, scorer.snapshot, self._lists, taught, learned))
         if self._records(envelope):
             self._history.verdict(email, verdict)
         return explanation._replace(verdict=verdict)
@@ -176,8 +180,15 @@ class Engine:
                 self._history.lesson(email, update.new_label, origin)
 
         user = envelope.user
+        rescuer = self._rescuer(user) if origin == "person" else None
         trainer = Trainer(
-            self._models, user, origin, only_new=only_new, is_only_writer=is_only_writer, on_change=record
+            self._models,
+            user,
+            origin,
+            only_new=only_new,
+            is_only_writer=is_only_writer,
+            on_change=record,
+            rescuer=rescuer,
         )
         report = trainer.run(items, jobs)
         if maintain and report.changes():
@@ -199,9 +210,9 @@ class Engine:
 
     def record_sent(self, sent: Iterable[Email], *, user: str = "", marker: bytes = b"") -> None:
         """Remember whom the user sent these messages to. A 16-byte `marker` is stored with them, for `has_marker`."""
-        from spamnb.engine.overrides.correspondents import digests_of
+        from spamnb.engine.overrides.correspondents import digests_of, versioned
 
-        store, given = self._models.own_store(user), {marker} if marker else set()
+        store, given = self._models.own_store(user), {marker, versioned(marker)} if marker else set()
         digests = list(given.union(*map(digests_of, sent)))
         # The store refuses the change if another writer has replaced the model meanwhile, and we then try again.
         while digests:
@@ -212,11 +223,16 @@ class Engine:
                 return self._maintain(user, self._background.after_lesson)
 
     def has_marker(self, marker: bytes) -> bool:
-        """Whether `record_sent` has stored this marker in the model."""
-        return self._models.own_snapshot("").has_correspondents([marker])[0]
+        """Whether `record_sent` has stored this marker in the model, along with all that it now takes from mail."""
+        from spamnb.engine.overrides.correspondents import versioned
+
+        return self._models.own_snapshot("").has_correspondents([versioned(marker)])[0]
 
     def record_correction(self, email: Email, learned: Entry, reason: str) -> None:
         """Note why a message in a mailbox was learned, such as that its owner moved it out of Junk."""
+        # The mailbox knows that it was in Junk, even if the model has since learned enough to call it ham.
+        if learned == Entry("ham", "person") and reason.startswith("you moved it"):
+            self._rescuer(email.envelope.user).protect_sender_of(email)
         if self._records(email.envelope):
             self._history.lesson(email, learned.label, learned.origin, reason)
 
@@ -229,16 +245,30 @@ class Engine:
         self, scorer: Scorer, batches: Iterator[list[Item | Skip]], jobs: int | None
     ) -> Iterator[Classified | Skip]:
         work = partial(_extract_vectors, scorer.snapshot.metadata.extractor())
-        for batch, (vectors, refusals) in parallel.run_paired(work, _emails, batches, jobs):
+        for batch, (vectors, digests, refusals) in parallel.run_paired(work, _emails, batches, jobs):
             verdicts, places = iter(scorer.verdicts(vectors, self._cutoffs)), count()
+            taught = iter(_taught(scorer.snapshot, digests))
             for item in batch:
                 if isinstance(item, Skip):
                     yield item
                 elif refusal := refusals.get(next(places)):
                     yield Skip(item.source, refusal, True)
                 else:
-                    case = Case(next(verdicts), Email(item.raw), scorer.snapshot, self._lists)
+                    case = Case(next(verdicts), Email(item.raw), scorer.snapshot, self._lists, next(taught))
                     yield Classified(item.source, item.label, overruled(case))
+
+    def _rescuer(self, user: str) -> "Rescuer":
+        from spamnb.engine.training.rescuing import Rescuer
+
+        def doubted(messages: list[bytes]) -> set[bytes]:
+            scorer = self._models.scorer(user)
+            if reason_to_abstain(scorer.snapshot):
+                return set()
+            items: list[Item | Skip] = [Item("", message) for message in messages]
+            results = zip(messages, self._classified(scorer, parallel.batched(items, size_of), 1), strict=True)
+            return {message for message, one in results if isinstance(one, Classified) and one.verdict.label != "ham"}
+
+        return Rescuer(self._models, user, self._lists, doubted, self._warn_once)
 
     def _over(self, store: Store, cutoffs: Cutoffs | None = None) -> Self:
         base = self._models.base()
@@ -288,7 +318,20 @@ def _emails(batch: list[Item | Skip]) -> list[Email]:
     return [Email(item.raw) for item in batch if isinstance(item, Item)]
 
 
-def _extract_vectors(extractor: Extractor, emails: list[Email]) -> tuple[Vectors, dict[int, str]]:
+def _extract_vectors(extractor: Extractor, emails: list[Email]) -> tuple[Vectors, list[list[bytes]], dict[int, str]]:
     """The part of bulk classifying that needs no model, and so can run in any process."""
     features, refusals = extractor.extract(emails)
-    return features.vectors(), refusals
+    return features.vectors(), [_digests(one) for place, one in enumerate(emails) if place not in refusals], refusals
+
+
+def _digests(email: Email) -> list[bytes]:
+    """What the ledger may know a message by. Release 0.1.0 learned text without its mark: see `as_learned`."""
+    is_marked = email.canonical.startswith(MARK)
+    return [email.digest, Email(email.canonical.removeprefix(MARK)).digest] if is_marked else [email.digest]
+
+
+def _taught(model: Snapshot, messages: Sequence[Sequence[bytes]]) -> list[Label | None]:
+    """The label that decides each message, if one does, from one look-up of all their digests."""
+    wanted = [digest for digests in messages for digest in digests]
+    found = dict(zip(wanted, labels.deciding(model, wanted), strict=True))
+    return [found[digests[0]] or found[digests[-1]] for digests in messages]

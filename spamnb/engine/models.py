@@ -79,6 +79,13 @@ class Models:
         except MissingModelError:
             return Model(self.new_metadata(user))
 
+    def base_snapshot(self, user: str) -> Snapshot | None:
+        """What the user's own model lies over, or would once it is started; None if there is nothing."""
+        if self.own_store(user) is not self.main_store:
+            return self._main_snapshot() if self.own_snapshot(user).metadata.base else None
+        base = self.base()
+        return base.snapshot() if base and base.exists() else None
+
     def scorer(self, user: str) -> Scorer:
         """The scorer that judges this user's mail now. A store on a network is asked only once."""
         own = self._cached(user if USER_NAME.fullmatch(user) else "").store

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from spamnb.items import Label, Skip
+from spamnb.store.rescues import Identity
 from spamnb.verdict import Verdict
 
 
@@ -32,6 +33,11 @@ class Report:
         """The number of distinct features in each batch, summed."""
         self.unlearned = 0
         self.unknown = 0
+        self.confirmed = 0
+        """Those of the repeated messages whose label now has a stronger origin."""
+        self.protected: list[Identity] = []
+        self.unprotected: list[Identity] = []
+        """The senders whose protection began, and those whose protection ended."""
         self.both_labels: list[tuple[str, str]] = []
         """The sources of messages that came as ham and as spam."""
         self.skipped: list[Skip] = []
@@ -39,6 +45,10 @@ class Report:
     def changes(self) -> int:
         """How many messages were added, relabelled or removed."""
         return self.learned.total() + self.moved.total() + self.unlearned
+
+    def has_saved(self) -> bool:
+        """Whether anything was written to the model."""
+        return bool(self.changes() or self.confirmed or self.protected or self.unprotected)
 
     def note(self, old: Label | None, new: Label | None, wanted: Label | None, step: int = 1) -> None:
         """Count one message's outcome. A `step` of -1 takes that back."""

@@ -12,6 +12,7 @@ from spamnb.bayes.counts import Counts
 from spamnb.errors import ModelError, refuse_if_newer
 from spamnb.items import LABELS, ORIGINS, Label, Origin
 from spamnb.mail.canonical import DIGEST_BYTES
+from spamnb.store import rescues
 from spamnb.store import sample as samples
 from spamnb.store.interface import Snapshot, verify
 from spamnb.store.ledger import Entry, Ledger, as_array, as_list
@@ -49,6 +50,8 @@ def export_lines(model: Snapshot) -> Iterator[str]:
     yield from (f"message\t{digest.hex()}\t{entry.label}\n" for digest, entry in labels.items())
     origins = {digest: entry.origin for digest, entry in labels.items() if entry.origin != "training"}
     yield from (f"origin\t{digest.hex()}\t{origin}\n" for digest, origin in origins.items())
+    protected = sorted(rescues.encode(*row).decode() for row in model.rescues().items())
+    yield from (f"protected\t{row}\n" for row in protected)
     sample = model.sample()
     for digest, held in sample.items():
         yield "\t".join(["sample", digest.hex(), *map(_sampled_text, held.tolist())]) + "\n"
@@ -61,6 +64,7 @@ def export_lines(model: Snapshot) -> Iterator[str]:
         sum(map(len, sample.values())),
         len(origins),
         len(correspondents),
+        *([len(protected)] if protected else []),
     )
     yield "\t".join(["total", *map(str, totals)]) + "\n"
 
@@ -95,6 +99,7 @@ class _Records:
         self._labels: dict[bytes, Label] = {}
         self._origins: dict[bytes, Origin] = {}
         self._correspondents: set[bytes] = set()
+        self._rescues: dict[rescues.Identity, rescues.Rescued] = {}
         self._sample: dict[bytes, Array] = {}
         self._totals: list[int] = []
 
@@ -109,6 +114,8 @@ class _Records:
             self._origins[_digest(first)] = ORIGINS[ORIGINS.index(rest[0])]
         elif kind == "correspondent" and not rest:
             self._correspondents.add(_digest(first))
+        elif kind == "protected" and not rest:
+            self._rescues.update([rescues.decode(first)])
         elif kind == "sample":
             self._sample[_digest(first)] = np.array(list(map(_sampled_key, rest)), np.uint64)
         elif kind == "state" and len(rest) == 1:
@@ -123,8 +130,9 @@ class _Records:
         table = np.frombuffer(self._features, np.uint64).reshape(-1, 5)
         table = table[np.argsort(table[:, 0], kind="stable")].T
         found = [table.shape[1], len(self._labels), len(self._sample), sum(map(len, self._sample.values()))]
-        # Version 1 has no origins or correspondents, and no totals of them.
-        if [*found, len(self._origins), len(self._correspondents)] not in (self._totals, [*self._totals, 0, 0]):
+        found += [len(self._origins), len(self._correspondents), len(self._rescues)]
+        # Version 1 has none of these three, and an export with no protected senders has no total of them.
+        if found not in (self._totals, [*self._totals, 0], [*self._totals, 0, 0, 0]):
             raise ValueError("its lines do not match its 'total' line, so it may have been cut short")
         origins = dict.fromkeys(self._labels, ORIGINS[0]) | self._origins
         ledger = Ledger.of({digest: Entry(label, origins[digest]) for digest, label in self._labels.items()})
@@ -136,6 +144,7 @@ class _Records:
             lexicon.among("\n".join(self._words).encode(), counts.keys),
             samples.trimmed(self._sample, ledger.entries),
             as_array(sorted(self._correspondents)),
+            self._rescues,
         )
         if faults := verify(model):
             raise ValueError(faults[0])

@@ -15,6 +15,7 @@ from spamnb.bayes.counts import NO_COUNTS, Counts, Totals, joined
 from spamnb.errors import MissingModelError
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.metadata import LARGEST_COUNT, Metadata
+from spamnb.store.rescues import Identity, RescueChanges, Rescued, Rescues
 from spamnb.store.sample import MOST_FEATURES, Sample
 from spamnb.text.keys import GROUPS, group_edges
 from spamnb.util.arrays import Array
@@ -36,6 +37,9 @@ class Change(NamedTuple):
     correspondents: frozenset[bytes] = frozenset()
     calibration: Calibration | None = None
     """A new fit, which covers the lessons that `metadata` counts."""
+    expected_rescues: RescueChanges = MappingProxyType({})
+    rescues: RescueChanges = MappingProxyType({})
+    """Like `expected` and `entries`, for the protected senders."""
 
     def fits(self, snapshot: "Snapshot") -> bool:
         """False if another writer came between the planning and now."""
@@ -44,6 +48,8 @@ class Change(NamedTuple):
             current.calibration != self.metadata.calibration
             or current.lessons_since_fit < self.metadata.lessons_since_fit
         ):
+            return False
+        if snapshot.rescues_of(list(self.expected_rescues)) != list(self.expected_rescues.values()):
             return False
         is_as_expected = snapshot.entries(list(self.expected)) == list(self.expected.values())
         return is_as_expected and current.counts_like(self.metadata)
@@ -77,6 +83,7 @@ class Prefetch(NamedTuple):
     keys: Callable[[], Array]
     entries: Callable[[], Sequence[bytes]]
     correspondents: Callable[[], Sequence[bytes]]
+    senders: Callable[[], Sequence[Identity]]
 
 
 class Snapshot(ABC):
@@ -98,6 +105,14 @@ class Snapshot(ABC):
     @abstractmethod
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
         """Which of these 16-byte digests, of addresses and the like, were stored."""
+
+    @abstractmethod
+    def may_have_rescues(self) -> bool:
+        """Return False if it is certain that no sender is protected."""
+
+    @abstractmethod
+    def rescues_of(self, senders: Sequence[Identity]) -> list[Rescued | None]:
+        """Return each sender's rescued messages, or None if the sender is not in the table."""
 
     def prefetch(self, wanted: Prefetch, others: Sequence["Snapshot"] = ()) -> None:  # noqa: B027
         """Lets a distant store fetch in one round trip what this snapshot, and those others, will be asked."""
@@ -127,6 +142,10 @@ class Snapshot(ABC):
     @abstractmethod
     def correspondents(self) -> Array:
         """Their digests, sorted."""
+
+    @abstractmethod
+    def rescues(self) -> Rescues:
+        """Return the table of protected senders."""
 
 
 class Store(ABC):

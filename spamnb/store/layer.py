@@ -7,6 +7,7 @@ import numpy as np
 from spamnb.bayes.counts import Counts, Totals
 from spamnb.store.interface import Prefetch, Snapshot
 from spamnb.store.ledger import Entry, Ledger
+from spamnb.store.rescues import Identity, Rescued, Rescues
 from spamnb.store.sample import Sample
 from spamnb.util.arrays import Array
 
@@ -66,6 +67,19 @@ class Layered(Snapshot):
         """Fetch from Redis, in one round trip, what one verdict will need."""
         self.own.prefetch(wanted, [self.base, *others])
         self.base.prefetch(wanted, [self.own, *others])
+
+    def may_have_rescues(self) -> bool:
+        """Return False if it is certain that no sender is protected."""
+        return self.own.may_have_rescues() or self.base.may_have_rescues()
+
+    def rescues_of(self, senders: Sequence[Identity]) -> list[Rescued | None]:
+        """Return each sender's rescued messages, or None if the sender is not in the table."""
+        pairs = zip(self.own.rescues_of(senders), self.base.rescues_of(senders), strict=True)
+        return [base if own is None else own for own, base in pairs]
+
+    def rescues(self) -> Rescues:
+        """Return the table of protected senders."""
+        return {**self.base.rescues(), **self.own.rescues()}
 
     def count_pieces(self) -> Iterator[Counts]:
         """Yield all the counts in key order, a piece at a time."""

@@ -1,6 +1,7 @@
 """A whole model in memory. It never changes: each operation gives a new one, so readers need no lock."""
 
 from collections.abc import Iterator, Sequence
+from types import MappingProxyType
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from spamnb.store.interface import Change, Snapshot, totals_of
 from spamnb.store.ledger import DIGEST, Entry, Ledger, as_array
 from spamnb.store.metadata import Metadata
 from spamnb.store.overlay import Delta, Overlay
+from spamnb.store.rescues import Identity, Rescued, Rescues
 from spamnb.store.sample import Sample
 from spamnb.text import lexicon as lexicons
 from spamnb.util.arrays import Array, locate
@@ -21,6 +23,9 @@ _NO_LEDGER, _NO_DIGESTS = Ledger(), np.zeros(0, DIGEST)
 class Model(Snapshot):
     """A whole model in memory, which never changes."""
 
+    # For a model that release 0.2.0 pickled.
+    _rescues: Rescues = MappingProxyType({})
+
     def __init__(
         self,
         metadata: Metadata,
@@ -29,10 +34,11 @@ class Model(Snapshot):
         lexicon: bytes = b"",
         sample: Sample | None = None,
         correspondents: Array = _NO_DIGESTS,
+        rescues: Rescues | None = None,
     ) -> None:
         self.metadata, self.totals = metadata, totals_of(counts, ledger.sizes())
         self._counts, self._ledger, self._lexicon = counts, ledger, lexicon
-        self._sample, self._correspondents = sample or {}, correspondents
+        self._sample, self._correspondents, self._rescues = sample or {}, correspondents, rescues or {}
 
     @classmethod
     def of(cls, snapshot: Snapshot, metadata: Metadata | None = None) -> "Model":
@@ -40,13 +46,13 @@ class Model(Snapshot):
         if isinstance(snapshot, cls) and metadata is None:
             return snapshot
         tables = snapshot.counts(), snapshot.ledger(), snapshot.lexicon(), snapshot.sample()
-        return cls(metadata or snapshot.metadata, *tables, snapshot.correspondents())
+        return cls(metadata or snapshot.metadata, *tables, snapshot.correspondents(), snapshot.rescues())
 
     def plus(self, change: Change) -> "Model":
         """The model after a change, at the cost of a pass over it."""
         # Merging keeps counts from going below zero and adds up the totals anew, so `Delta.of` is not needed.
         words = lexicons.among(change.words, self._counts.keys, present=False)
-        tables = change.counts, change.entries, words, change.sample, change.correspondents
+        tables = change.counts, change.entries, words, change.sample, change.correspondents, change.rescues
         model = Model.of(Overlay(self, Delta(change.metadata_after(self.metadata), self.totals, *tables)))
         return model._without_leftovers() if has_leftovers(model.totals) else model
 
@@ -55,7 +61,7 @@ class Model(Snapshot):
         counts = Counts(self._counts.keys, *(table * has_messages for table in self._counts[1:]))
         counts = counts.select(counts.documents() > 0)
         lexicon = lexicons.among(self._lexicon, counts.keys)
-        return Model(self.metadata, counts, self._ledger, lexicon, self._sample, self._correspondents)
+        return Model(self.metadata, counts, self._ledger, lexicon, self._sample, self._correspondents, self.rescues())
 
     def look_up(self, keys: Array) -> Counts:
         """Return the counts of these sorted keys, with zero for unknown ones."""
@@ -68,6 +74,18 @@ class Model(Snapshot):
     def has_correspondents(self, digests: Sequence[bytes]) -> list[bool]:
         """Return whether each digest belongs to a known correspondent."""
         return list(locate(self._correspondents, as_array(digests))[1].tolist())
+
+    def may_have_rescues(self) -> bool:
+        """Return False if it is certain that no sender is protected."""
+        return bool(self._rescues)
+
+    def rescues_of(self, senders: Sequence[Identity]) -> list[Rescued | None]:
+        """Return each sender's rescued messages, or None if the sender is not in the table."""
+        return list(map(self._rescues.get, senders))
+
+    def rescues(self) -> Rescues:
+        """Return the table of protected senders."""
+        return dict(self._rescues)
 
     def count_pieces(self) -> Iterator[Counts]:
         """Yield all the counts in key order, a piece at a time."""

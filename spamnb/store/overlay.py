@@ -11,6 +11,7 @@ from spamnb.store import sample as samples
 from spamnb.store.interface import Change, Snapshot, totals_of
 from spamnb.store.ledger import Entry, Ledger, as_array
 from spamnb.store.metadata import Metadata
+from spamnb.store.rescues import Identity, RescueChanges, Rescued, Rescues, updated
 from spamnb.store.sample import Sample
 from spamnb.text import lexicon as lexicons
 from spamnb.util.arrays import Array
@@ -27,6 +28,7 @@ class Delta(NamedTuple):
     words: bytes
     sample: Sample
     correspondents: frozenset[bytes]
+    rescues: RescueChanges
 
     @classmethod
     def of(cls, change: Change, snapshot: Snapshot) -> "Delta":
@@ -42,6 +44,7 @@ class Delta(NamedTuple):
             lexicons.among(change.words, after.keys[after.documents() * (before.documents() == 0) > 0]),
             change.sample,
             change.correspondents,
+            change.rescues,
         )
 
     @classmethod
@@ -53,6 +56,7 @@ class Delta(NamedTuple):
             words=b"".join(delta.words for delta in deltas),
             sample={key: keys for delta in deltas for key, keys in delta.sample.items()},
             correspondents=frozenset().union(*(delta.correspondents for delta in deltas)),
+            rescues={sender: rescued for delta in deltas for sender, rescued in delta.rescues.items()},
         )
 
 
@@ -76,6 +80,18 @@ class Overlay(Snapshot):
         """Return whether each digest belongs to a known correspondent."""
         known = zip(digests, self.under.has_correspondents(digests), strict=True)
         return [is_known or digest in self.delta.correspondents for digest, is_known in known]
+
+    def may_have_rescues(self) -> bool:
+        """Return False if it is certain that no sender is protected."""
+        return bool(self.delta.rescues) or self.under.may_have_rescues()
+
+    def rescues_of(self, senders: Sequence[Identity]) -> list[Rescued | None]:
+        """Return each sender's rescued messages, or None if the sender is not in the table."""
+        return list(map(self.delta.rescues.get, senders, self.under.rescues_of(senders)))
+
+    def rescues(self) -> Rescues:
+        """Return the table of protected senders."""
+        return updated(self.under.rescues(), self.delta.rescues)
 
     def count_pieces(self) -> Iterator[Counts]:
         """Yield all the counts in key order, a piece at a time."""

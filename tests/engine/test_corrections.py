@@ -23,7 +23,8 @@ from spamnb.mail.canonical import canonical, digest
         ("person", "automatic", None, ("ham", "person")),
         ("automatic", "automatic", "spam", ("spam", "automatic")),
         ("automatic", "person", "ham", ("ham", "person")),
-        ("training", "person", "ham", ("ham", "training")),
+        ("training", "person", "ham", ("ham", "person")),
+        ("person", "training", "ham", ("ham", "person")),
         ("training", "person", "spam", ("spam", "person")),
     ],
 )

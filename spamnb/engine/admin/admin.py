@@ -16,15 +16,17 @@ from spamnb.engine.models import Models
 from spamnb.engine.results import Pruning, Saved
 from spamnb.engine.scorer import reason_to_abstain
 from spamnb.engine.training import maintenance
-from spamnb.errors import ModelError
+from spamnb.engine.training.rescuing import rows_that_end
+from spamnb.errors import MissingModelError, ModelError
 from spamnb.history import Row
 from spamnb.history.database import History
 from spamnb.store import export
-from spamnb.store.interface import Findings, Snapshot
+from spamnb.store.interface import Change, Findings, Snapshot
 from spamnb.store.ledger import Entry
 from spamnb.store.locations import open_store
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
+from spamnb.store.rescues import Identity
 from spamnb.verdict import Cutoffs
 
 _LOCK_POLL_SECONDS = 0.1
@@ -85,6 +87,24 @@ class Admin:
         """The whole model as text."""
         return export.export_lines(self._store.snapshot())
 
+    # Protected senders
+
+    def protected_senders(self) -> dict[Identity, int]:
+        """Each protected sender, any base's included, with the number of their messages that were rescued."""
+        try:
+            rescues = self._models.scorer("").snapshot.rescues()
+        except MissingModelError:
+            return {}
+        return {sender: len(rescued) for sender, rescued in sorted(rescues.items()) if rescued}
+
+    def end_protection(self, senders: Sequence[Identity]) -> None:
+        """Stop protecting these senders. Their rescued messages stay learned."""
+        while senders:
+            own = self._models.own_snapshot("")
+            ended = dict(zip(senders, rows_that_end(self._models.base_snapshot(""), senders), strict=True))
+            if self._store.apply(Change(own.metadata, rescues=ended)):
+                return
+
     # The history
 
     def history_path(self) -> Path:
@@ -122,15 +142,18 @@ class Admin:
         return self._replace(source._store.snapshot)
 
     def replace_with_training(self, trained: "Admin", trained_from: str) -> Saved:
-        """Like `replace_with`, but the model keeps its base and its correspondents, which training does not give."""
+        """Like `replace_with`, but the model keeps its base, correspondents and protected senders."""
         model = Model.of(trained._store.snapshot())
 
         def make() -> Model:
             metadata, correspondents = model.metadata._replace(trained_from=trained_from), model.correspondents()
+            rescues = model.rescues()
             with suppress(ModelError):
                 metadata = metadata._replace(base=base.location if (base := self._models.base()) else "")
                 correspondents = np.union1d(correspondents, self._store.snapshot().correspondents())
-            return Model(metadata, model.counts(), model.ledger(), model.lexicon(), model.sample(), correspondents)
+                rescues = self._store.snapshot().rescues()
+            tables = model.counts(), model.ledger(), model.lexicon(), model.sample()
+            return Model(metadata, *tables, correspondents, rescues)
 
         return self._replace(make)
 

@@ -9,6 +9,7 @@ from spamnb.store import sample as samples
 from spamnb.store.interface import Snapshot
 from spamnb.store.metadata import Metadata, Settings
 from spamnb.store.model import Model
+from spamnb.store.rescues import Rescues
 from spamnb.text import lexicon
 from spamnb.text.vocabulary import most_frequent
 from spamnb.util.display import counted
@@ -35,7 +36,7 @@ def pruned(model: Model, min_df: int, max_features: int | None) -> tuple[Model, 
     removed = model.metadata.pruned_features + len(kept) - len(counts.keys)
     metadata = cut.metadata._replace(settings=settings, pruned_features=removed)
     words = lexicon.among(model.lexicon(), counts.keys)
-    return Model(metadata, counts, model.ledger(), words, model.sample(), model.correspondents()), cost
+    return Model(metadata, counts, model.ledger(), words, model.sample(), model.correspondents(), model.rescues()), cost
 
 
 def merged(first: Snapshot, second: Snapshot) -> Snapshot:
@@ -66,7 +67,12 @@ def merged(first: Snapshot, second: Snapshot) -> Snapshot:
         lexicon.among(first.lexicon() + second.lexicon(), counts.keys),
         samples.trimmed({**first.sample(), **second.sample()}, ledger.entries),
         np.union1d(first.correspondents(), second.correspondents()),
+        _merged_rescues(first.rescues(), second.rescues()),
     )
+
+
+def _merged_rescues(first: Rescues, second: Rescues) -> Rescues:
+    return {sender: tuple(sorted({*first.get(sender, ()), *second.get(sender, ())})) for sender in {*first, *second}}
 
 
 def _mistakes(model: Snapshot) -> tuple[int, int]:

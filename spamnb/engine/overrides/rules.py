@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from spamnb.engine.overrides import ANY_CORRESPONDENT
+from spamnb.items import Label
 from spamnb.lists import Lists
+from spamnb.mail.author import author_of_message
 from spamnb.mail.email import Email
 from spamnb.store.interface import Prefetch, Snapshot
-from spamnb.store.layer import Layered
 from spamnb.store.ledger import Entry
+from spamnb.store.rescues import Identity
 from spamnb.util.arrays import Array
 from spamnb.verdict import Verdict
 
-# Reading addresses imports `email.utils`, which would add 4% to every `filter`.
+# A user with no lists, correspondents or protected senders does not pay for importing it.
 if TYPE_CHECKING:
     from spamnb.engine.overrides.sender import Sender
 
@@ -22,23 +24,34 @@ _has_correspondents: WeakKeyDictionary[Snapshot, bool] = WeakKeyDictionary()
 
 
 class Case:
-    """All that a rule may look at. `learned` is the label that the message's copies in a mailbox were learned with."""
+    """All that a rule may look at.
+
+    `taught` is the label that the user gave the message, and `learned` the entry of its copies in a mailbox.
+    """
 
     def __init__(
-        self, verdict: Verdict, email: Email, model: Snapshot, lists: Lists, learned: Entry | None = None
+        self,
+        verdict: Verdict,
+        email: Email,
+        model: Snapshot,
+        lists: Lists,
+        taught: Label | None,
+        learned: Entry | None = None,
     ) -> None:
-        self.verdict, self.email, self.model, self.lists, self.learned = verdict, email, model, lists, learned
+        self.verdict, self.email, self.model, self.lists = verdict, email, model, lists
+        self.taught, self.learned = taught, learned
 
     @cached_property
     def sender(self) -> "Sender | None":
-        """Who the message is from; None if there is no list and no correspondent to compare that with."""
+        """Who the message is from; None if there is nobody to compare that with."""
         if self.model not in _has_correspondents:
             (_has_correspondents[self.model],) = self.model.has_correspondents([ANY_CORRESPONDENT])
-        if not (self.lists.allow or self.lists.block or _has_correspondents[self.model]):
+        has_correspondents = _has_correspondents[self.model]
+        if not (self.lists.allow or self.lists.block or has_correspondents or self.model.may_have_rescues()):
             return None
         from spamnb.engine.overrides.sender import Sender
 
-        return Sender(self.email, self.model, self.lists)
+        return Sender(self.email, self.model, self.lists, has_correspondents=has_correspondents)
 
     def decided(self, label: str, reason: str) -> Verdict:
         """The model's verdict, with this label and reason."""
@@ -57,12 +70,9 @@ def copy_learned_as_ham(case: Case) -> Verdict | None:
 
 
 def users_own_label(case: Case) -> Verdict | None:
-    """Over a base, a message keeps the label that its user gave it."""
-    if isinstance(case.model, Layered):
-        (entry,) = case.model.own.entries([case.email.digest])
-        if entry and entry.origin != "automatic":
-            return case.decided_if_different(entry.label, f"you taught this message as {entry.label}")
-    return None
+    """A message keeps the label that a person gave it, or gave a copy of it in a mailbox."""
+    label = case.taught or (case.learned.label if case.learned and case.learned.origin == "person" else None)
+    return case.decided_if_different(label, f"you taught this message as {label}") if label else None
 
 
 def listed_address(case: Case) -> Verdict | None:
@@ -77,9 +87,24 @@ def reply_to_sent_mail(case: Case) -> Verdict | None:
     return None
 
 
+def bounce_of_sent_mail(case: Case) -> Verdict | None:
+    """A bounce is ham if it quotes the Message-ID of mail that the user sent."""
+    if case.sender and case.sender.returns_sent_mail():
+        return case.decided("ham", "it is a bounce of mail that you sent")
+    return None
+
+
 def listed_domain(case: Case) -> Verdict | None:
     """The sender's domain, or one above it, is on the allow list or the block list."""
     return _listed(case, case.sender, case.sender.listed_domains) if case.sender else None
+
+
+def protected_sender(case: Case) -> Verdict | None:
+    """A person rescued mail from this sender. It is ham if the sender is proven, and else moves one step."""
+    if case.verdict.label != "ham" and case.sender and case.sender.is_protected():
+        label = "unsure" if case.verdict.label == "spam" and not case.sender.is_proven() else "ham"
+        return case.decided(label, "you rescued mail from its sender")
+    return None
 
 
 def known_correspondent(case: Case) -> Verdict | None:
@@ -95,7 +120,9 @@ RULES: list[Callable[[Case], Verdict | None]] = [
     users_own_label,
     listed_address,
     reply_to_sent_mail,
+    bounce_of_sent_mail,
     listed_domain,
+    protected_sender,
     known_correspondent,
 ]
 
@@ -105,7 +132,7 @@ def overruled(case: Case) -> Verdict:
     return next(filter(None, (rule(case) for rule in RULES)), case.verdict)
 
 
-def prefetch_for(email: Email, keys: Array) -> Prefetch:
+def prefetch_for(email: Email, digests: list[bytes], keys: Array) -> Prefetch:
     """What the scorer and the rules will ask about a message, so that a store on a network can fetch it at once."""
 
     def correspondents() -> list[bytes]:
@@ -113,7 +140,12 @@ def prefetch_for(email: Email, keys: Array) -> Prefetch:
 
         return digests_asked(email)
 
-    return Prefetch(lambda: keys, lambda: [email.digest], correspondents)
+    def senders() -> list[Identity]:
+        from spamnb.engine.overrides.identities import identity_of
+
+        return list(filter(None, [identity_of(email, author_of_message(email).address)]))
+
+    return Prefetch(lambda: keys, lambda: digests, correspondents, senders)
 
 
 def _listed(case: Case, sender: "Sender", entries: Iterable[str]) -> Verdict | None:

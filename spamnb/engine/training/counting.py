@@ -30,6 +30,8 @@ class Update(NamedTuple):
     label: Label | None
     is_revision: bool
     """It is ham, and came as spam earlier in this run."""
+    was_doubted: bool = False
+    """It is ham, and spamnb called it spam or unsure."""
     old: Entry | None = None
     new: Entry | None = None
 

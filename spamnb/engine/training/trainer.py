@@ -14,12 +14,13 @@ from spamnb.engine import labels
 from spamnb.engine.models import Models
 from spamnb.engine.results import Report
 from spamnb.engine.training.counting import Counted, CountingTask, Update, WriteBatch, count
+from spamnb.engine.training.rescuing import Rescuer, has_doubting_stamp
 from spamnb.errors import LimitError
 from spamnb.items import LABELS, Item, Label, Origin, Skip
 from spamnb.mail.bare_text import as_learned
 from spamnb.mail.canonical import canonical, digest
 from spamnb.store import sample
-from spamnb.store.interface import Snapshot
+from spamnb.store.interface import Change, Snapshot
 from spamnb.store.ledger import Entry
 from spamnb.store.metadata import Metadata
 from spamnb.util import parallel
@@ -30,6 +31,8 @@ _WRITE_BATCH_BYTES = 64_000_000
 
 class Trainer:
     """One run of learning for one user. `on_change` is told of each message whose new label has been stored.
+
+    A run of a person's lessons has a `rescuer`, which keeps the protected senders in step with them.
 
     A store's only writer never has to count again, so it keeps no mail and writes once, at the end.
     """
@@ -43,10 +46,11 @@ class Trainer:
         only_new: bool,
         is_only_writer: bool,
         on_change: Callable[[Update], None],
+        rescuer: Rescuer | None,
     ) -> None:
         self._store, self._snapshot = models.own_store(user), partial(models.own_snapshot, user)
         self._origin, self._only_new, self._is_only_writer = origin, only_new, is_only_writer
-        self._on_change, self._report = on_change, Report()
+        self._on_change, self._rescuer, self._report = on_change, rescuer, Report()
         self._lowest_digests: dict[Label, list[bytes]] = {label: [] for label in LABELS}
         self._before_run: dict[bytes, Entry | None] = {}
         """The entry that each spam had before this run, in case the run meets it again as ham."""
@@ -54,7 +58,8 @@ class Trainer:
     def run(self, items: Iterable[Item | Skip], jobs: int | None) -> Report:
         """Give each item its label. An item with no label is unlearned."""
         snapshot, batch = self._snapshot(), WriteBatch()
-        for updates, counted in self._counted(self._distinct(items), snapshot, jobs):
+        distinct = self._rescuer.judged(self._distinct(items)) if self._rescuer else self._distinct(items)
+        for updates, counted in self._counted(distinct, snapshot, jobs):
             if self._is_only_writer:
                 batch.add([update._replace(message=b"") for update in updates], counted)
                 continue
@@ -81,7 +86,8 @@ class Trainer:
                     self._report.both_labels.append((source, item.source) if label == "ham" else (item.source, source))
                     if labels.within_one_run(label, item.label) == label:
                         continue
-                yield Update(item.source, message, key, item.label, key in met)
+                was_doubted = bool(self._rescuer and item.label == "ham" and has_doubting_stamp(item.raw))
+                yield Update(item.source, message, key, item.label, key in met, was_doubted)
                 met[key] = item.label, item.source
 
     def _canonical(self, item: Item) -> bytes:
@@ -134,22 +140,35 @@ class Trainer:
         return True
 
     def _write(self, batch: WriteBatch, metadata: Metadata) -> None:
-        while (change := batch.change(metadata)).entries and not self._store.apply(change):
+        while ((change := self._change(batch, metadata)).entries or change.rescues) and not self._store.apply(change):
             assert not self._is_only_writer
             snapshot, updates, batch = self._snapshot(), batch.updates, WriteBatch()
             metadata = snapshot.metadata
             for recounted in self._counted(updates, snapshot, 1):
                 batch.add(*recounted)
         self._report.features += batch.keys
+        for sender, rescued in change.rescues.items():
+            if rescued and not change.expected_rescues[sender]:
+                self._report.protected.append(sender)
+            elif not rescued:
+                self._report.unprotected.append(sender)
         for update in batch.updates:
             if update.digest in batch.refusals:
                 self._report.skipped.append(Skip(update.source, batch.refusals[update.digest], True))
             else:
                 self._note(update)
 
+    def _change(self, batch: WriteBatch, metadata: Metadata) -> Change:
+        change = batch.change(metadata)
+        if self._rescuer is None:
+            return change
+        return self._rescuer.with_senders(change, [one for one in batch.updates if one.digest not in batch.refusals])
+
     def _note(self, update: Update) -> None:
         if update.changes_counts():
             self._on_change(update)
+        elif update.old != update.new:
+            self._report.confirmed += 1
         if update.is_revision:
             as_spam = update._replace(old=self._before_run.get(update.digest), new=update.old)
             self._report.note(as_spam.old_label, as_spam.new_label, "spam", -1)

@@ -59,7 +59,9 @@ def is_spare(backup: Place, current: Place, successor: Snapshot, load: Callable[
 
 
 def _covers(model: Snapshot, other: Snapshot) -> bool:
-    """Whether a model holds every lesson and correspondent that the other does, in no less detail."""
+    """Whether a model holds every lesson, correspondent and protected sender that the other does, in no less detail."""
     if model.metadata.pruned_features > other.metadata.pruned_features or other.ledger().lost_in(model.ledger()):
+        return False
+    if not other.rescues().keys() <= model.rescues().keys():
         return False
     return set(as_list(other.correspondents())) <= set(as_list(model.correspondents()))

@@ -10,6 +10,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from spamnb.bayes.counts import Counts
+from spamnb.store import rescues
 from spamnb.store import sample as samples
 from spamnb.store.file.contents import CHECKSUM_BYTES
 from spamnb.store.ledger import CODES, DIGEST, ENTRIES, as_list
@@ -27,8 +28,12 @@ _UNLEARNED = 255
 def encode(delta: Delta) -> bytes:
     """Return the bytes that are stored."""
     state = delta.metadata.calibration._asdict() | {"lessons_since_fit": delta.metadata.lessons_since_fit}
+    record = {"state": state, "totals": [table.tolist() for table in delta.totals]}
+    if delta.rescues:
+        # Here, and not in a part of their own, so that release 0.2.0 can still read a file of format 2.
+        record["rescues"] = [rescues.record(*row) for row in delta.rescues.items()]
     parts = [
-        json.dumps({"state": state, "totals": [table.tolist() for table in delta.totals]}).encode(),
+        json.dumps(record).encode(),
         delta.counts.keys.astype("<u8").tobytes(),
         *map(_narrowed, delta.counts[1:]),
         b"".join(delta.entries),
@@ -75,13 +80,15 @@ def decode(records: list[bytes], metadata: Metadata, path: Path) -> Delta:
         metadata = Metadata.from_record(metadata.record() | last["state"], path)
         totals = totals_from_record(last["totals"])
         deltas = []
-        for _, keys, frequency, weighted_count, digests, codes, words, correspondents, *sample in parted:
+        for record, keys, frequency, weighted_count, digests, codes, words, correspondents, *sample in parted:
             columns = np.frombuffer(keys, "<u8")
             counts = Counts(columns, _table(frequency, len(columns)), _table(weighted_count, len(columns)))
             labels = (None if code == _UNLEARNED else ENTRIES[code] for code in codes)
             entries = dict(zip(_digests(digests), labels, strict=True))
             known = frozenset(_digests(correspondents))
-            deltas.append(Delta(metadata, totals, counts, entries, words, samples.unpacked(*sample), known))
+            # Parsing every record's JSON would slow each process that opens the file.
+            rescued = dict(map(rescues.from_record, json.loads(record)["rescues"])) if b'"rescues"' in record else {}
+            deltas.append(Delta(metadata, totals, counts, entries, words, samples.unpacked(*sample), known, rescued))
     except (IndexError, KeyError, TypeError, struct.error) as error:
         raise ValueError(f"a lesson in its journal is not valid: {error!r}") from None
     return Delta.joined(deltas)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 from spamnb.bayes.counts import Counts
 from spamnb.errors import DamagedModelError
 from spamnb.store import ledger
-from spamnb.store.file import journal
+from spamnb.store.file import journal, rescue_lines
 from spamnb.store.file.blocks import BlockTable, FileBytes
 from spamnb.store.file.contents import (
     CORRESPONDENT_ROW,
@@ -27,6 +28,7 @@ from spamnb.store.interface import Snapshot
 from spamnb.store.ledger import Entry, Ledger, as_array, as_list, entries_in
 from spamnb.store.model import PIECE_FEATURES
 from spamnb.store.overlay import Delta, Overlay
+from spamnb.store.rescues import Identity, Rescued, Rescues
 from spamnb.store.sample import Sample
 from spamnb.util.arrays import Array
 
@@ -80,6 +82,18 @@ class Tables(Snapshot):
         """Return whether each digest belongs to a known correspondent."""
         return list(self.table("correspondents").find(as_array(digests))[1].tolist())
 
+    def may_have_rescues(self) -> bool:
+        """Return False if it is certain that no sender is protected."""
+        return "rescues" in self.contents.sections
+
+    def rescues_of(self, senders: Sequence[Identity]) -> list[Rescued | None]:
+        """Return each sender's rescued messages, or None if the sender is not in the table."""
+        return [rescue_lines.find(self._rescue_lines, sender) for sender in senders]
+
+    def rescues(self) -> Rescues:
+        """Return the table of protected senders."""
+        return rescue_lines.decode(self._rescue_lines)
+
     def count_pieces(self) -> Iterator[Counts]:
         """Yield all the counts in key order, a piece at a time."""
         return map(as_counts, self.table("features").pieces(PIECE_FEATURES))
@@ -99,6 +113,10 @@ class Tables(Snapshot):
     def correspondents(self) -> Array:
         """Return the correspondents' digests, sorted."""
         return self._rows("correspondents")["key"]
+
+    @cached_property
+    def _rescue_lines(self) -> bytes:
+        return self.section("rescues") if self.may_have_rescues() else b""
 
     def _rows(self, name: str) -> Array:
         return np.frombuffer(self.section(name), self.row_types[name])

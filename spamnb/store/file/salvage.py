@@ -9,7 +9,7 @@ from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from spamnb.errors import DamagedModelError, ModelError
 from spamnb.store import sample as samples
-from spamnb.store.file import format1, journal
+from spamnb.store.file import format1, journal, rescue_lines
 from spamnb.store.file.blocks import FileBytes
 from spamnb.store.file.contents import CHECKSUM_BYTES, as_counts, marker_offsets, read_contents
 from spamnb.store.file.reading import Tables, read, sample_in
@@ -77,6 +77,10 @@ def _sound_tables(tables: Tables, findings: Findings) -> Model:
     findings.lost.extend(f"{counted(lost[name], what)}: {so}" for name, (what, so) in _LOST_ROWS.items() if lost[name])
     if "words" not in sound:
         findings.lost.append("the spelling of the words that 'info' lists: no verdict depends on it")
+    offset, size, _ = tables.contents.sections.get("rescues", (0, 0, 0))
+    rescues = rescue_lines.decode(tables.file.read(offset, size))
+    if len(rescue_lines.encode(rescues)) < size:
+        findings.lost.append("some protected senders: 'spamnb allow' lists those that remain")
     counts, ledger = as_counts(rows["features"]), Ledger(rows["ledger"])
     return Model(
         tables.metadata._replace(pruned_features=tables.metadata.pruned_features + lost["features"]),
@@ -85,6 +89,7 @@ def _sound_tables(tables: Tables, findings: Findings) -> Model:
         lexicon.among(sound.get("words", b""), counts.keys),
         samples.trimmed(sample_in(rows["sample"], sample_keys), ledger.entries),
         rows["correspondents"]["key"],
+        rescues,
     )
 
 
@@ -112,7 +117,7 @@ def _with_journal(model: Model, data: bytes, path: Path, findings: Findings) -> 
         findings.lost.append(f"{counted(len(payloads), 'recent change')}: learn your latest corrections again")
         return model
     change = Change(model.metadata, {}, delta.entries, delta.counts, delta.words, delta.sample, delta.correspondents)
-    return Model.of(model.plus(change), delta.metadata)
+    return Model.of(model.plus(change._replace(rescues=delta.rescues)), delta.metadata)
 
 
 def _sound_payloads(data: bytes, findings: Findings) -> list[bytes]:

@@ -13,7 +13,7 @@ import numpy as np
 from xxhash import xxh3_64, xxh3_64_intdigest
 
 from spamnb.bayes.counts import Counts
-from spamnb.store.file import contents
+from spamnb.store.file import contents, rescue_lines
 from spamnb.store.file.blocks import BLOCK_ROWS, block_index
 from spamnb.store.file.contents import Section
 from spamnb.store.interface import Snapshot
@@ -116,6 +116,8 @@ def _arrays(model: Snapshot, row: np.dtype[Any], scratch: _Scratch) -> dict[str,
         "sample": sample,
     }
     arrays = {}
+    if rescues := model.rescues():
+        arrays["rescues"] = np.frombuffer(rescue_lines.encode(rescues), np.uint8)
     for name, table in tables.items():
         arrays[name] = np.ascontiguousarray(table)
         arrays[f"{name}_index"] = np.concatenate([block_index(piece) for piece in scratch.pieces(arrays[name])])

@@ -48,7 +48,7 @@ class Edit(NamedTuple):
             "words": layout.word_rows(delta.words) | gone,
             "ledger": layout.ledger_rows(delta.entries),
             "sample": _sample_rows(delta, model),
-            "correspondents": dict.fromkeys(delta.correspondents, layout.PRESENT),
+            "correspondents": dict.fromkeys(delta.correspondents, layout.PRESENT) | layout.rescue_rows(delta.rescues),
         }
         return cls(delta.metadata, delta.totals, rows)
 

@@ -9,9 +9,12 @@ import numpy as np
 
 from spamnb.bayes.counts import Counts, Totals
 from spamnb.errors import DamagedModelError, ModelError, refuse_if_newer
+from spamnb.mail.canonical import digest
+from spamnb.store import rescues
 from spamnb.store.interface import Snapshot
 from spamnb.store.ledger import CODES, ENTRIES, Entry, as_list
 from spamnb.store.metadata import Metadata, totals_from_record
+from spamnb.store.rescues import Identity, RescueChanges
 from spamnb.text.lexicon import words_by_key
 from spamnb.util.arrays import Array
 
@@ -108,6 +111,24 @@ def entries_in(values: Iterable[bytes]) -> list[Entry | None]:
     return [_ENTRY_OF[value] for value in values]
 
 
+def rescue_field(sender: Identity) -> bytes:
+    """Protected senders share the correspondents' hash, so that hosts of release 0.2.0 can share the model."""
+    return digest(b"rescued\n" + json.dumps(sender).encode())
+
+
+def rescue_rows(changes: RescueChanges) -> Rows:
+    """Convert protected senders to rows."""
+    return {
+        rescue_field(sender): b"" if rescued is None else rescues.encode(sender, rescued)
+        for sender, rescued in changes.items()
+    }
+
+
+def is_rescue(value: bytes) -> bool:
+    """Whether a value in the correspondents' hash is a protected sender's."""
+    return value not in (b"", PRESENT)
+
+
 def sample_value(keys: Array) -> bytes:
     """A message may have no keys, and is still present."""
     return PRESENT + keys.astype(_KEY).tobytes()
@@ -124,7 +145,7 @@ def pieces_of(model: Snapshot) -> Iterator[tuple[Table, Rows]]:
     yield "words", word_rows(model.lexicon())
     yield "ledger", ledger_rows(model.ledger().as_dict())
     yield "sample", {digest: sample_value(keys) for digest, keys in model.sample().items()}
-    yield "correspondents", dict.fromkeys(as_list(model.correspondents()), PRESENT)
+    yield "correspondents", dict.fromkeys(as_list(model.correspondents()), PRESENT) | rescue_rows(model.rescues())
 
 
 def undo_key(prefix: str, generation: str, change: int, table: Table) -> str:

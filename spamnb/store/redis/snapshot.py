@@ -5,7 +5,7 @@ version after its rows; if that has moved on, it lays those records over them. S
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 
 from spamnb.bayes.counts import Counts, joined
 from spamnb.errors import DamagedModelError, ModelError
+from spamnb.store import rescues
 from spamnb.store.interface import Prefetch, Snapshot
 from spamnb.store.ledger import Entry, Ledger, as_array
 from spamnb.store.model import PIECE_FEATURES
@@ -21,6 +22,7 @@ from spamnb.store.redis import layout
 from spamnb.store.redis.address import Address
 from spamnb.store.redis.layout import TABLES, Head, Rows, Table
 from spamnb.store.redis.server import Command, Server
+from spamnb.store.rescues import Identity, Rescued, Rescues
 from spamnb.store.sample import Sample
 from spamnb.util.arrays import Array
 
@@ -61,14 +63,33 @@ class RedisSnapshot(Snapshot):
         """Return whether each digest belongs to a known correspondent."""
         return list(map(bool, self.values("correspondents", digests)))
 
+    def may_have_rescues(self) -> bool:
+        """Return False if it is certain that no sender is protected."""
+        return bool(self.head.rows["correspondents"])
+
+    def rescues_of(self, senders: Sequence[Identity]) -> list[Rescued | None]:
+        """Return each sender's rescued messages, or None if the sender is not in the table."""
+        values = self.values("correspondents", list(map(layout.rescue_field, senders)))
+        with self._decoding():
+            return [rescues.decode(value)[1] if layout.is_rescue(value) else None for value in values]
+
+    def rescues(self) -> Rescues:
+        """Return the table of protected senders."""
+        with self._decoding():
+            return dict(map(rescues.decode, filter(layout.is_rescue, self.rows("correspondents").values())))
+
     def prefetch(self, wanted: Prefetch, others: Sequence[Snapshot] = ()) -> None:
         """Fetch from Redis, in one round trip, what one verdict will need."""
         together = [self, *(o for o in others if isinstance(o, RedisSnapshot) and o._server is self._server)]
         reads = [(model, table) for model in together for table in model._tables_for_a_verdict()]
         if len(reads) < 2:
             return
-        makers = {"counts": lambda: layout.key_fields(wanted.keys()), "ledger": wanted.entries}
-        fields = {table: makers.get(table, wanted.correspondents)() for table in {table for _, table in reads}}
+        makers: dict[Table, Callable[[], Sequence[bytes]]] = {
+            "counts": lambda: layout.key_fields(wanted.keys()),
+            "ledger": wanted.entries,
+            "correspondents": lambda: [*wanted.correspondents(), *map(layout.rescue_field, wanted.senders())],
+        }
+        fields = {table: makers[table]() for table in {table for _, table in reads}}
         reads = [(model, table) for model, table in reads if model._held(table, fields[table]) is None]
         questions = [model._question(table, fields[table]) for model, table in reads]
         replies = iter(self._server.ask(list(chain(*questions))) if reads else ())
@@ -112,7 +133,8 @@ class RedisSnapshot(Snapshot):
     def correspondents(self) -> Array:
         """Return the correspondents' digests, sorted."""
         with self._decoding():
-            return as_array(sorted(self.rows("correspondents")))
+            rows = self.rows("correspondents")
+            return as_array(sorted(field for field, value in rows.items() if not layout.is_rescue(value)))
 
     def values(self, table: Table, fields: Sequence[bytes]) -> list[bytes]:
         """Return these fields' values as they were at the snapshot's moment."""
@@ -138,10 +160,7 @@ class RedisSnapshot(Snapshot):
         return {field: value for field, value in rows.items() if value}
 
     def _tables_for_a_verdict(self) -> list[Table]:
-        tables: list[Table] = ["counts", "correspondents"]
-        if self.metadata.base:
-            # In a layer, the user's own label overrules the verdict.
-            tables.append("ledger")
+        tables: list[Table] = ["counts", "correspondents", "ledger"]
         return [table for table in tables if self.head.rows[table]]
 
     def _held(self, table: Table, fields: Sequence[bytes]) -> list[bytes] | None:
@@ -231,5 +250,5 @@ class RedisSnapshot(Snapshot):
     def _decoding(self) -> Iterator[None]:
         try:
             yield
-        except (KeyError, ValueError):
+        except (KeyError, TypeError, ValueError):
             raise DamagedModelError(self._address.name(), "a row cannot be read") from None

@@ -1,0 +1,163 @@
+"""spamnb allow and spamnb block"""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from spamnb.cli.shared import common, options
+from spamnb.cli.shared.base import Command, warn
+from spamnb.errors import SpamnbError
+from spamnb.lists import parse_entry
+from spamnb.util.display import counted
+
+if TYPE_CHECKING:
+    from spamnb.config import Config
+
+_OTHER = {"allow": "block", "block": "allow"}
+_entries = click.argument("entries", nargs=-1, metavar="[ADDRESS|DOMAIN]...")
+
+
+@click.command(
+    "allow",
+    cls=Command,
+    epilog="""
+    spamnb allow
+    spamnb allow bo@example.net example.edu
+    spamnb allow --remove bo@example.net
+    """,
+)
+@_entries
+@click.option("--remove", is_flag=True, help="Take them off the list, and end an address's protection.")
+@options.model
+@options.output_format("json")
+def allow_command(entries: Sequence[str], remove: bool, model: str | None, output: str) -> None:
+    """Let a sender's mail through, or list who is let through.
+
+    A domain covers its subdomains. With no argument, it prints the allow list, and the senders who are
+    protected because you rescued their mail. The list is in the settings file, which a running server
+    reads only when it starts.
+    """
+    _run("allow", entries, remove, model, output)
+
+
+@click.command(
+    "block",
+    cls=Command,
+    epilog="""
+    spamnb block
+    spamnb block offers.example.com
+    spamnb block --remove offers.example.com
+    """,
+)
+@_entries
+@click.option("--remove", is_flag=True, help="Take them off the list.")
+@options.output_format("json")
+def block_command(entries: Sequence[str], remove: bool, output: str) -> None:
+    """Junk all of a sender's mail, or list who is blocked.
+
+    A domain covers its subdomains. With no argument, it prints the block list. The list is in the
+    settings file, which a running server reads only when it starts.
+    """
+    _run("block", entries, remove, None, output)
+
+
+def _run(key: str, typed: Sequence[str], remove: bool, model: str | None, output: str) -> None:
+    from spamnb.config import Config
+
+    if remove and not typed:
+        raise click.UsageError("name the address or domain to remove.")
+    if typed and output != "text":
+        raise click.UsageError("--format is for listing: give no address or domain with it.")
+    config = Config(reads_file=False)
+    if config.path.exists() or not typed:
+        config = Config()
+    if remove:
+        _remove(config, key, typed, model)
+    elif typed:
+        _add(config, key, list(dict.fromkeys(_checked(key, written) for written in typed)))
+    else:
+        _show(config, key, model, output)
+
+
+def _checked(key: str, written: str) -> str:
+    try:
+        entry = parse_entry(written)
+    except SpamnbError:
+        raise click.UsageError(
+            f"{written!r} is neither one address, such as ada@example.org, nor one domain."
+        ) from None
+    if "@" not in written and os.path.isfile(written):
+        raise click.UsageError(f"{written} is a file: give its sender's address, or for a domain write @{entry}.")
+    if written.strip().isalnum():
+        raise click.UsageError(
+            f"{written!r} is no address or domain. To see the list, run 'spamnb {key}' alone; "
+            f"for a whole top-level domain, write .{entry}."
+        )
+    return entry
+
+
+def _add(config: "Config", key: str, entries: list[str]) -> None:
+    from spamnb.config_editing import add_entry, editing, remove_entries
+
+    with editing(config, needs_list=key) as document:
+        moved = remove_entries(document, _OTHER[key], entries)
+        added = [entry for entry in entries if add_entry(document, key, entry)]
+    for entry in entries:
+        if entry in moved:
+            common.say(f"Moved {entry} from the {_OTHER[key]} list to the {key} list in {config.path}")
+        elif entry in added:
+            common.say(f"Added {entry} to the {key} list in {config.path}")
+        else:
+            common.say(f"{entry} is on the {key} list already")
+
+
+def _remove(config: "Config", key: str, typed: Sequence[str], model: str | None) -> None:
+    from spamnb.config_editing import editing, meaning, remove_entries
+
+    entries = list(dict.fromkeys(map(meaning, typed)))
+    with editing(config) as document:
+        removed = remove_entries(document, key, entries)
+    for entry in filter(removed.__contains__, entries):
+        common.say(f"Removed {entry} from the {key} list in {config.path}")
+    if key == "allow":
+        removed |= _end_protection(config, model, entries)
+    missing = [entry for entry in entries if entry not in removed]
+    for entry in missing:
+        warn(f"{entry} is not on the {key} list{', and is not protected' * (key == 'allow')}: see 'spamnb {key}'")
+    if missing:
+        click.get_current_context().exit(1)
+
+
+def _end_protection(config: "Config", model: str | None, entries: list[str]) -> set[str]:
+    """End the protection of these addresses, under every name. Returns those that had any."""
+    from spamnb.config_editing import meaning
+
+    engine = common.open_engine(model, config=config)
+    senders = [sender for sender in engine.admin.protected_senders() if meaning(sender.address) in entries]
+    engine.admin.end_protection(senders)
+    for sender in senders:
+        common.say(f"No longer protected: {sender} (saved to {engine.name})")
+    return {meaning(sender.address) for sender in senders}
+
+
+def _show(config: "Config", key: str, model: str | None, output: str) -> None:
+    lists = config.lists()
+    entries = sorted(lists.allow if key == "allow" else lists.block)
+    protected = common.open_engine(model, config=config).admin.protected_senders() if key == "allow" else {}
+    if output == "json":
+        for entry in entries:
+            print(json.dumps({"list": key, "entry": entry}))
+        for sender, rescued in protected.items():
+            print(json.dumps({"list": "protected", "entry": sender.address, "name": sender.name, "rescued": rescued}))
+        return
+    common.say(f"On the {key} list in {config.path}:" if entries else f"The {key} list is empty")
+    for entry in entries:
+        common.say(f"  {entry}")
+    if protected:
+        common.say("Protected, since you rescued their mail:")
+    for sender, rescued in protected.items():
+        is_blocked = any(entry not in lists.allow for entry in lists.entries_for(sender.address)[:1])
+        common.say(f"  {sender} ({counted(rescued, 'message')}{'; but the block list comes first' * is_blocked})")
