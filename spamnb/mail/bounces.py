@@ -15,7 +15,7 @@ _DAEMON = lazy.pattern(r"mailer.?daemon|post.?master|mail deliver|microsoftexcha
 _SUBJECT = lazy.pattern(
     r"\W*(?:undeliver|returned mail|failure notice|delayed mail|mail system error|warning: message"
     r"|(?:mail |message )?delivery (?:status|fail|has failed|notification|report|delayed)|there was an error sending"
-    r"|unzustellbar|non remis|no se puede entregar|non recapitabile|onbestelbaar)"
+    r"|unzustellbar|non remis|no se puede entregar|non recapitabile|onbestelbaar|ваше сообщение не дост|недостав)"
 )
 # A status code of RFC 3463 or RFC 5321, or the header of the returned message.
 _REPORT = lazy.pattern(rb"(?im)\b[45]\.[0-7]\.\d{1,3}\b|\b5[05]\d\b|^[> \t]{0,8}(?:received|return-path|message-id):")

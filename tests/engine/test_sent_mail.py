@@ -19,8 +19,8 @@ BOUNCES = {
     "standard": bounce(ID).decode(),
     "Exim": "X-Failed-Recipients: gone@example.net\nFrom: Mail Delivery System <Mailer-Daemon@example.org>\n"
     f"Subject: Mail delivery failed: returning message to sender\n\nA copy follows.\n\n{COPY}",
-    "qmail": "From: MAILER-DAEMON@example.net\r\nSubject: failure notice\r\n\r\n<gone@example.net>:\r\nNo mailbox.\r\n\r\n"
-    f"Message-Id:\r\n <{ID}>\r\n",
+    "qmail": "From: MAILER-DAEMON@example.net\r\nSubject: failure notice\r\n\r\n"
+    f"<gone@example.net>:\r\nNo mailbox.\r\n\r\nMessage-Id:\r\n <{ID}>\r\n",
     "Gmail": "From: Mail Delivery Subsystem <mailer-daemon@googlemail.com>\nSubject: Delivery Status Notification\n"
     f"In-Reply-To: <{ID}>\n\nNo such address: gone@example.net.\n",
     "Exchange": "From: postmaster@example.net\nSubject: =?utf-8?q?Unzustellbar=3A_Hi?=\n"

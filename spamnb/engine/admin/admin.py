@@ -17,7 +17,7 @@ from spamnb.engine.results import Pruning, Saved
 from spamnb.engine.scorer import reason_to_abstain
 from spamnb.engine.training import maintenance
 from spamnb.engine.training.rescuing import rows_that_end
-from spamnb.errors import MissingModelError, ModelError
+from spamnb.errors import ModelError
 from spamnb.history import Row
 from spamnb.history.database import History
 from spamnb.store import export
@@ -91,10 +91,8 @@ class Admin:
 
     def protected_senders(self) -> dict[Identity, int]:
         """Each protected sender, any base's included, with the number of their messages that were rescued."""
-        try:
-            rescues = self._models.scorer("").snapshot.rescues()
-        except MissingModelError:
-            return {}
+        base = self._models.base_snapshot("")
+        rescues = {**(base.rescues() if base else {}), **self._models.own_snapshot("").rescues()}
         return {sender: len(rescued) for sender, rescued in sorted(rescues.items()) if rescued}
 
     def end_protection(self, senders: Sequence[Identity]) -> None:
