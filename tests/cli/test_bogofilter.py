@@ -114,7 +114,7 @@ def test_a_persons_label_wins(model):
     run(STAND_IN, "-u", stdin=PHISH)
     assert sizes(model) == (60, 61)
     run(STAND_IN, "-n", stdin=PHISH)
-    run(STAND_IN, "-u", "-o", "0", stdin=PHISH)
+    run(STAND_IN, "-u", "-o", "0", stdin=PHISH, code=1)
     assert sizes(model) == (61, 60)
     run(STAND_IN, "-N", stdin=PHISH)
     assert sizes(model) == (60, 60)

@@ -10,7 +10,7 @@ from spamnb.store import sample
 
 POOL = [path.read_bytes() for path in HAM[:4] + SPAM[:4]] + [b"bare text", b"!"]
 # How a model came by its messages.
-UNEQUAL = ("state\ttrained_from", "origin", "total")
+UNEQUAL = ("state\ttrained_from", "origin", "protected", "total")
 
 
 def exported(model):

@@ -133,6 +133,7 @@ def test_a_rescue_sticks_through_a_changed_header_and_counts_once(owner, model, 
     assert "Learned 1 correction; judged 0" in owner.sweep()
     assert (learned(model, first), sizes(model)) == (["ham person"], (61, 60))
 
+    spamnb("allow", "--remove", "notice@parcel-depot.example")
     borrower = with_fields(SPAM[1].read_bytes(), Message_ID=first.split(b"Message-ID: ")[1].split()[0].decode())
     other_body = fresh(PHISH) + b"And visit http://pills.example now\n"
     owner.add("INBOX", borrower)
