@@ -35,6 +35,7 @@ class Classifier:
         stop_words: Iterable[str] = (),
         min_df: int = 1,
         max_features: int | None = None,
+        common_mail: bool = True,
     ) -> None:
         settings = choose(
             algorithm=algorithm,
@@ -44,6 +45,7 @@ class Classifier:
             stop_words=stop_words,
             min_df=min_df,
             max_features=max_features,
+            common_mail=common_mail,
         )
         self._engine = Engine.in_memory(settings)
         self._has_learned = False

@@ -25,6 +25,8 @@ class TextClassifier(BaseClassifier):
 
     classes_: Array
     spam_label_: Any
+    # An estimator that release 0.2.0 pickled has no value of its own.
+    common_mail = True
 
     def __init__(
         self,
@@ -36,12 +38,13 @@ class TextClassifier(BaseClassifier):
         stop_words: Iterable[str] = (),
         min_df: int = 1,
         max_features: int | None = None,
+        common_mail: bool = True,
         input: str = "auto",
         spam_label: Any = None,
     ) -> None:
         self.algorithm, self.features, self.alpha, self.prior = algorithm, features, alpha, prior
         self.stop_words, self.min_df, self.max_features = stop_words, min_df, max_features
-        self.input, self.spam_label = input, spam_label
+        self.common_mail, self.input, self.spam_label = common_mail, input, spam_label
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -118,6 +121,7 @@ class TextClassifier(BaseClassifier):
             stop_words=self.stop_words or (),
             min_df=self.min_df,
             max_features=self.max_features,
+            common_mail=self.common_mail,
         )
         self._learn(classifier, X, y, classes, spam_label)
         self._classifier, self._knows_spam = classifier, spam is not None
