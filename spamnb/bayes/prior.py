@@ -28,8 +28,13 @@ class Prior(NamedTuple):
     """For each group of features."""
 
     def added_to(self, learned: Statistics) -> Statistics:
-        """The user's statistics with a few messages' worth of the prior, which the user's own soon outweigh."""
-        return self._added(learned, *_PRIOR_MESSAGES)
+        """The user's statistics with a few messages' worth of the prior, which the user's own soon outweigh.
+
+        Features that only the prior's ham holds are left out. They would make ham of any spam that copies a
+        receipt, or that is in a language which the prior's spam lacks.
+        """
+        held_by_spam = self._replace(weighted_count=self.weighted_count * (self.weighted_count[1] > 0))
+        return held_by_spam._added(learned, *_PRIOR_MESSAGES)
 
     def in_place_of_ham(self, learned: Statistics, group_weights: Array) -> Statistics:
         """The statistics for a second opinion: the user's spam against the prior's ham."""

@@ -36,7 +36,7 @@ def info_command(model: str | None, output: str) -> None:
         ("Spam words", ", ".join(word["word"] for word in facts["spam_words"])),
     ]
     if facts["expectation"]:
-        rows.append(("Expect", facts["expectation"]))
+        rows.append(("Forecast", facts["expectation"]))
     rows += [("Advice", advice) for advice in facts["advice"]]
     rows += [("Warning", warning) for warning in facts.get("warnings", ())]
     for name, value in rows:

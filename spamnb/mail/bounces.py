@@ -1,5 +1,6 @@
 """Recognises a bounce, and finds which message it returns. Anyone can write one, so the work is bounded."""
 
+import html
 from itertools import islice
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ _QUOTED_ID = lazy.pattern(rb"(?i)message-id:\s{0,20}+(?:<([^<>\s]{1,998}+)>|([^<
 _RECIPIENT_LINE = lazy.pattern(
     rb"(?im)^[> \t]{0,8}+(?:(?:final|original)-recipient|(?:resent-)?(?:to|b?cc)):.*+(?>\n[ \t].*+){0,20}+"
 )
+# Some servers leave the angle brackets of an address or a Message-ID unescaped.
+_TAG = lazy.pattern(rb"</?[A-Za-z]++(?:[\s/][^<>]{0,500}+)?>")
 _ADDRESS = lazy.pattern(rb"(?<![\w.+=%'-])[\w.+=%'-]{1,64}+@[\w.-]{1,255}+")
 
 
@@ -65,4 +68,12 @@ def _text(email: Email) -> bytes:
     """The top of the body, with transfer encodings undone. A part of a picture or the like is left out."""
     fields, body = email.headers_and_body
     parts = islice(mime.leaves(mime.parse_tree(fields, body[:_BODY_BYTES], set())), _MOST_PARTS)
-    return b"\n".join(part.content() for part in parts if part.kind.startswith(("text/", "message/", "multipart/")))
+    return b"\n".join(
+        _without_markup(part.content()) if part.kind == "text/html" else part.content()
+        for part in parts
+        if part.kind.startswith(("text/", "message/", "multipart/"))
+    )
+
+
+def _without_markup(page: bytes) -> bytes:
+    return html.unescape(_TAG.sub(b"\n", page).decode("latin-1")).encode("latin-1", "replace").replace(b"\xa0", b" ")

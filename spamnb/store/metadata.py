@@ -74,6 +74,10 @@ class Metadata(NamedTuple):
         """Return the model's Naive Bayes algorithm."""
         return algorithm_class(self.settings.algorithm)(self.settings.alpha, prior=self.settings.prior)
 
+    def may_use_common_mail(self) -> bool:
+        """Whether the settings allow the table of common mail. The textbook models go without."""
+        return self.settings.common_mail and self.settings.features == "mail" and self.algorithm().needs_calibration
+
     def counts_like(self, other: "Metadata") -> bool:
         """Whether a message adds the same counts to both models."""
         return (self.extractor(), self.settings.algorithm) == (other.extractor(), other.settings.algorithm)

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from spamnb.mail.canonical import DIGEST_BYTES
 
+# No real name has capitals here.
+_ANY_NAME = "ANY NAME"
+
 
 class Identity(NamedTuple):
     """A sender. The display name is part of it, since many senders may share one address. Both are in lower case."""
@@ -15,6 +18,14 @@ class Identity(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.name} <{self.address}>" if self.name else self.address
+
+    def under_any_name(self) -> "Identity":
+        """Stands for the address as a whole. It is protected too, for as long as no other sender seems to share it."""
+        return self._replace(name=_ANY_NAME)
+
+    def is_one_sender(self) -> bool:
+        """False for an address as a whole."""
+        return self.name != _ANY_NAME
 
 
 # A layer keeps a sender with no messages, to end the protection that its base gives them.

@@ -171,6 +171,13 @@ def test_phishing_gets_no_free_pass(corpora, list_reader):
     )
 
 
+def test_what_only_the_tables_wanted_mail_holds_speaks_for_nobody(model):
+    phish = mail(
+        "パスワードをリセットするには、次のリンクをクリックしてください。アカウントを確認してください。", subject="確認"
+    )
+    assert records("explain", stdin=phish)[0]["common_mail"] > -0.5
+
+
 def test_the_users_own_mail_outweighs_the_table(corpora, list_reader):
     newsletters = sorted((corpora / "wanted/haskell").iterdir())
     shutil.copy(list_reader[1], "m")

@@ -83,11 +83,36 @@ def test_what_protection_gives(engine, model):
     engine.learn(letter(), "ham")
     spellings = letter('"CORNER  shop"\r\n <News@Shop.example>'), letter("=?utf-8?q?Corner_Shop?= <news@shop.example>")
     assert verdicts(engine, *spellings, letter("news@shop.example (Corner Shop)")) == ["unsure"] * 3
-    others = letter("news@shop.example"), letter(f"{SHOP}, eve@example.com"), letter(checks="spf=fail")
+    others = letter("sales@shop.example"), letter(f"{SHOP}, eve@example.com"), letter(checks="spf=fail")
     assert verdicts(engine, letter(checks=PASSES), *others) == ["ham", "spam", "spam", "spam"]
     assert verdicts(engine.with_cutoffs(ALL_IS_UNSURE), letter(), *others) == ["ham", "unsure", "unsure", "unsure"]
     for lists in (Lists.of([], ["shop.example"]), Lists.of([], [], ["other.example.org"])):
         assert verdicts(Engine.open(model, cutoffs=ALL_IS_SPAM, lists=lists), letter(checks=PASSES)) == ["spam"]
+
+
+def test_another_name_at_the_address_is_kept_until_spam_comes_from_it(engine):
+    def renamed(checks=PASSES):
+        return letter('"Shop, Orders" <news@shop.example>', checks=checks)
+
+    engine.learn(rescued := letter(), "ham")
+    assert verdicts(engine, renamed(), letter("news@shop.example"), renamed("dmarc=fail")) == ["unsure"] * 2 + ["spam"]
+    engine.learn(rescued, None)
+    assert verdicts(engine, renamed()) == ["spam"]
+    engine.learn(rescued, "ham")
+    spamnb("allow", "--remove", "news@shop.example")
+    assert verdicts(engine, renamed()) == ["spam"]
+    engine.learn(letter(), "ham")
+    engine.learn(letter("Prize Desk <news@shop.example>"), "spam")
+    engine.learn(letter("Deli <news@shop.example>"), "ham")
+    assert verdicts(engine, renamed(), letter()) == ["spam", "unsure"]
+
+
+def test_a_proven_sender_who_writes_to_many_in_bcc_is_protected(engine):
+    def circular(checks):
+        return letter(fields=f"To: news@shop.example\nDelivered-To: {ME}\n", checks=checks)
+
+    engine.learn(circular(PASSES), "ham")
+    assert verdicts(engine, circular(PASSES), circular("")) == ["ham", "spam"]
 
 
 def test_only_ham_that_was_doubted_is_a_rescue(model, monkeypatch):

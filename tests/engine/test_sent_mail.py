@@ -26,6 +26,10 @@ BOUNCES = {
     "Exchange": "From: postmaster@example.net\nSubject: =?utf-8?q?Unzustellbar=3A_Hi?=\n"
     "Content-Type: multipart/mixed; boundary=b\n\n--b\nContent-Transfer-Encoding: base64\n\n"
     f"{encodebytes(SENT).decode()}--b--\n",
+    "in HTML": "From: postmaster@example.net\nSubject: Undeliverable: Hi\nContent-Type: text/html\n\n"
+    f"<p>gone@example.net is unknown.</p><tr><td><b>Message-ID:</b>&nbsp;</td><td>&lt;{ID}&#62;<br></td></tr>\n",
+    "in HTML, unescaped": "From: postmaster@example.net\nSubject: Undeliverable: Hi\nContent-Type: text/html\n\n"
+    f"<pre>To: <gone@example.net>\nMessage-ID: <{ID}></pre>\n",
     "in Russian": f"Return-Path: <>\nFrom: mailer-daemon@example.net\nSubject: Недоставленное сообщение\n\n{COPY}",
 }
 NO_BOUNCES = [

@@ -93,10 +93,12 @@ class Admin:
         """Each protected sender, any base's included, with the number of their messages that were rescued."""
         base = self._models.base_snapshot("")
         rescues = {**(base.rescues() if base else {}), **self._models.own_snapshot("").rescues()}
-        return {sender: len(rescued) for sender, rescued in sorted(rescues.items()) if rescued}
+        senders = sorted(filter(Identity.is_one_sender, rescues))
+        return {sender: len(rescues[sender]) for sender in senders if rescues[sender]}
 
     def end_protection(self, senders: Sequence[Identity]) -> None:
         """Stop protecting these senders. Their rescued messages stay learned."""
+        senders = [*senders, *{sender.under_any_name() for sender in senders}]
         while senders:
             own = self._models.own_snapshot("")
             ended = dict(zip(senders, rows_that_end(self._models.base_snapshot(""), senders), strict=True))

@@ -68,10 +68,10 @@ def advice(model: Snapshot) -> list[str]:
             "Some of the learned ham looks like spam. If it is, it makes the model timid: "
             "'spamnb eval --folds 5' lists it, and 'spamnb learn --spam' corrects it."
         )
-    if fitted.damping < 1 and not reason_to_abstain(model):
+    if model.metadata.may_use_common_mail() and not fitted.fit_version and not reason_to_abstain(model):
         lines.append(
-            "The ham is of few kinds, so only mail that is very like the spam is junked. "
-            "Learn more kinds of ham, such as receipts, newsletters and personal mail."
+            "An earlier release calibrated this model. With its next lesson, a model of mail gains the table of "
+            "common mail, which keeps unfamiliar mail out of Junk."
         )
     lines += [
         f"Only {counted(size, label + ' message')}: expect many unsure verdicts until there are about {_THIN_CLASS}. "

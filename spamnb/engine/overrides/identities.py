@@ -31,13 +31,14 @@ def is_relayed(sender: Identity) -> bool:
     return _VIA.search(sender.name) is not None
 
 
-def is_anyones(sender: Identity, email: Email) -> bool:
+def is_anyones(sender: Identity, email: Email, *, is_proven: bool) -> bool:
     """Whether From holds the address that the message was sent to, and does not name an author.
 
-    Spam puts its victim's address there, and some lists put their own on every post.
+    Spam puts its victim's address there, and some lists put their own on every post. A proven sender may
+    do it honestly, to send to many people in Bcc.
     """
     if is_relayed(sender):
         return False
     wanted = sender.address.encode(errors="replace")
     is_a_list = any(wanted in value.lower() for value in values(email.headers, *_LIST_FIELDS))
-    return is_a_list or is_to_itself(sender.address, email)
+    return is_a_list or (not is_proven and is_to_itself(sender.address, email))

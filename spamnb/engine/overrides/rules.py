@@ -107,6 +107,13 @@ def protected_sender(case: Case) -> Verdict | None:
     return None
 
 
+def protected_address(case: Case) -> Verdict | None:
+    """A person rescued mail from this address under another name. It may be another sender, so it is only kept."""
+    if case.verdict.label == "spam" and case.sender and case.sender.has_protected_address():
+        return case.decided("unsure", "you rescued mail from its sender's address")
+    return None
+
+
 def known_correspondent(case: Case) -> Verdict | None:
     """The user has written to the sender. An address is easy to forge, so the verdict moves only one step."""
     if case.sender and case.sender.relation == "correspondent" and case.sender.is_credible:
@@ -123,6 +130,7 @@ RULES: list[Callable[[Case], Verdict | None]] = [
     bounce_of_sent_mail,
     listed_domain,
     protected_sender,
+    protected_address,
     known_correspondent,
 ]
 
@@ -143,7 +151,8 @@ def prefetch_for(email: Email, digests: list[bytes], keys: Array) -> Prefetch:
     def senders() -> list[Identity]:
         from spamnb.engine.overrides.identities import identity_of
 
-        return list(filter(None, [identity_of(email, author_of_message(email).address)]))
+        sender = identity_of(email, author_of_message(email).address)
+        return [sender, sender.under_any_name()] if sender else []
 
     return Prefetch(lambda: keys, lambda: digests, correspondents, senders)
 

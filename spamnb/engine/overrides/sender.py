@@ -48,13 +48,19 @@ class Sender:
 
     def is_protected(self) -> bool:
         """Whether a person rescued mail from this sender, and this message may be taken for theirs."""
-        if not (self._model.may_have_rescues() and self.identity and self._model.rescues_of([self.identity])[0]):
-            return False
-        return self.is_credible and self.can_be_protected()
+        return bool(self._model.may_have_rescues() and self.identity and self._was_rescued(self.identity))
+
+    def has_protected_address(self) -> bool:
+        """Like `is_protected`, but the rescued mail may have had another display name."""
+        sender = self._model.may_have_rescues() and self.identity
+        return bool(sender and not identities.is_relayed(sender) and self._was_rescued(sender.under_any_name()))
+
+    def _was_rescued(self, identity: Identity) -> bool:
+        return bool(self._model.rescues_of([identity])[0]) and self.is_credible and self.can_be_protected()
 
     def can_be_protected(self) -> bool:
         """False for an address that anyone can send under: the user's own, or a mailing list's."""
-        if self.identity is None or identities.is_anyones(self.identity, self._email):
+        if self.identity is None or identities.is_anyones(self.identity, self._email, is_proven=self.is_proven()):
             return False
         return not correspondents.is_own(self._model, self.identity.address)
 

@@ -87,9 +87,9 @@ def fit(snapshot: Snapshot) -> Calibration:
 
 def _uses_common_mail(snapshot: Snapshot) -> bool:
     """The table is for a model of mail. Texts, comments and the like have other words."""
-    settings, sample = snapshot.metadata.settings, snapshot.sample()
-    if not (settings.common_mail and settings.features == "mail" and snapshot.metadata.algorithm().needs_calibration):
+    if not snapshot.metadata.may_use_common_mail():
         return False
+    sample = snapshot.sample()
     examined = [sampled_views.without_marks(sample[digest]) for digest in sorted(sample)[:_EXAMINED_FOR_MAIL]]
     is_mail = [bool(group_sizes(keys)[HEADERS]) or has_subject(keys) for keys in examined]
     return sum(is_mail) > _LEAST_SHARE_OF_MAIL * len(is_mail)

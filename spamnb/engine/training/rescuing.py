@@ -6,14 +6,17 @@ their mail spam or unlearns all that they rescued.
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 from spamnb import limits
 from spamnb.engine.models import Models
+from spamnb.engine.overrides.identities import is_relayed
 from spamnb.engine.overrides.sender import Sender
 from spamnb.engine.training.counting import Update
 from spamnb.errors import MissingModelError, ModelError, UnreachableError, describe
 from spamnb.lists import Lists
 from spamnb.mail import lazy
+from spamnb.mail.addresses import values
 from spamnb.mail.email import Email
 from spamnb.mail.headers import block_end
 from spamnb.store.interface import Change, Snapshot
@@ -92,16 +95,24 @@ class Rescuer:
 
     def _add(self, rows: "_Rows", email: Email, digest: bytes, is_rescue: bool) -> None:
         sender = self._sender(rows, email)
-        if sender.identity is None:
+        if (identity := sender.identity) is None:
             return
-        rescued = rows.get(sender.identity)
-        if rescued or (is_rescue and sender.can_be_protected() and not _is_shared(sender.identity, email, rows.model)):
-            rows.put(sender.identity, tuple(dict.fromkeys((*rescued, digest)))[:_RESCUES_A_SENDER])
+        is_new = not rows.get(identity)
+        if is_new and not (is_rescue and sender.can_be_protected()):
+            return
+        learned = _learned_from(identity, email, rows.model) if is_new else None
+        if learned and not identity.name and learned.is_shared():
+            return
+        rows.add(identity, digest)
+        is_sole_sender = learned and not learned.spam and not is_relayed(identity)
+        if is_sole_sender or rows.get(identity.under_any_name()):
+            rows.add(identity.under_any_name(), digest)
 
     def _take_back(self, rows: "_Rows", update: Update) -> None:
-        sender = self._sender(rows, Email.from_canonical(update.message)).identity
-        if sender and update.digest in (rescued := rows.get(sender)):
-            rows.put(sender, tuple(digest for digest in rescued if digest != update.digest) or None)
+        identity = self._sender(rows, Email.from_canonical(update.message)).identity
+        for sender in (identity, identity.under_any_name()) if identity else ():
+            if update.digest in (rescued := rows.get(sender)):
+                rows.put(sender, tuple(digest for digest in rescued if digest != update.digest) or None)
 
     def _end(self, rows: "_Rows", update: Update) -> None:
         sender = self._sender(rows, Email.from_canonical(update.message))
@@ -111,7 +122,8 @@ class Rescuer:
         if sender.is_forged():
             self._take_back(rows, update)
         else:
-            rows.put(sender.identity, *rows_that_end(rows.base, [sender.identity]))
+            for ended in (sender.identity, sender.identity.under_any_name()):
+                rows.put(ended, *rows_that_end(rows.base, [ended]))
 
     def _sender(self, rows: "_Rows", email: Email) -> Sender:
         return Sender(email, rows.model, self._lists)
@@ -155,6 +167,9 @@ class _Rows:
         self.get(sender)
         self._after[sender] = rescued
 
+    def add(self, sender: Identity, digest: bytes) -> None:
+        self.put(sender, tuple(dict.fromkeys((*self.get(sender), digest)))[:_RESCUES_A_SENDER])
+
     def added_to(self, change: Change) -> Change:
         changed = {sender: rescued for sender, rescued in self._after.items() if rescued != self._before[sender]}
         return change._replace(expected_rescues={sender: self._before[sender] for sender in changed}, rescues=changed)
@@ -177,14 +192,22 @@ def _has_from(message: bytes) -> bool:
     return any(name == b"from" for name, _ in Email.from_canonical(message).headers)
 
 
-def _is_shared(sender: Identity, email: Email, model: Snapshot) -> bool:
-    """Whether nothing tells this sender from spammers: From has no name, and others have sent spam from its address.
+class _LearnedFrom(NamedTuple):
+    """At most how many learned messages came from an address."""
 
-    It was others if the model has also learned ham from the address, or spam whose From was written differently.
-    """
-    if sender.name:
-        return False
-    field = next(value for name, value in email.headers if name == b"from")
+    ham: int
+    spam: int
+    spam_of_this_shape: int
+    """Spam whose From was written like this message's."""
+
+    def is_shared(self) -> bool:
+        """Whether others have sent spam from the address: ham came from it too, or From was written differently."""
+        return self.spam >= _SPAM_OF_A_SHARED_ADDRESS and (self.ham > 0 or self.spam > self.spam_of_this_shape)
+
+
+def _learned_from(sender: Identity, email: Email, model: Snapshot) -> _LearnedFrom:
+    # A name's words would count beside the address's.
+    field = f" {sender.address}".encode(errors="replace") if sender.name else values(email.headers, b"from")[0]
     features, _ = model.metadata.extractor().extract([Email(b"From:" + field + b"\n\n.")])
     keys = features.matrix.keys
     learned = dict(zip(features.names(keys), model.look_up(keys).document_frequency.T.tolist(), strict=True))
@@ -192,4 +215,4 @@ def _is_shared(sender: Identity, email: Email, model: Snapshot) -> bool:
     halves = [counts for name, counts in learned.items() if name.startswith("header: From:")]
     shaped = sum(spam for name, (_, spam) in learned.items() if name.startswith("header shape: From:"))
     ham, spam = (min((counts[label] for counts in halves), default=0) for label in (0, 1))
-    return bool(spam >= _SPAM_OF_A_SHARED_ADDRESS and (ham or spam > shaped))
+    return _LearnedFrom(ham, spam, shaped)

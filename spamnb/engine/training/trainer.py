@@ -23,6 +23,7 @@ from spamnb.store import sample
 from spamnb.store.interface import Change, Snapshot
 from spamnb.store.ledger import Entry
 from spamnb.store.metadata import Metadata
+from spamnb.store.rescues import Identity
 from spamnb.util import parallel
 
 # Bounds what a write batch holds of mail that is mostly attachments.
@@ -147,8 +148,8 @@ class Trainer:
             for recounted in self._counted(updates, snapshot, 1):
                 batch.add(*recounted)
         self._report.features += batch.keys
-        for sender, rescued in change.rescues.items():
-            if rescued and not change.expected_rescues[sender]:
+        for sender in filter(Identity.is_one_sender, change.rescues):
+            if (rescued := change.rescues[sender]) and not change.expected_rescues[sender]:
                 self._report.protected.append(sender)
             elif not rescued:
                 self._report.unprotected.append(sender)
