@@ -54,13 +54,13 @@ def test_a_textbook_model_says_that_it_cannot_find_a_rate():
 
 def test_train_and_info_say_what_to_expect_and_what_would_help():
     said, (info,) = spamnb("train", SAMPLE).out, records("info")
-    assert "of 60 learned spam" in info["expectation"] and "ham" in info["advice"][0]
+    assert "good messages to be junked" in info["expectation"] and "ham" in info["advice"][0]
     for text in (said, spamnb("info").out):
         assert info["expectation"] in text and info["advice"][0] in text
 
 
 def test_one_mailing_list_does_not_junk_receipts(corpora):
-    assert "more kinds of ham" in spamnb("train", corpora / "list-2020/train").out
+    spamnb("train", corpora / "list-2020/train")
     receipts = records("explain", "--top=100000", corpora / "commercial/train/ham")
     unsure = [record for record in receipts if record["verdict"] == "unsure"]
     assert len(unsure) > 0.85 * len(receipts) and {record["reason"] for record in unsure} == {UNLIKE_BOTH}

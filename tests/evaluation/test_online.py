@@ -35,7 +35,7 @@ def test_each_message_is_judged_before_it_is_learned_and_counted_in_its_week(cam
     spam = [row for row in predictions() if row["label"] == "spam"]
     assert [Path(row["source"]).stem for row in spam] == [str(999 - day) for day in range(10, 35)]
     before, first, last = (float(spam[day - 10]["probability"]) for day in (27, 28, 34))
-    assert first < 0.9 < min(before, last)
+    assert first < 0.99 < min(before, last)
     weeks = figures["weeks"]
     assert [(week["week"], week["ham"], week["spam"]) for week in weeks] == [
         ("2024-01-08", 4, 4),
