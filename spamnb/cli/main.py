@@ -11,7 +11,13 @@ from spamnb.cli.shared.base import Group
 _TASKS = {
     "Sort mail": {"classify": "classify", "explain": "explain", "filter": "filter"},
     "Teach it": {"train": "train", "learn": "learn", "unlearn": "learn", "allow": "senders", "block": "senders"},
-    "Look after a mailbox": {"imap": "imap", "maildir": "maildir"},
+    "Look after a mailbox": {
+        "setup": "setup",
+        "sweep": "sweep",
+        "status": "status",
+        "imap": "imap",
+        "maildir": "maildir",
+    },
     "Run a server": {"serve": "serve", "doctor": "doctor"},
     "See how it does": {"history": "history", "stats": "history", "info": "info", "eval": "evaluate"},
     "Keep the model": {"check": "check", "export": "export", "import": "export", "merge": "merge", "prune": "prune"},
