@@ -1,6 +1,7 @@
 """Decides each folder's role: by the user's options, else by the server's special-use flags, else by its name."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
@@ -15,6 +16,8 @@ class Choices(NamedTuple):
     ham_folders: Sequence[str] = ()
     unsure_folder: str | None = None
     sent_folder: str | None = None
+    skip: tuple[str, ...] = ()
+    """Wildcard patterns of folders that are not ham."""
 
 
 class Roles:
@@ -42,6 +45,7 @@ class Roles:
         self.sent = [name for name in self.sent if name not in (self.junk, self.unsure)]
         ham = named_ham or [INBOX, *self._having("archive")]
         self.ham = [name for name in ham if name not in (self.junk, self.unsure)]
+        self.ham = [name for name in self.ham if not any(fnmatchcase(name.lower(), p.lower()) for p in choices.skip)]
 
     def taken_for(self, name: str) -> str:
         """Describe for the user how training uses a folder."""

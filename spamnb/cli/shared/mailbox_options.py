@@ -34,6 +34,9 @@ _FOLDERS = {
         multiple=True,
         help="May be repeated.  [default: INBOX, archives]",
     ),
+    "skip": click.option(
+        "--skip-folder", "skip", metavar="PATTERN", multiple=True, help="Not ham, such as 'Lists/*'. May be repeated."
+    ),
     "sent_folder": click.option("--sent-folder", metavar="FOLDER", help="[default: those marked or named so]"),
 }
 train_folders = options.bundle("folders", dict, **_FOLDERS)

@@ -5,21 +5,22 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from spamnb.cli.shared import common
 from spamnb.cli.shared.base import warn
 from spamnb.cli.shared.mailbox_options import SweepFlags
 from spamnb.config import Config
-from spamnb.engine import Engine
+from spamnb.engine import Engine, choose
 from spamnb.errors import MissingModelError, SpamnbError
 from spamnb.items import Skip
 from spamnb.mail.email import Email
 from spamnb.mailboxes import self_training
 from spamnb.mailboxes.lessons import Lesson
 from spamnb.mailboxes.mailbox import Folder, Mailbox
-from spamnb.mailboxes.roles import Choices
+from spamnb.mailboxes.roles import Choices, Roles
 from spamnb.mailboxes.session import Session
-from spamnb.mailboxes.state import State
+from spamnb.mailboxes.state import State, Status
 from spamnb.mailboxes.sweep import Decision, Event, Sweep
 from spamnb.mailboxes.train import learn_folders
 from spamnb.util.display import counted
@@ -27,8 +28,35 @@ from spamnb.util.display import counted
 _SUBJECT_CHARACTERS = 60
 
 
-def train(mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limit: int) -> None:
-    """Learn from a mailbox's folders, and print what was learned."""
+class Swept(NamedTuple):
+    """What one sweep did, or in a dry run would do, and what it leaves for the owner to look at."""
+
+    judged: int = 0
+    moved_to_junk: int = 0
+    moved_to_unsure: int = 0
+    corrections: int = 0
+    to_review: int = 0
+    """The messages, of this sweep or an earlier one, that were judged unsure and that nobody has sorted yet."""
+    perhaps_wanted: int = 0
+    """The messages in Junk that another filter put there, and that the model takes for ham."""
+    warnings: tuple[str, ...] = ()
+
+
+def show_folders(mailbox: Mailbox, choices: Choices) -> None:
+    """Print each folder with its number of messages and its role."""
+    roles = Roles(mailbox, choices)
+    for name in sorted(roles.found):
+        mailbox.open(name)
+        common.say(f"{name}: {counted(len(mailbox.contents().present), 'message')}, taken for {roles.taken_for(name)}")
+
+
+def train(
+    mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limit: int, *, dry_run: bool = False
+) -> None:
+    """Learn from a mailbox's folders, and print what was learned. For a dry run, open the state as one too."""
+    if dry_run:
+        has_model = engine.admin.exists() or engine.admin.has_base()
+        engine = engine.in_memory_copy() if has_model else Engine.in_memory(choose())
     session = Session(mailbox, choices, state, engine)
     for name in sorted(session.roles.found):
         common.say(f"{name}: taken for {session.roles.taken_for(name)}")
@@ -36,10 +64,11 @@ def train(mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limi
     for skip in session.lessons.skipped:
         warn(f"{skip.source}: {skip.reason}")
     learned = session.lessons.learned
-    common.say(f"Learned {learned['ham']:,} new ham and {learned['spam']:,} new spam")
+    verb = "Dry run: would learn" if dry_run else "Learned"
+    common.say(f"{verb} {learned['ham']:,} new ham and {learned['spam']:,} new spam")
     if sent:
         common.say(f"Took correspondents from {counted(sent, 'sent message')}")
-    if learned.total():
+    if learned.total() and not dry_run:
         common.tell_saved(engine.admin.status())
 
 
@@ -56,15 +85,28 @@ class Sweeper:
         self._engine, self._choices, self._flags = engine, choices, flags
         self._self_training_days = _self_training_days(flags, Config())
         self._warned: set[str] = set()
+        self.last = Swept()
+        """What the latest sweep did."""
 
     def sweep(self, mailbox: Mailbox, state: State) -> Folder:
         """Sweep the mailbox once, and return the inbox as the sweep found it."""
         dry_run, warned_before = self._flags.dry_run, self._warned
         engine = self._engine.in_memory_copy() if dry_run else self._engine
-        sweep = Sweep(Session(mailbox, self._choices, state, engine), self._self_training_days)
+        session = Session(mailbox, self._choices, state, engine)
+        sweep = Sweep(session, self._self_training_days)
         self._warned = set()
         counts = self._print_events(sweep.plan(), warned_before)
         counts += self._print_events(state.planned() if dry_run else sweep.move(), warned_before)
+        to_junk = counts[f"moved to {session.roles.junk}"]
+        query = "SELECT count(*) FROM messages JOIN examined USING (digest) WHERE fate = ?"
+        self.last = Swept(
+            judged=counts["judged"],
+            moved_to_junk=to_junk,
+            moved_to_unsure=counts["moved"] - to_junk,
+            corrections=counts["person"],
+            to_review=state.execute(query, [Status.SET_ASIDE]).fetchone()[0],
+            warnings=tuple(sorted(self._warned)),
+        )
         if counts or not self._flags.watch:
             quietly = f" and {counts['automatic']:,} quietly" if counts["automatic"] else ""
             learned = "Dry run: would learn" if dry_run else "Learned"
@@ -94,7 +136,7 @@ class Sweeper:
                 what = f"{verdict.label:<6}  {verdict.probability:.4f}  {action}"
                 _say(what, event.source, event.subject, verdict.reason)
             else:
-                counts["moved"] += 1
+                counts.update(["moved", f"moved to {event.target.name}"])
         return counts
 
 
