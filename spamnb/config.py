@@ -24,6 +24,7 @@ _ACCOUNT_KEYS: dict[str, type] = {
     **dict.fromkeys(("starttls", "no_tls"), bool),
     "port": int,
     "ham_folders": list,
+    "skip_folders": list,
     "sent_folder": str,
     "model": str,
 }

@@ -57,15 +57,18 @@ def imap_command() -> None:
     cls=Command,
     epilog="""
     spamnb imap train --host imap.example.org --user ada
-    spamnb imap train --account work --ham-folder INBOX --ham-folder Archive
+    spamnb imap train --account work --skip-folder 'Lists/*' --dry-run
     """,
 )
 @_connection
 @mailbox_options.train_folders
 @mailbox_options.limit
+@click.option("--dry-run", is_flag=True, help="Show what would be learned, and change nothing.")
 @options.model
-def train_command(connection: dict[str, Any], folders: dict[str, Any], limit: int, model: str | None) -> None:
-    """Learn spam from Junk, and ham from the read inbox and archives.
+def train_command(
+    connection: dict[str, Any], folders: dict[str, Any], limit: int, dry_run: bool, model: str | None
+) -> None:
+    """Learn spam from Junk, and ham from your other folders.
 
     Takes the newest messages, and adds to the model, or starts one. Sent mail gives your
     correspondents. Run again, it fetches only what is new.
@@ -75,8 +78,11 @@ def train_command(connection: dict[str, Any], folders: dict[str, Any], limit: in
     from spamnb.mailboxes.imap.connection import connected
     from spamnb.mailboxes.state import opened
 
-    with connected(account, _prompt(account)) as mailbox, opened(engine, account.state_name(), dry_run=False) as state:
-        train(mailbox, choices, state, engine, limit)
+    with (
+        connected(account, _prompt(account)) as mailbox,
+        opened(engine, account.state_name(), dry_run=dry_run) as state,
+    ):
+        train(mailbox, choices, state, engine, limit, dry_run=dry_run)
 
 
 @imap_command.command(
@@ -143,6 +149,8 @@ def _account(
     values = {name: value for name, value in saved.items() if name not in overruled and name != "model"} | given
     if not values.keys() >= {"host", "user"}:
         raise click.UsageError(f"give --host and --user, or an account in {config.path}.")
+    if skip := values.pop("skip_folders", None):
+        values.setdefault("skip", tuple(skip))
     choices = Choices(**{name: values.pop(name) for name in Choices._fields if name in values})
     account = Account(**values).checked()
     model = str(config.model_path(model, saved))

@@ -28,15 +28,16 @@ def maildir_command() -> None:
     cls=Command,
     epilog="""
     spamnb maildir train ~/Maildir
-    spamnb maildir train ~/Mail --junk Unwanted --ham-folder INBOX --ham-folder Work
+    spamnb maildir train ~/Mail --junk Unwanted --skip-folder 'Lists/*' --dry-run
     """,
 )
 @_path
 @mailbox_options.train_folders
 @mailbox_options.limit
+@click.option("--dry-run", is_flag=True, help="Show what would be learned, and change nothing.")
 @options.model
-def train_command(path: str, folders: dict[str, Any], limit: int, model: str | None) -> None:
-    """Learn spam from Junk, and ham from the read inbox and archives.
+def train_command(path: str, folders: dict[str, Any], limit: int, dry_run: bool, model: str | None) -> None:
+    """Learn spam from Junk, and ham from your other folders.
 
     PATH is a Maildir, or a folder that holds INBOX and the others side by side. Takes the newest
     messages, and adds to the model, or starts one. Sent mail gives your correspondents. Run again,
@@ -49,8 +50,8 @@ def train_command(path: str, folders: dict[str, Any], limit: int, model: str | N
     from spamnb.mailboxes.state import opened
 
     layout, engine = maildir_layout.find(path), common.open_engine(model)
-    with opened(engine, layout.state_name(), dry_run=False) as state:
-        train(Maildir(layout, state), Choices(**folders), state, engine, limit)
+    with opened(engine, layout.state_name(), dry_run=dry_run) as state:
+        train(Maildir(layout, state), Choices(**folders), state, engine, limit, dry_run=dry_run)
 
 
 @maildir_command.command(

@@ -14,7 +14,7 @@ from spamnb.cli.shared.base import warn
 from spamnb.errors import SourceError
 from spamnb.items import Item, Label, Skip
 from spamnb.sources.request import STDIN, Source, TableOptions
-from spamnb.util.display import counted, printable
+from spamnb.util.display import bar, counted, printable
 
 if TYPE_CHECKING:
     from spamnb.config import Config
@@ -27,6 +27,7 @@ LabelledPaths = tuple[Sequence[str], Sequence[str], Sequence[str]]
 """The arguments, then each --ham, then each --spam."""
 
 _PROGRESS_SECONDS = 0.25
+_BAR_WIDTH = 24
 _MOST_LISTED = 50
 
 
@@ -145,8 +146,8 @@ def read_given(
     return chain(skips, read([*(Source(path, label) for path in paths), *sources], table, labelled=labelled))
 
 
-def with_progress(things: Iterable[T], doing: str = "Reading") -> Iterator[T]:
-    """Yield the things, and show a running count on a terminal if they take long."""
+def with_progress(things: Iterable[T], doing: str = "Reading", total: int = 0) -> Iterator[T]:
+    """Yield the things, and show a running count on a terminal if they take long. With their `total`, show a bar."""
     if not os.isatty(2):
         yield from things
         return
@@ -155,10 +156,16 @@ def with_progress(things: Iterable[T], doing: str = "Reading") -> Iterator[T]:
         for number, thing in enumerate(things, 1):
             if time.monotonic() > due:
                 due = time.monotonic() + _PROGRESS_SECONDS
-                print(f"\x1b[K{doing}: {counted(number, 'message')}", end="\r", file=sys.stderr, flush=True)
+                print(f"\x1b[K{_progress(doing, number, total)}", end="\r", file=sys.stderr, flush=True)
             yield thing
     finally:
         print("\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def _progress(doing: str, number: int, total: int) -> str:
+    if not total:
+        return f"{printable(doing)}: {counted(number, 'message')}"
+    return f"[{bar(min(number / total, 1), _BAR_WIDTH, '#')}] {number:,} of {total:,}  {printable(doing)[:30]}"
 
 
 class SkipLog:
