@@ -17,17 +17,24 @@ _KEYS: dict[str, type] = {
     "history_days": int,
     "sweep": dict,
     "imap": dict,
+    "maildir": dict,
     "serve": dict,
 }
-_ACCOUNT_KEYS: dict[str, type] = {
-    **dict.fromkeys(("host", "user", "password_command", "token_command", "ca_file", "junk", "unsure_folder"), str),
-    **dict.fromkeys(("starttls", "no_tls"), bool),
-    "port": int,
-    "ham_folders": list,
-    "skip_folders": list,
-    "sent_folder": str,
-    "model": str,
+_MAILBOX_KEYS: dict[str, type] = {
+    **dict.fromkeys(("junk", "unsure_folder", "sent_folder", "model"), str),
+    **dict.fromkeys(("ham_folders", "skip_folders"), list),
 }
+_ACCOUNT_KEYS: dict[str, dict[str, type]] = {
+    "imap": {
+        **dict.fromkeys(("host", "user", "password_command", "token_command", "ca_file"), str),
+        **dict.fromkeys(("starttls", "no_tls", "keyring"), bool),
+        "port": int,
+        **_MAILBOX_KEYS,
+    },
+    "maildir": {"path": str, **_MAILBOX_KEYS},
+}
+UNNAMED_ACCOUNT = "default"
+"""The name of the account whose keys are directly in [imap] or [maildir]."""
 # A quarter: long enough for `stats` to show a trend.
 _HISTORY_DAYS = 90
 _KINDS = {str: "text in quotes", float: "a number", int: "a whole number", bool: "true or false"}
@@ -37,10 +44,11 @@ _KINDS |= {list: "a list of texts", dict: "a table"}
 class Config:
     """The user's settings file, checked. Each value can be overridden by the environment or a flag."""
 
-    def __init__(self, *, reads_file: bool = True) -> None:
+    def __init__(self, *, reads_file: bool = True, may_be_new: bool = False) -> None:
         named = os.environ.get("SPAMNB_CONFIG")
         self.path = Path(named) if named else _folder("user_config_path") / "config.toml"
-        self._values = self._checked(self._read(must_exist=bool(named)), _KEYS, "") if reads_file else {}
+        must_exist = bool(named) and not may_be_new
+        self._values = self._checked(self._read(must_exist=must_exist), _KEYS, "") if reads_file else {}
 
     def model_path(self, flag: str | Path | None, account: dict[str, Any] | None = None) -> Path | str:
         """The model's file or URL."""
@@ -78,13 +86,30 @@ class Config:
             raise SpamnbError(f"{self.path}: 'history_days' must be 0 or more")
         return days
 
+    def check(self) -> None:
+        """Raise SpamnbError if a value that every sweep needs is unfit."""
+        self.cutoffs()
+        self.lists()
+        self.history_days()
+
     def table(self, name: str, keys: dict[str, type]) -> dict[str, Any]:
         """A command's own table, such as [serve], checked against that command's keys."""
         return self._checked(self._values.get(name, {}), keys, f"{name}.")
 
+    def accounts(self, kind: str) -> dict[str, dict[str, Any]]:
+        """The settings of each 'imap' or 'maildir' account, by its name."""
+        return dict(self._values.get(kind, {}))
+
+    def accounts_in(self, text: str) -> dict[str, dict[str, dict[str, Any]]]:
+        """The accounts of each kind that the file would hold if this were its text."""
+        import tomllib
+
+        values = self._checked(tomllib.loads(text), _KEYS, "")
+        return {kind: values.get(kind, {}) for kind in _ACCOUNT_KEYS}
+
     def account(self, name: str | None, host: str | None, user: str | None) -> dict[str, Any]:
-        """The named account; or else the only one that fits, so that no password goes to another's host."""
-        accounts: dict[str, dict[str, Any]] = self._values.get("imap", {})
+        """The named IMAP account; or else the only one that fits, so that no password goes to another's host."""
+        accounts = self.accounts("imap")
         if name is None:
             wanted = {key: value for key, value in (("host", host), ("user", user)) if value}
             accounts = {
@@ -94,6 +119,9 @@ class Config:
             }
             if len(accounts) < 2:
                 return next(iter(accounts.values()), {})
+            # A command that was written for a lone [imap] table goes on working when another account is added.
+            if UNNAMED_ACCOUNT in accounts and not wanted:
+                return accounts[UNNAMED_ACCOUNT]
         elif name in accounts:
             return accounts[name]
         raise SpamnbError(f"give --account one of the accounts in {self.path}: {', '.join(accounts) or 'it has none'}")
@@ -120,7 +148,7 @@ class Config:
     def _checked(self, table: dict[str, Any], keys: dict[str, type], prefix: str) -> dict[str, Any]:
         values = {}
         for written, value in table.items():
-            key = written.lower().replace("-", "_")
+            key = key_of(written)
             if key not in keys:
                 raise SpamnbError(
                     f"{self.path}: unknown key '{prefix}{written}'; the keys are {', '.join(sorted(keys))}"
@@ -128,13 +156,24 @@ class Config:
             value = float(value) if keys[key] is float and type(value) is int else value
             if type(value) is not keys[key] or (isinstance(value, list) and not all(type(v) is str for v in value)):
                 raise SpamnbError(f"{self.path}: '{prefix}{written}' must be {_KINDS[keys[key]]}")
-            values[key] = self._accounts(value) if key == "imap" and isinstance(value, dict) else value
+            values[key] = self._accounts(key, value) if key in _ACCOUNT_KEYS and isinstance(value, dict) else value
         return values
 
-    def _accounts(self, table: dict[str, Any]) -> dict[str, dict[str, Any]]:
-        if not all(isinstance(account, dict) for account in table.values()):
-            return {"default": self._checked(table, _ACCOUNT_KEYS, "imap.")}
-        return {name: self._checked(account, _ACCOUNT_KEYS, f"imap.{name}.") for name, account in table.items()}
+    def _accounts(self, kind: str, table: dict[str, Any]) -> dict[str, dict[str, Any]]:
+        keys = _ACCOUNT_KEYS[kind]
+        named = {name: account for name, account in table.items() if isinstance(account, dict)}
+        unnamed = {key: value for key, value in table.items() if key not in named}
+        if unnamed and UNNAMED_ACCOUNT in named:
+            raise SpamnbError(
+                f"{self.path}: [{kind}] and [{kind}.{UNNAMED_ACCOUNT}] are one account: rename the second"
+            )
+        accounts = {UNNAMED_ACCOUNT: self._checked(unnamed, keys, f"{kind}.")} if unnamed else {}
+        return accounts | {name: self._checked(account, keys, f"{kind}.{name}.") for name, account in named.items()}
+
+
+def key_of(written: str) -> str:
+    """The key that a user means, in whatever letter case and with hyphens or underscores."""
+    return written.lower().replace("-", "_")
 
 
 def is_url(location: object) -> bool:

@@ -39,6 +39,25 @@ class UnreachableError(SpamnbError):
     """
 
 
+class AccessError(SpamnbError):
+    """An account cannot be entered until its owner does something. The cause and the remedy are kept apart."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause, self.remedy = cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause}: {self.remedy}"
+
+
+class SignInError(AccessError):
+    """A server has refused the user's name, password or token."""
+
+
+class CertificateError(AccessError):
+    """A server's certificate cannot be verified."""
+
+
 class UserNameError(SpamnbError):
     """A user's name is not fit to name a model."""
 

@@ -43,6 +43,9 @@ _SLOW_TESTS = {
 def _isolate(patch, home):
     for name in [name for name in os.environ if name.startswith(("SPAMNB_", "XDG_", "BOGOFILTER_"))]:
         patch.delenv(name)
+    # No test reaches the user's own keyring or service manager.
+    patch.delenv("DBUS_SESSION_BUS_ADDRESS", raising=False)
+    patch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     patch.setenv("HOME", str(home))
     patch.chdir(home)
 

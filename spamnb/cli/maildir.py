@@ -1,12 +1,14 @@
 """spamnb maildir train and spamnb maildir sweep"""
 
-from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from spamnb.cli.shared import common, mailbox_options, options
-from spamnb.cli.shared.base import Command, Group, warn
+from spamnb.cli.shared.base import Command, Group
+
+if TYPE_CHECKING:
+    from spamnb.cli.shared.account_runs import Job
 
 _path = click.argument("path", type=click.Path(readable=False))
 
@@ -43,15 +45,9 @@ def train_command(path: str, folders: dict[str, Any], limit: int, dry_run: bool,
     messages, and adds to the model, or starts one. Sent mail gives your correspondents. Run again,
     it reads only what is new.
     """
-    from spamnb.cli.shared.mailbox_runs import train
-    from spamnb.mailboxes.maildir import layout as maildir_layout
-    from spamnb.mailboxes.maildir.mailbox import Maildir
-    from spamnb.mailboxes.roles import Choices
-    from spamnb.mailboxes.state import opened
+    from spamnb.cli.shared.account_runs import train
 
-    layout, engine = maildir_layout.find(path), common.open_engine(model)
-    with opened(engine, layout.state_name(), dry_run=dry_run) as state:
-        train(Maildir(layout, state), Choices(**folders), state, engine, limit, dry_run=dry_run)
+    train(_job(path, folders, model), limit, dry_run=dry_run)
 
 
 @maildir_command.command(
@@ -78,31 +74,29 @@ def sweep_command(
 
     First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
     """
-    from spamnb.cli.shared.mailbox_runs import Sweeper, until_stopped
-    from spamnb.mailboxes.maildir import layout as maildir_layout
-    from spamnb.mailboxes.maildir.mailbox import Maildir, times_of_change, wait_for_change
-    from spamnb.mailboxes.retry import retry_forever
-    from spamnb.mailboxes.roles import Choices
-    from spamnb.mailboxes.state import opened
+    from spamnb.cli.shared.account_runs import sweep
 
-    layout, engine = maildir_layout.find(path), common.open_engine(model, cutoffs, keeps_history=not flags.no_history)
-    sweeper = Sweeper(engine, Choices(**folders), flags, "spamnb maildir train")
+    sweep(_job(path, folders, model, cutoffs, keeps_history=not flags.no_history), flags, "spamnb maildir train")
 
-    def sweep(layout: maildir_layout.Layout) -> None:
-        with opened(engine, layout.state_name(), dry_run=flags.dry_run) as state:
-            sweeper.sweep(Maildir(layout, state), state)
 
-    def sweeps() -> Iterator[None]:
-        while True:
-            # Folders may have come or gone.
-            current = maildir_layout.find(path)
-            times = times_of_change(current)
-            sweep(current)
-            wait_for_change(current, times, flags.interval)
-            yield
+def _job(
+    path: str,
+    folders: dict[str, Any],
+    model: str | None,
+    cutoffs: common.CutoffFlags | None = None,
+    *,
+    keeps_history: bool = False,
+) -> "Job":
+    """If the Maildir is a saved one, its settings stand in for the flags that were not given."""
+    from spamnb.accounts.places import MaildirPlace
+    from spamnb.accounts.saved import as_settings, choices_of, saved_at
+    from spamnb.cli.shared.account_runs import Job
+    from spamnb.config import Config
 
-    if flags.watch:
-        with until_stopped():
-            retry_forever(sweeps, warn)
-    else:
-        sweep(layout)
+    place, config = MaildirPlace(path), Config()
+    place.check()
+    saved = saved_at(config, place)
+    settings = (saved.settings if saved else {}) | as_settings(folders)
+    model = str(config.model_path(model, settings))
+    engine = common.open_engine(model, cutoffs, config=config, keeps_history=keeps_history)
+    return Job(place, choices_of(settings), engine, is_saved=saved is not None)

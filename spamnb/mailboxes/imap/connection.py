@@ -1,57 +1,40 @@
-"""Connects and signs in to an IMAP account, for one run or for as long as a watch lasts."""
+"""Connects and signs in to an IMAP account."""
 
-import ipaddress
 import os
+import re
 import ssl
-import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, NoReturn
-from urllib.parse import quote
+from typing import Any
 
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
-from spamnb.errors import SpamnbError, UnreachableError
+from spamnb.errors import CertificateError, SignInError, SpamnbError, UnreachableError
+from spamnb.mailboxes.imap import providers
+from spamnb.mailboxes.imap.account import Account
 from spamnb.mailboxes.imap.mailbox import ImapMailbox
-from spamnb.mailboxes.mailbox import Folder
-from spamnb.mailboxes.retry import ServerBusyError, is_temporary, retry_forever, with_retries
+from spamnb.mailboxes.retry import ServerBusyError, is_temporary, with_retries
 
 _TIMEOUT_SECONDS = 120
 _TLS_PORT, _PLAIN_PORT = 993, 143
 
 
-class Account(NamedTuple):
-    """An IMAP server's address, and how to sign in to it."""
+class NotTlsError(UnreachableError):
+    """The port does not begin with TLS, though it may offer STARTTLS."""
 
-    host: str
-    user: str
-    port: int | None = None
-    starttls: bool = False
-    no_tls: bool = False
-    ca_file: str | None = None
-    password_command: str | None = None
-    token_command: str | None = None
 
-    def state_name(self) -> str:
-        """Return the part of the state file's name that identifies this account."""
-        return f"imap-{quote(f'{self.user}@{self.host}'.lower(), safe='@+')}"
-
-    def checked(self) -> "Account":
-        """Return the account, or raise if its options contradict each other or would expose the password."""
-        if self.no_tls and not _is_loopback(self.host):
-            raise SpamnbError(f"--no-tls would send the password to {self.host} in the clear: it is for loopback only")
-        if self.no_tls and self.starttls:
-            raise SpamnbError("choose either --starttls or --no-tls")
-        if self.password_command and self.token_command:
-            raise SpamnbError("choose either --password-command or --token-command")
-        return self
+def reach(account: Account) -> None:
+    """Connect and verify the certificate, without signing in."""
+    client = _open(account)
+    with suppress(IMAPClientError, OSError):
+        client.logout()
 
 
 @contextmanager
-def connected(account: Account, ask_password: Callable[[], str]) -> Iterator[ImapMailbox]:
+def connected(account: Account, secret: str) -> Iterator[ImapMailbox]:
     """Sign in, give the mailbox, and sign out afterwards. A failed connection raises UnreachableError."""
-    client = _connect(account, ask_password)
+    client = with_retries(lambda: _signed_in(account, secret))
     try:
         yield ImapMailbox(client)
     except (IMAPClientError, OSError) as error:
@@ -70,33 +53,6 @@ def connected(account: Account, ask_password: Callable[[], str]) -> Iterator[Ima
             client.shutdown()
 
 
-def watch(
-    account: Account,
-    ask_password: Callable[[], str],
-    sweep: Callable[[ImapMailbox], Folder],
-    interval: float,
-    warn: Callable[[str], None],
-) -> NoReturn:
-    """Sweep whenever the inbox changes, and reconnect after any outage.
-
-    `sweep` returns the inbox as it found it, so that mail which arrived during the sweep is not left waiting.
-    """
-
-    def sweeps() -> Iterator[None]:
-        with connected(account, ask_password) as mailbox:
-            while True:
-                mailbox.wait_for_change(sweep(mailbox), interval)
-                yield
-
-    retry_forever(sweeps, warn)
-
-
-def _connect(account: Account, ask_password: Callable[[], str]) -> IMAPClient:
-    command = account.token_command or account.password_command
-    secret = _output_of(command) if command else os.environ.get("SPAMNB_IMAP_PASSWORD") or ask_password()
-    return with_retries(lambda: _signed_in(account, secret))
-
-
 def _signed_in(account: Account, secret: str, *, tries_plain: bool = True) -> IMAPClient:
     client = _open(account)
     sign_in = _way_to_sign_in(client, account, secret, tries_plain)
@@ -107,7 +63,7 @@ def _signed_in(account: Account, secret: str, *, tries_plain: bool = True) -> IM
     except (LoginError, OSError) as error:
         with suppress(OSError):
             client.shutdown()
-        said = str(error).replace(secret, "***")
+        said = _words_of(error).replace(secret, "***")
         if is_temporary(error):
             raise ServerBusyError(f"{account.host} takes no sign-in for now: {said}") from None
         if isinstance(error, OSError) or "socket error" in str(error):
@@ -115,11 +71,15 @@ def _signed_in(account: Account, secret: str, *, tries_plain: bool = True) -> IM
         if has_other_way:
             # On a new connection, since a server may hang up after one refusal.
             return _signed_in(account, secret, tries_plain=False)
-        secret_kind = "token" if account.token_command else "password"
-        raise SpamnbError(
-            f"{account.host} refused the login for {account.user}: check the {secret_kind} ({said})"
-        ) from None
+        cause = f"{account.host} refused the login for {account.user} ({said})"
+        raise SignInError(cause, providers.remedy_for_refusal(account)) from None
     return client
+
+
+def _words_of(error: Exception) -> str:
+    # imapclient passes on some of the server's answers as the repr of their bytes.
+    quoted = re.fullmatch(r"b(['\"])(.*)\1", str(error))
+    return quoted[2] if quoted else str(error)
 
 
 def _open(account: Account) -> IMAPClient:
@@ -133,7 +93,8 @@ def _open(account: Account) -> IMAPClient:
             else ssl.create_default_context(cafile=account.ca_file and os.path.expanduser(account.ca_file))
         )
     except OSError as error:
-        raise SpamnbError(f"cannot read certificates from {account.ca_file}: {error.strerror}") from None
+        cause = f"cannot read certificates from {account.ca_file} ({error.strerror})"
+        raise CertificateError(cause, "give --ca-file a file in PEM format") from None
     try:
         client = IMAPClient(account.host, port, ssl=is_tls, ssl_context=context, timeout=_TIMEOUT_SECONDS)
         if upgrades:
@@ -142,14 +103,15 @@ def _open(account: Account) -> IMAPClient:
             client.starttls(context)
         client.capabilities()
     except ssl.SSLCertVerificationError as error:
-        raise SpamnbError(
-            f"the certificate of {account.host} cannot be trusted ({error.verify_message}), so the password was not "
-            "sent. If the server is your own, name its authority with --ca-file"
+        raise CertificateError(
+            f"the certificate of {account.host} cannot be trusted ({error.verify_message}), so no password was sent",
+            providers.remedy_for_certificate(account),
         ) from None
-    except (OSError, IMAPClientError) as error:
-        hint = "; if the port is for STARTTLS, pass --starttls" if is_tls and isinstance(error, ssl.SSLError) else ""
-        kind = ServerBusyError if is_temporary(error) else UnreachableError
-        raise kind(f"cannot connect to {account.host}:{port}: {error}{hint}") from None
+    except (OSError, IMAPClientError, UnicodeError) as error:
+        text = f"cannot connect to {account.host}:{port}: {error}"
+        if is_tls and isinstance(error, ssl.SSLError):
+            raise NotTlsError(f"{text}; if the port is for STARTTLS, pass --starttls") from None
+        raise (ServerBusyError if is_temporary(error) else UnreachableError)(text) from None
     return client
 
 
@@ -159,27 +121,10 @@ def _way_to_sign_in(client: IMAPClient, account: Account, secret: str, tries_pla
     if tries_plain and client.has_capability("AUTH=PLAIN"):
         return client.plain_login
     if not (account.user + secret).isascii():
-        raise SpamnbError(f"{account.host} takes only ASCII in a user name or password")
+        raise SignInError(f"{account.host} takes only ASCII in a user name or password", "check both")
     return client.login
 
 
 def _can_log_in(client: IMAPClient, account: Account, secret: str) -> bool:
     # LOGIN carries only ASCII, and imaplib does not quote its user name.
     return (account.user + secret).isascii() and " " not in account.user and not client.has_capability("LOGINDISABLED")
-
-
-def _output_of(command: str) -> str:
-    # The command itself may hold the secret, so it is never shown.
-    done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, check=False)
-    lines = done.stdout.decode(errors="replace").splitlines()
-    if done.returncode or not lines or not lines[0]:
-        fault = f"exited with {done.returncode}" if done.returncode else "printed nothing"
-        raise SpamnbError(f"the password or token command {fault}")
-    return lines[0]
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

@@ -1,0 +1,108 @@
+"""Offers the service, once the account is saved."""
+
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from spamnb.accounts import service as services
+from spamnb.accounts.records import Records
+from spamnb.accounts.saved import SavedAccount, saved_accounts
+from spamnb.cli.setup_steps.questions import Questions
+from spamnb.cli.shared import common
+from spamnb.cli.shared.base import warn
+from spamnb.config import Config
+from spamnb.errors import AccessError, SpamnbError, describe
+from spamnb.mailboxes.imap import passwords
+
+_SECONDS_TO_START, _POLL_SECONDS = 15, 0.1
+_PASSWORD_SECONDS = 60
+_BY_HAND = "'spamnb sweep' sorts your mail once, and 'spamnb sweep --watch' keeps at it."
+
+
+def confirm_if_running(config: Config, ask: Questions, account: SavedAccount) -> None:
+    """A running watch takes up an account as soon as it is saved, so the user must agree to that first."""
+    is_new = all(other.name != account.name for other in saved_accounts(config))
+    if is_new and _is_running(config):
+        ask.tell("spamnb is running, and will sweep this account as soon as it is saved.")
+        if not ask.confirm("Save it?"):
+            raise SpamnbError("the account was not saved")
+
+
+def finish(config: Config, ask: Questions, account: SavedAccount, wants_service: bool | None) -> None:
+    """Say where the account is saved, and install the service if the user wants it."""
+    records = _records(config, account)
+    records.note_failure(None)
+    print()
+    common.say(f"Saved the account '{account.name}' in {config.path}")
+    service, is_running = services.available(), _is_running(config)
+    if wants_service and not service:
+        raise SpamnbError(f"there is neither systemd nor launchd here to run a service. {_BY_HAND}")
+    if service and wants_service is None:
+        is_ours = is_running and service.is_installed()
+        wants_service = is_ours or ask.confirm(f"Keep sweeping in the background, with a {service.kind}?")
+    if service and wants_service:
+        _install(config, service, records)
+        common.say(
+            "spamnb is running. To correct it, move mail into or out of Junk. 'spamnb status' tells how it goes."
+        )
+    elif is_running:
+        common.say("spamnb is running. 'spamnb status' tells how it goes.")
+    else:
+        common.say(f"No mail has been moved. {_BY_HAND}")
+
+
+def _install(config: Config, service: services.Service, records: Records) -> None:
+    try:
+        for account in saved_accounts(config):
+            _warn_if_no_password(account)
+        service.install()
+    except (SpamnbError, OSError) as error:
+        raise SpamnbError(
+            f"the account is saved, but the service is not installed: {describe(error)}. {_BY_HAND}"
+        ) from None
+    common.say(f"Installed {service.path}")
+    if command := service.how_to_stop_older():
+        warn(f"warning: an older service sweeps too. Once its mailbox is saved here, stop it with: {command}")
+    deadline = time.monotonic() + _SECONDS_TO_START
+    while not records.is_watched():
+        if time.monotonic() > deadline:
+            raise SpamnbError(f"the service has not started. Its log may say why: {service.how_to_read_log}")
+        time.sleep(_POLL_SECONDS)
+
+
+def _warn_if_no_password(account: SavedAccount) -> None:
+    """Try the account's command as the service will run it: from the home folder, and without this shell."""
+    cause = ""
+    if command := account.settings.get("token_command") or account.settings.get("password_command"):
+        try:
+            passwords.output_of(
+                command,
+                env=services.likely_environment(),
+                cwd=Path.home(),
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+                timeout=_PASSWORD_SECONDS,
+            )
+        except (AccessError, subprocess.TimeoutExpired):
+            cause = "its command fails without this shell's folder, variables and terminal"
+    elif account.kind == "imap" and not account.settings.get("keyring"):
+        cause = "none is saved"
+    if cause:
+        warn(
+            f"warning: the service may not get the password of '{account.name}', as {cause}. "
+            "Run 'spamnb setup' for it again, with --keyring or --password-command"
+        )
+
+
+def _is_running(config: Config) -> bool:
+    for account in saved_accounts(config):
+        with suppress(SpamnbError, OSError):
+            if _records(config, account).is_watched():
+                return True
+    return False
+
+
+def _records(config: Config, account: SavedAccount) -> Records:
+    return Records(account.engine(config), account.place(config))

@@ -1,0 +1,110 @@
+"""Trains from and sweeps one mailbox, for every command that does, and records each sweep for `status`."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from spamnb.accounts.places import Link, Place
+from spamnb.accounts.records import Records
+from spamnb.accounts.time_limit import time_limit
+from spamnb.cli.shared import mailbox_runs
+from spamnb.cli.shared.base import warn
+from spamnb.cli.shared.mailbox_options import SweepFlags
+from spamnb.engine import Engine
+from spamnb.errors import SpamnbError, describe
+from spamnb.mailboxes.mailbox import Folder
+from spamnb.mailboxes.retry import retry_forever
+from spamnb.mailboxes.roles import Choices
+
+
+class Job(NamedTuple):
+    """A mailbox, with all that is needed to work on it."""
+
+    place: Place
+    choices: Choices
+    engine: Engine
+    password: Callable[[], str] = str
+    """Gives the password of an IMAP account that has no way of its own to get one."""
+    is_saved: bool = False
+
+
+def train(job: Job, limit: int, *, dry_run: bool) -> None:
+    """Learn from the mailbox's folders."""
+    with job.place.linked(job.password) as link, link.opened(job.engine, dry_run=dry_run) as (mailbox, state):
+        mailbox_runs.train(mailbox, job.choices, state, job.engine, limit, dry_run=dry_run)
+
+
+def sweep(job: Job, flags: SweepFlags, how_to_train: str, timeout: float | None = None) -> None:
+    """Sweep the mailbox once, or in a watch, until the process is stopped."""
+    recorder = _Recorder(job, flags.dry_run)
+    with recorder.noting_failure():
+        sweeper = mailbox_runs.Sweeper(job.engine, job.choices, flags, how_to_train)
+
+    def sweep_once(link: Link) -> Folder:
+        with link.opened(job.engine, dry_run=flags.dry_run) as (mailbox, state):
+            inbox = sweeper.sweep(mailbox, state)
+            recorder.note(sweeper.last)
+        return inbox
+
+    def sweeps() -> Iterator[None]:
+        with recorder.noting_failure(), time_limit(timeout) as allow, job.place.linked(job.password) as link:
+            inbox = sweep_once(link)
+            while flags.watch:
+                yield
+                allow(flags.interval)
+                link.wait_for_change(inbox, flags.interval)
+                inbox = sweep_once(link)
+
+    if flags.watch:
+        with mailbox_runs.until_stopped(), ExitStack() as held:
+            hold_watch_lock(held, recorder.records)
+            retry_forever(sweeps, warn)
+    else:
+        list(sweeps())
+
+
+def hold_watch_lock(held: ExitStack, records: Records) -> None:
+    """Let `status` see that this process watches a mailbox, until `held` is closed."""
+    with _only_warning():
+        held.enter_context(records.watching())
+
+
+class _Recorder:
+    def __init__(self, job: Job, dry_run: bool) -> None:
+        self.records = Records(job.engine, job.place)
+        self._is_saved, self._dry_run = job.is_saved, dry_run
+
+    def note(self, swept: mailbox_runs.Swept) -> None:
+        if self._dry_run:
+            return
+        with _only_warning():
+            self.records.note_sweep(
+                to_junk=swept.moved_to_junk,
+                to_unsure=swept.moved_to_unsure,
+                to_review=swept.to_review,
+                perhaps_wanted=swept.perhaps_wanted,
+                warnings=swept.warnings,
+            )
+
+    @contextmanager
+    def noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except Exception as error:
+            # A mistyped host or path must not leave a file behind.
+            if not self._dry_run and (self._is_saved or os.path.exists(self.records.path)):
+                with _only_warning():
+                    self.records.note_failure(error)
+            raise
+
+
+@contextmanager
+def _only_warning() -> Iterator[None]:
+    """Mail goes on being sorted when the records cannot be written."""
+    try:
+        yield
+    except (OSError, SpamnbError) as error:
+        warn(f"warning: 'spamnb status' will not know of this sweep: {describe(error)}")

@@ -1,0 +1,182 @@
+"""spamnb sweep"""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from spamnb.cli.shared import common, mailbox_options, options
+from spamnb.cli.shared.base import Command, warn
+from spamnb.errors import AccessError, SignInError, SpamnbError
+from spamnb.util.display import printable
+
+if TYPE_CHECKING:
+    from spamnb.accounts.saved import SavedAccount
+    from spamnb.accounts.workers import Worker
+    from spamnb.config import Config
+
+_OUTPUT_LOCK = threading.Lock()
+
+
+class _Sweep(Command):
+    """Keeps its arguments, to pass them on to the workers."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
+
+@click.command(
+    "sweep",
+    cls=_Sweep,
+    epilog="""
+    spamnb sweep --dry-run
+    spamnb sweep --watch
+    spamnb sweep --account work
+    """,
+)
+@click.option("--account", "names", metavar="NAME", multiple=True, help="Only this account; may be repeated.")
+@mailbox_options.sweep
+@click.option(
+    "--timeout",
+    type=options.Number(0.1, 86_400),
+    default=1_800,
+    metavar="SECONDS",
+    show_default=True,
+    help="Give up on an account's sweep after this long.",
+)
+@options.cutoffs
+@click.option("--worker", type=(int, str), hidden=True, help="The parent's process ID, and the account to sweep.")
+def sweep_command(
+    names: Sequence[str],
+    flags: mailbox_options.SweepFlags,
+    timeout: float,
+    cutoffs: common.CutoffFlags,
+    worker: tuple[int, str] | None,
+) -> None:
+    """Move new spam to Junk, in every saved account.
+
+    First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
+    An account that fails does not stop the others, and the exit code is then 1.
+    """
+    # SIGTERM ends a sweep as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if worker:
+        _work(*worker, flags, timeout, cutoffs)
+    elif flags.watch:
+        with suppress(KeyboardInterrupt):
+            _watch(names)
+    else:
+        _sweep_once(names)
+
+
+def _sweep_once(names: Sequence[str]) -> None:
+    from spamnb.accounts.workers import crew
+
+    _, accounts = _chosen(names)
+    with crew() as workers:
+        workers.extend(_worker(account.name, is_named=len(accounts) > 1) for account in accounts)
+        failed = [account.name for account, worker in zip(accounts, workers, strict=True) if not worker.wait()]
+    if failed and len(accounts) > 1:
+        warn(f"{len(failed)} of {len(accounts)} accounts failed: {', '.join(failed)}")
+    click.get_current_context().exit(int(bool(failed)))
+
+
+def _watch(names: Sequence[str]) -> None:
+    """Keep a worker running for each account, and start them anew whenever the settings change."""
+    from spamnb.accounts.records import Records
+    from spamnb.accounts.workers import POLL_SECONDS, crew
+    from spamnb.cli.shared.account_runs import hold_watch_lock
+
+    seen = _version_of_settings()
+    chosen = _chosen(names)
+    while True:
+        config, accounts = current = chosen
+        with ExitStack() as locks, crew() as workers:
+            for account in accounts:
+                # The account's own worker says what is wrong with its settings.
+                with suppress(SpamnbError):
+                    hold_watch_lock(locks, Records(account.engine(config), account.place(config)))
+                workers.append(_worker(account.name, is_named=len(accounts) > 1))
+            while chosen is current:
+                time.sleep(POLL_SECONDS)
+                for worker in workers:
+                    worker.keep_running()
+                if (version := _version_of_settings()) != seen:
+                    seen = version
+                    try:
+                        chosen = _chosen(names, may_be_none=True)
+                    except SpamnbError as error:
+                        warn(f"{error}; going on with the settings as they were")
+
+
+def _version_of_settings() -> tuple[int, int] | None:
+    from spamnb.config import Config
+
+    with suppress(OSError):
+        found = Config(reads_file=False).path.stat()
+        return found.st_ino, found.st_mtime_ns
+    return None
+
+
+def _chosen(names: Sequence[str], *, may_be_none: bool = False) -> "tuple[Config, list[SavedAccount]]":
+    from spamnb.accounts.saved import saved_accounts
+    from spamnb.config import Config
+
+    config = Config()
+    accounts = saved_accounts(config)
+    config.check()
+    if not accounts and not may_be_none:
+        raise SpamnbError(f"no account is saved in {config.path}: run 'spamnb setup'")
+    known = [account.name for account in accounts]
+    if not set(names) <= set(known):
+        raise SpamnbError(f"give --account one of the accounts in {config.path}: {', '.join(known) or 'it has none'}")
+    return config, [account for account in accounts if account.name in (names or known)]
+
+
+def _worker(name: str, *, is_named: bool) -> "Worker":
+    from spamnb.accounts.workers import Worker
+
+    prefix = f"{name}: " if is_named else ""
+
+    def say(line: str) -> None:
+        # The sweeps go on when nobody reads of them.
+        with _OUTPUT_LOCK, suppress(OSError):
+            print(printable(prefix + line), flush=True)
+
+    def warn_of(line: str) -> None:
+        with _OUTPUT_LOCK:
+            warn(prefix + line.removeprefix("spamnb: "))
+
+    command = [sys.executable, "-P", "-u", "-m", "spamnb", "sweep", "--worker", str(os.getpid()), name]
+    return Worker([*command, *click.get_current_context().meta["arguments"]], say, warn_of)
+
+
+def _work(
+    parent: int, name: str, flags: mailbox_options.SweepFlags, timeout: float, cutoffs: common.CutoffFlags
+) -> None:
+    from spamnb.accounts.saved import choices_of, password_from_environment
+    from spamnb.accounts.workers import REFUSED_EXIT, end_with
+    from spamnb.cli.shared import account_runs
+
+    end_with(parent)
+    config, (account,) = _chosen([name])
+
+    def password() -> str:
+        if found := password_from_environment(config):
+            return found
+        raise AccessError("no password is saved for this account", "run 'spamnb setup' to save one")
+
+    engine = common.open_engine(str(account.model(config)), cutoffs, config=config, keeps_history=not flags.no_history)
+    job = account_runs.Job(account.place(config), choices_of(account.settings), engine, password, is_saved=True)
+    try:
+        account_runs.sweep(job, flags, "spamnb setup", timeout)
+    except SignInError as error:
+        warn(str(error))
+        click.get_current_context().exit(REFUSED_EXIT)
