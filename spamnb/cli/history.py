@@ -86,7 +86,8 @@ def history_command(
 def stats_command(user: str | None, output: str, model: str | None) -> None:
     """Show the spam caught and missed, and the ham rescued, by week.
 
-    Missed and rescued are your corrections, so a mistake that you left alone is not counted.
+    Each message counts once, by how it ended. Missed and rescued are your corrections, so a mistake
+    that you left alone is not counted.
     """
     weeks = by_week(_rows(common.open_engine(model, keeps_history=True), user))
     if output == "json":

@@ -11,13 +11,14 @@ _WEEK = timedelta(weeks=1)
 
 
 class Week(NamedTuple):
-    """One week's verdicts and corrections."""
+    """One week's messages, by how each ended. A message is in at most one of the last four counts."""
 
     monday: date
     judged: int = 0
     caught: int = 0
-    """Judged spam."""
+    """Judged spam, and not rescued."""
     unsure: int = 0
+    """Judged unsure, and not labelled by a person."""
     missed: int = 0
     """Marked as spam by a person, when spamnb had not called it spam."""
     rescued: int = 0
@@ -25,26 +26,38 @@ class Week(NamedTuple):
 
 
 def by_week(rows: Iterable[Row]) -> list[Week]:
-    """Every week from the first row's to the last's, in local time. A correction counts when it was made."""
+    """Every week from the first row's to the last's, in local time.
+
+    A message counts in the week of its verdict or, if it has none, in that of its correction.
+    """
     counts: defaultdict[date, Counter[str]] = defaultdict(Counter)
-    verdicts: dict[bytes, str | None] = {}
-    corrections: dict[tuple[str, bytes], Row] = {}
+    verdicts: dict[tuple[str, bytes], Row] = {}
+    lessons: dict[tuple[str, bytes], Row] = {}
     for row in rows:
-        week = counts[_monday(row)]
-        if row.event == "verdict":
-            verdicts[row.digest] = row.label
-            week.update(judged=1, caught=int(row.label == "spam"), unsure=int(row.label == "unsure"))
+        counts.setdefault(_monday(row), Counter())
+        message = row.user, row.digest
+        # A verdict that follows a correction only repeats it, and must not hide the mistake.
+        if row.event == "verdict" and not (message in verdicts and message in lessons):
+            verdicts[message] = row
         elif row.event == "lesson" and row.origin == "person":
             # If a person changes their mind, their last label counts.
-            corrections.pop((row.user, row.digest), None)
-            if row.label not in (None, verdicts.get(row.digest)):
-                corrections[row.user, row.digest] = row
-    for row in corrections.values():
-        counts[_monday(row)]["missed" if row.label == "spam" else "rescued"] += 1
+            lessons[message] = row
+    for message in verdicts.keys() | lessons.keys():
+        verdict, lesson = verdicts.get(message), lessons.get(message)
+        week = counts[_monday(verdict or lessons[message])]
+        week["judged"] += verdict is not None
+        if ending := _ending(verdict.label if verdict else None, lesson.label if lesson else None):
+            week[ending] += 1
     if not counts:
         return []
     mondays = [min(counts) + number * _WEEK for number in range((max(counts) - min(counts)) // _WEEK + 1)]
     return [Week(monday, **counts[monday]) for monday in mondays]
+
+
+def _ending(verdict: str | None, label: str | None) -> str | None:
+    if label and label != verdict:
+        return "missed" if label == "spam" else "rescued"
+    return {"spam": "caught", "unsure": "unsure"}.get(verdict or "")
 
 
 def _monday(row: Row) -> date:

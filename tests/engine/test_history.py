@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import stat
 from concurrent.futures import ProcessPoolExecutor
@@ -94,16 +95,18 @@ def test_processes_write_at_once(model, history):
 
 
 def test_stats_by_week(history):
-    caught, wrongly, missed, agreed, quiet = (path.read_bytes() for path in SPAM[:5])
-    for raw in (caught, wrongly, agreed):
+    caught, wrongly, missed, agreed, quiet, unsure, unjudged = (path.read_bytes() for path in SPAM[:7])
+    for raw in (caught, caught, wrongly, agreed):
         history.verdict(Email(raw), CAUGHT)
-    history.verdict(Email(missed), Verdict("unsure", 0.5, 0))
+    for raw in (missed, unsure):
+        history.verdict(Email(raw), Verdict("unsure", 0.5, 0))
     age(history, 14)
-    for raw, label in ((wrongly, "ham"), (missed, "ham"), (missed, "spam"), (agreed, "spam")):
+    for raw, label in ((wrongly, "ham"), (missed, "ham"), (missed, "spam"), (agreed, "spam"), (unjudged, "spam")):
         history.lesson(Email(raw), label, "person")
     history.lesson(Email(quiet), "spam", "automatic")
+    history.verdict(Email(wrongly), Verdict("ham", 0.001, -7))
     weeks = [[week[name] for name in ("judged", "caught", "unsure", "missed", "rescued")] for week in records("stats")]
-    assert weeks == [[4, 3, 1, 0, 0], [0] * 5, [0, 0, 0, 1, 1]]
+    assert weeks == [[5, 2, 1, 1, 1], [0] * 5, [0, 0, 0, 1, 0]]
     lines = spamnb("stats").out.splitlines()
-    assert lines[1].endswith("█" * 30) and lines[3].endswith(" " + "░" * 10 + "x" * 10)
-    assert len(records("history", "--days", "7")) == 5
+    assert re.search(" █{15}░{7,8}x{7,8}$", lines[1]) and re.search(" ░{7,8}$", lines[3])
+    assert len(records("history", "--days", "7")) == 7
