@@ -76,7 +76,7 @@ def _free_ports():
 class Dovecot:
     """Any user from user0 to user999 can sign in with PASSWORD, and ascii0 to ascii9 with ASCII_PASSWORD."""
 
-    def __init__(self, program, folder, capabilities=None):
+    def __init__(self, program, folder, capabilities=None, extra=""):
         self.folder, (self.port, self.tls_port) = folder, _free_ports()
         self.ca_file = folder / "ca.pem"
         authority = trustme.CA()
@@ -99,7 +99,7 @@ class Dovecot:
             port=self.port,
             tls_port=self.tls_port,
             junk=JUNK,
-            extra=f"imap_capability = {capabilities}" if capabilities else "",
+            extra=f"imap_capability = {capabilities}\n{extra}" if capabilities else extra,
         )
         (folder / "dovecot.conf").write_text(settings)
         self._process = subprocess.Popen([program, "-F", "-c", folder / "dovecot.conf"])

@@ -55,13 +55,19 @@ def recognise(state: State, folder: str, source: str, fetched: Fetched) -> Mail:
     if row:
         known_as = row[0]
     else:
-        fields = sorted(b" ".join(field.split()) for field in _IDENTIFYING.findall(block))
+        fields = _identifying_fields(block)
         # Bare text has no header, and its first lines are its words.
         fingerprint = digest(b"\n".join(fields) + b"\n\n" + body) if fields else digest(unmarked)
         known_as = _first_copy(state, own, digest(unmarked), fingerprint)
         kept = json.dumps(marks if sum(len(text) for _, text in marks) <= _LONGEST_MARKS else [])
         state.execute("INSERT INTO copies VALUES (?, ?, ?, ?, ?)", [own, known_as, fingerprint, digest(unmarked), kept])
     return Mail(folder, fetched.uid, source, unmarked, fetched.arrived, known_as, own != known_as)
+
+
+def header_digest(raw: bytes) -> bytes:
+    """Return a digest that is the same for a message and for its header alone."""
+    head = canonical(raw[: limits.HEADER_BYTES])
+    return digest(b"\n".join(_identifying_fields(b"\n" + head[: headers.block_end(head)])))
 
 
 def digests(state: State, known_as: bytes) -> list[bytes]:
@@ -91,6 +97,10 @@ def unrecognised(state: State, folder: str) -> list[int]:
         "SELECT uid FROM examined WHERE folder = ? AND digest != x'' AND digest NOT IN (SELECT known_as FROM copies)"
     )
     return [uid for (uid,) in state.execute(query, [folder])]
+
+
+def _identifying_fields(block: bytes) -> list[bytes]:
+    return sorted(b" ".join(field.split()) for field in _IDENTIFYING.findall(block))
 
 
 def _first_copy(state: State, own: bytes, unmarked: bytes, fingerprint: bytes) -> bytes:

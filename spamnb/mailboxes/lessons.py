@@ -44,6 +44,8 @@ class WriteBatch:
     def add(self, lesson: Lesson) -> None:
         """Buffer a lesson, and save the batch if it is full."""
         self._waiting[lesson.mail.digest] = lesson
+        if lesson.origin == "person":
+            self._state.settle_doubts(lesson.mail.digest)
         self._bytes += len(lesson.mail.raw)
         if self._bytes > _BATCH_BYTES:
             self.save()

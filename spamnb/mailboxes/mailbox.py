@@ -1,12 +1,17 @@
 """The interface that a sweep needs of a mailbox. As in IMAP, each message of a folder has a rising number, its UID."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from spamnb.sources.names import Role, role_of
+from spamnb.errors import UnreachableError
+from spamnb.mailboxes.kinds import Kind
 
 INBOX = "INBOX"
+
+
+class FolderError(UnreachableError):
+    """One folder cannot be read, though the others may be."""
 
 
 class Folder(NamedTuple):
@@ -23,8 +28,8 @@ class Contents(NamedTuple):
 
     present: set[int]
     unread: set[int]
-    not_junk: set[int]
-    """Messages with the keyword $NotJunk but not $Junk. The two together cancel out (RFC 9051, 2.3.2)."""
+    keywords: dict[int, int]
+    """The junk keywords of each message that has any, as a sum of `junk_keywords.BITS`. It may be marked deleted."""
 
 
 class Fetched(NamedTuple):
@@ -51,19 +56,24 @@ class Mailbox(ABC):
     """The name that the history records for this kind of mailbox."""
 
     @abstractmethod
-    def folders(self) -> dict[str, Role | None]:
-        """Return every folder with its role. Of several junk folders, the likeliest to be in use comes first."""
+    def folders(self) -> dict[str, Kind | None]:
+        """Return every folder with its kind. Of several junk folders, the likeliest to be in use comes first."""
+
+    @abstractmethod
+    def create(self, name: str) -> None:
+        """Make a folder, whose name is one that `spelling` gave."""
 
     @abstractmethod
     def signature(self, name: str, *, with_keywords: bool) -> bytes:
         """Return a value that changes when a message arrives, leaves or is read.
 
-        It is empty if the folder must be opened to find that out.
+        With `with_keywords`, it must change with any keyword too. It is empty if the folder must be opened to
+        find that out. Raises FolderError.
         """
 
     @abstractmethod
     def open(self, name: str, *, to_move: bool = False) -> Folder:
-        """Select a folder. It is read-only unless `to_move` is set."""
+        """Select a folder. It is read-only unless `to_move` is set. Raises FolderError."""
 
     @abstractmethod
     def status(self, name: str) -> Folder:
@@ -92,19 +102,3 @@ class Mailbox(ABC):
     def spelling(self, name: str) -> str:
         """Convert a folder's name as the user typed it to the form that `folders` gives, ignoring case."""
         return name
-
-
-def role_by_name(levels: Sequence[str]) -> Role | None:
-    """Guess a folder's role from its path.
-
-    Only an archive's subfolders inherit its role, so 'Junk/False alarms' and 'Shared/Bo/Sent' have none.
-    """
-    if levels and levels[0].upper() in (INBOX, "[GMAIL]", "[GOOGLE MAIL]"):
-        levels = levels[1:]
-    role = role_of(levels)
-    return role if len(levels) == 1 or role == role_of(levels[:1]) == "archive" else None
-
-
-def likeliest_junk_first(name: str) -> tuple[bool, bool, str]:
-    """Return a sort key that puts names ending in 'junk' first, then those ending in 'spam'."""
-    return not name.lower().endswith("junk"), not name.lower().endswith("spam"), name

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from spamnb.errors import LimitError
 from spamnb.items import Skip
+from spamnb.mailboxes.junk_keywords import NOT_JUNK
 from spamnb.mailboxes.mailbox import INBOX
 from spamnb.mailboxes.session import Session
 from spamnb.mailboxes.state import Move
@@ -16,7 +17,7 @@ def carry_out(session: Session) -> Iterator[Move]:
     if not planned:
         return
     inbox = mailbox.open(INBOX, to_move=True)
-    contents = mailbox.contents()
+    contents, keywords_before = mailbox.contents(), state.keywords(INBOX)
     # Interrupted moves go first, so that a later copy of the same text is not mistaken for their result.
     for move in sorted(planned, key=lambda move: not move.target.validity):
         is_copied = state.has_gained(move)
@@ -30,9 +31,10 @@ def carry_out(session: Session) -> Iterator[Move]:
                 _record(session, move)
             state.finish(move)
             continue
+        gained = contents.keywords.get(move.uid, 0) & ~keywords_before.get(move.uid, 0)
         if is_copied:
             was_made = mailbox.finish_move(move.uid, move.target.name)
-        elif move.uid not in contents.unread or move.uid in contents.not_junk:
+        elif move.uid not in contents.unread or gained & NOT_JUNK or state.was_called_not_junk(move.digest):
             # The owner has read or marked it in the meantime, so it is theirs to sort.
             was_made = False
         else:

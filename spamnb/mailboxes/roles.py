@@ -1,12 +1,26 @@
-"""Decides each folder's role: by the user's options, else by the server's special-use flags, else by its name."""
+"""Decides each folder's role: by the user's options, else by the kind of folder that it is."""
 
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
+from spamnb.mailboxes.kinds import Kind
 from spamnb.mailboxes.mailbox import INBOX, Mailbox
-from spamnb.sources.names import Role
+
+_HAM_KINDS = (None, "inbox", "archive", "all mail")
+_WHY_NOT_HAM: dict[Kind | None, str] = {
+    "junk": "not the Junk folder that you named",
+    "trash": "deleted mail",
+    "drafts": "mail that is not sent yet",
+    "sent": "not the sent folder that you named",
+    "view": "a view of other folders",
+    "shared": "shared, or someone else's",
+    "system": "kept by a program for its own use",
+    "doubtful": "by its name or place, it may hold spam, or deleted or outgoing mail",
+}
 
 
 class Choices(NamedTuple):
@@ -17,16 +31,22 @@ class Choices(NamedTuple):
     unsure_folder: str | None = None
     sent_folder: str | None = None
     skip: tuple[str, ...] = ()
-    """Wildcard patterns of folders that are not ham."""
+    """Wildcard patterns of folders to learn nothing from."""
+    trust_folders: bool = False
+    """Whether training learns even the messages that look misfiled."""
 
 
 class Roles:
-    """Which of a mailbox's folders hold spam, ham, unsure mail and sent mail."""
+    """Which of a mailbox's folders hold spam, ham, unsure mail and sent mail.
 
-    def __init__(self, mailbox: Mailbox, choices: Choices) -> None:
-        self._mailbox = mailbox
+    `targets` are the folders that earlier runs used as Junk or for unsure mail. They are ham only if named so.
+    """
+
+    def __init__(self, mailbox: Mailbox, choices: Choices, targets: Collection[str] = ()) -> None:
+        self._mailbox, self._targets = mailbox, targets
         self.found = mailbox.folders()
-        self.unsure = self._existing(choices.unsure_folder) if choices.unsure_folder else None
+        self.unsure = self._existing_or_new(choices.unsure_folder) if choices.unsure_folder else None
+        """Where unsure mail is moved to. It is not among those found if it has yet to be created."""
         junk = [self._existing(choices.junk)] if choices.junk else self._having("junk")
         named_ham = list(dict.fromkeys(map(self._existing, choices.ham_folders)))
         if not junk or junk[0] == INBOX:
@@ -37,39 +57,93 @@ class Roles:
             raise SpamnbError(f"{self.junk} cannot be both the Junk folder and a ham folder")
         if self.unsure in (INBOX, self.junk):
             raise SpamnbError("the unsure folder must be neither the inbox nor Junk")
-        self.spam = [name for name in junk if name not in (*named_ham, self.unsure)]
+        matches = {pattern: [name for name in self.found if _matches(name, pattern)] for pattern in choices.skip}
+        self.idle_patterns = [pattern for pattern, names in matches.items() if not names]
+        """The patterns to skip that match no folder."""
+        self._skipped = {name for names in matches.values() for name in names}
+        self.spam = [name for name in junk if name not in (*named_ham, self.unsure, *self._skipped)]
         self.sent = [self._existing(choices.sent_folder)] if choices.sent_folder else self._having("sent")
         # If received mail counted as sent, a sender could make anyone a correspondent by naming them in To.
         if {INBOX, self.junk, self.unsure} & set(self.sent) and choices.sent_folder:
             raise SpamnbError("the sent folder must be neither the inbox, Junk nor the unsure folder")
         self.sent = [name for name in self.sent if name not in (self.junk, self.unsure)]
-        ham = named_ham or [INBOX, *self._having("archive")]
-        self.ham = [name for name in ham if name not in (self.junk, self.unsure)]
-        self.ham = [name for name in self.ham if not any(fnmatchcase(name.lower(), p.lower()) for p in choices.skip)]
+        own = [name for name, kind in self.found.items() if kind in _HAM_KINDS and name not in (*self.sent, *targets)]
+        ham = [name for name in named_ham or own if name not in (self.junk, self.unsure, *self._skipped)]
+        # All Mail comes last, so that a message is met first under the label that its owner knows it by.
+        self.ham = sorted(ham, key=lambda name: (name != INBOX, self.is_all_mail(name)))
+
+    def is_all_mail(self, name: str) -> bool:
+        """Return whether a folder is Gmail's All Mail."""
+        return self.found.get(name) == "all mail"
+
+    def not_ham(self) -> list[str]:
+        """Return the folders whose mail is no ham, whichever other folder shows it too."""
+        named = {self.junk, self.unsure, *self.sent, *self._skipped, *self._targets}
+        return [
+            name
+            for name, kind in self.found.items()
+            if name not in self.ham
+            and kind not in ("all mail", "view", "shared")
+            and (name in named or kind not in _HAM_KINDS)
+        ]
 
     def taken_for(self, name: str) -> str:
         """Describe for the user how training uses a folder."""
         if name in self.spam:
             return "spam"
         uses = []
-        if name in self.ham:
+        if name in self.ham and self.is_all_mail(name):
+            uses.append("ham, where read and not sent by you")
+        elif name in self.ham:
             uses.append("ham, where read" if name == INBOX else "ham")
         if name in self.sent:
             uses.append("sent mail, which gives correspondents")
-        role = "the unsure folder" if name == self.unsure else self.found.get(name)
-        return ", and ".join(uses) or f"nothing ({role or 'if it is ham, name it with --ham-folder'})"
+        return ", and ".join(uses) or f"nothing ({self._why_unused(name)})"
 
-    def _having(self, role: Role) -> list[str]:
-        return [name for name, found in self.found.items() if found == role]
+    def _why_unused(self, name: str) -> str:
+        if name == self.unsure:
+            return "the unsure folder"
+        if name in self._skipped:
+            return "you skip it"
+        if name in self._targets:
+            return "it has been used for spam or unsure mail"
+        return _WHY_NOT_HAM.get(self.found[name], "not among the ham folders that you named")
+
+    def _having(self, kind: Kind) -> list[str]:
+        return [name for name, found in self.found.items() if found == kind]
+
+    def _matching(self, name: str) -> list[str]:
+        if name.upper() == INBOX:
+            return [INBOX]
+        return [name] if name in self.found else [one for one in self.found if one.casefold() == name.casefold()]
 
     def _existing(self, given: str) -> str:
-        name = self._mailbox.spelling(given)
-        if name.upper() == INBOX:
-            return INBOX
-        matches = [name] if name in self.found else [one for one in self.found if one.casefold() == name.casefold()]
+        matches = self._matching(self._mailbox.spelling(given))
         if len(matches) != 1:
             raise SpamnbError(f"the mailbox has no folder {given!r}: create it, or choose one of {self._listing()}")
         return matches[0]
 
+    def _existing_or_new(self, given: str) -> str:
+        name = self._mailbox.spelling(given)
+        if self._matching(name):
+            return self._existing(given)
+        if not (name.isprintable() and all(level.strip() for level in re.split(r"[./]", name))):
+            raise SpamnbError(f"cannot create a folder named {given!r}: give a plain name, such as 'Unsure'")
+        return name
+
     def _listing(self) -> str:
         return ", ".join(map(repr, sorted(self.found)))
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """Return whether a pattern matches a folder or one above it, however the server spells their paths."""
+
+    def plain(text: str) -> str:
+        return unicodedata.normalize("NFC", text).casefold().replace(".", "/").strip("/")
+
+    # A bracket is no wildcard, since Gmail's own folders have them.
+    wanted = plain(pattern).replace("[", "[[]")
+    if wanted == "inbox":
+        return name == INBOX
+    paths = plain(name), plain(name).removeprefix("inbox/")
+    return any(fnmatchcase(path, wanted) or fnmatchcase(path, f"{wanted}/*") for path in paths)

@@ -6,11 +6,12 @@ Mail that is read and kept for some days is ham, and mail that stays in Junk for
 import time
 from collections.abc import Iterator
 
-from spamnb.errors import LimitError
 from spamnb.items import Label
+from spamnb.mailboxes import junk_keywords
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.lessons import Lesson
 from spamnb.mailboxes.session import FolderScan, Session
+from spamnb.mailboxes.state import Doubt
 
 # A week lets those who look through Junk at weekends rescue what they want first.
 DAYS = 7
@@ -51,20 +52,14 @@ class SelfTraining:
     def lessons(self, scan: FolderScan) -> Iterator[Lesson]:
         """Yield the lessons that are due in the open folder."""
         name, due = scan.folder.name, self.due(scan.folder.name)
+        against = {label: junk_keywords.against(scan.contents.keywords, label) for label in set(due.values())}
         for mail in self._session.read(name, due):
             label = due[mail.uid]
             self._session.state.mark_examined(name, mail.uid, mail.digest)
-            is_unlabelled = not (self._session.lessons.learned_as(mail.digest) or mail.uid in scan.contents.not_junk)
-            if is_unlabelled and self._agrees(mail, label):
+            is_in_doubt = mail.uid in against[label] or self._session.state.has_doubt(mail.digest, Doubt.about(label))
+            if is_in_doubt or self._session.lessons.learned_as(mail.digest):
+                continue
+            # Owners mostly overlook spam that was 'unsure', and learning that as ham would let much more through.
+            if self._session.opinion(mail) == label:
                 how = "read and kept" if label == "ham" else f"left in {name}"
                 yield Lesson(mail, label, "automatic", f"{how} for {self._days:g} days")
-
-    def _agrees(self, mail: Mail, label: Label) -> bool:
-        """Return whether the model's verdict is also this label.
-
-        Owners mostly overlook spam that was 'unsure', and learning that as ham would let much more through.
-        """
-        try:
-            return self._session.engine.classify(mail.raw).label == label
-        except LimitError:
-            return False

@@ -4,17 +4,20 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from spamnb.engine import Engine
+from spamnb.errors import ModelError, UnreachableError, describe
 from spamnb.items import Envelope, Skip
 from spamnb.mail.canonical import digest
 from spamnb.mail.email import Email
 from spamnb.mailboxes import copies
 from spamnb.mailboxes.copies import Mail
+from spamnb.mailboxes.gmail import OtherLabels
+from spamnb.mailboxes.junk_keywords import NOT_JUNK, without_opposites
 from spamnb.mailboxes.lessons import WriteBatch
 from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Mailbox, Unfetched
 from spamnb.mailboxes.roles import Choices, Roles
 from spamnb.mailboxes.state import State, Status
 
-# The number of newest messages that are read in a folder, unless `train --limit` says otherwise.
+# The number of newest messages that a sweep reads in a folder.
 NEWEST = 5_000
 
 
@@ -26,6 +29,8 @@ class FolderScan(NamedTuple):
     first_new: int
     """Messages with lower UIDs were already there when spamnb first scanned the folder."""
     examined: dict[int, bytes]
+    gained: dict[int, int]
+    """The junk keywords that each message has gained since it was first seen here, and that no sweep has acted on."""
 
     def unexamined(self) -> set[int]:
         """Return the UIDs that no run has fetched yet."""
@@ -43,9 +48,15 @@ class FolderScan(NamedTuple):
 class Session:
     """One run over one mailbox, with its saved state and its engine."""
 
-    def __init__(self, mailbox: Mailbox, choices: Choices, state: State, engine: Engine) -> None:
+    def __init__(self, mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limit: int = NEWEST) -> None:
         self.mailbox, self.state, self.engine = mailbox, state, engine
-        self.roles = Roles(mailbox, choices)
+        self.choices, self.roles = choices, Roles(mailbox, choices, state.targets())
+        self.targets = [name for name in (self.roles.junk, self.roles.unsure) if name]
+        """The folders that mail is moved to."""
+        for name in self.targets:
+            state.note_target(name)
+        state.note_listing(self.roles.found)
+        self.other_labels = OtherLabels(mailbox, self.roles, max(limit, NEWEST))
         self.lessons = WriteBatch(engine, state, mailbox.kind)
         self.unfinished: set[str] = set()
         """The folders with a message that must be looked at again."""
@@ -54,7 +65,9 @@ class Session:
         """Open a folder and list its messages. The state keeps it under `record`, or else under its name."""
         folder = self.mailbox.open(name)._replace(name=record or name)
         first_new, contents = self.state.register(folder), self.mailbox.contents()
-        return FolderScan(folder, contents, first_new, self.state.examined(folder, contents.present))
+        examined = self.state.examined(folder, contents.present)
+        gained = {} if record else self._gained_keywords(folder, contents, examined)
+        return FolderScan(folder, contents, first_new, examined, gained)
 
     def read(self, folder: str, uids: Iterable[int]) -> Iterator[Mail]:
         """Fetch messages from the open folder. One that cannot be fetched is added to `lessons.skipped`."""
@@ -80,6 +93,28 @@ class Session:
         self.state.mark_examined(mail.folder, mail.uid, mail.digest)
         if status:
             self.state.set_status(mail.digest, status, mail.arrived)
+
+    def mark_kept(self, mail: Mail) -> None:
+        """Record that a message stays in the inbox or another ham folder."""
+        status = self.state.status(mail.digest)
+        if mail.folder == INBOX:
+            self.mark_examined(mail, Status.LEFT if status in (None, Status.FILED, Status.WAITING) else None)
+        else:
+            self.mark_examined(mail, None if status else Status.FILED)
+
+    def is_away(self, digest: bytes) -> bool:
+        """Return whether a message is in Junk or the unsure folder, or is about to be moved there."""
+        return self.state.is_in_or_bound_for(self.targets, digest)
+
+    def opinion(self, mail: Mail) -> str | None:
+        """Return the model's verdict on a message, which goes on no record; None if the message defeats it."""
+        try:
+            return self.engine.classify(mail.raw).label
+        except (ModelError, UnreachableError):
+            raise
+        except Exception as error:
+            self.lessons.skipped.append(Skip(mail.source, f"left unjudged: {describe(error)}", True))
+            return None
 
     def read_sent(self, limit: int = NEWEST) -> int:
         """Record the correspondents of what is new in the sent folders. Returns how many messages that was."""
@@ -111,6 +146,25 @@ class Session:
         if is_finished:
             self.state.mark_up_to_date(record, signature)
         return len(found)
+
+    def _gained_keywords(self, folder: Folder, contents: Contents, examined: dict[int, bytes]) -> dict[int, int]:
+        """Return the keywords that messages have gained. Put those that came with a message on record, and any loss."""
+        next_uid = max(folder.next_uid, max(contents.present, default=0) + 1)
+        seen_below, before = self.state.advance_keywords(folder.name, next_uid), self.state.keywords(folder.name)
+        gained, settled = {}, {}
+        for uid in {uid for uid, _ in before.items() ^ contents.keywords.items()}:
+            now = contents.keywords.get(uid, 0)
+            new = without_opposites(now & ~before.get(uid, 0)) if uid < seen_below and uid in contents.present else 0
+            # Version 2 of the state recorded no keyword but $NotJunk.
+            if not seen_below and examined.get(uid) and not self.state.was_called_not_junk(examined[uid]):
+                new = without_opposites(now) & NOT_JUNK
+                settled[uid] = now & ~new
+            if new:
+                gained[uid] = new
+            else:
+                settled[uid] = now
+        self.state.set_keywords(folder.name, settled)
+        return gained
 
     def _gives_up(self, folder: str, unfetched: Unfetched) -> bool:
         """Report a message that could not be fetched. Return True if a later try would fail too."""

@@ -2,13 +2,15 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from spamnb.engine import Engine
 from spamnb.errors import ModelError, refuse_if_newer
+from spamnb.items import Label
 from spamnb.mailboxes.mailbox import Folder
 from spamnb.util import files
 
@@ -34,6 +36,18 @@ _MIGRATIONS = (
     CREATE TABLE files (uid INTEGER PRIMARY KEY AUTOINCREMENT, folder TEXT NOT NULL, name BLOB NOT NULL);
     CREATE INDEX files_by_folder ON files (folder, name);
     """,
+    """
+    ALTER TABLE folders ADD COLUMN keywords_below INTEGER NOT NULL DEFAULT 0;
+    UPDATE folders SET signature = NULL;
+    CREATE TABLE keywords (folder TEXT, uid INTEGER, bits INTEGER NOT NULL, PRIMARY KEY (folder, uid));
+    CREATE TABLE doubts (doubt TEXT, digest BLOB, PRIMARY KEY (doubt, digest));
+    INSERT INTO doubts SELECT 'unsure', digest FROM messages WHERE fate = 'set aside';
+    CREATE INDEX messages_waiting ON messages (digest) WHERE fate = 'waiting';
+    CREATE TABLE listed (name TEXT PRIMARY KEY);
+    CREATE TABLE targets (name TEXT PRIMARY KEY);
+    INSERT INTO targets SELECT folder FROM examined JOIN messages USING (digest) WHERE folder != 'INBOX'
+        GROUP BY folder HAVING 2 * sum(fate IN ('moved', 'set aside', 'junked')) > count(*);
+    """,
 )
 VERSION = len(_MIGRATIONS)
 
@@ -42,7 +56,11 @@ class Status(StrEnum):
     """What has happened to a message so far."""
 
     LEFT = "left"
-    """Seen in the inbox or an archive, and left there."""
+    """Seen in the inbox, and left there."""
+    WAITING = "waiting"
+    """Seen unread in the inbox, when the model had learned too little to judge it."""
+    FILED = "filed"
+    """Seen only in a ham folder other than the inbox."""
     MOVED = "moved"
     """Moved to Junk by spamnb."""
     SET_ASIDE = "set aside"
@@ -54,6 +72,22 @@ class Status(StrEnum):
 
 
 AWAY = (Status.MOVED, Status.SET_ASIDE, Status.JUNKED)
+IN_JUNK = (Status.MOVED, Status.JUNKED)
+
+
+class Doubt(StrEnum):
+    """Why a message waits for its owner's word."""
+
+    UNSURE = "unsure"
+    NOT_SPAM = "not spam"
+    """It was found in Junk, and looks like ham."""
+    NOT_HAM = "not ham"
+    """It was found in a ham folder, and looks like spam."""
+
+    @classmethod
+    def about(cls, label: Label) -> "Doubt":
+        """Return the doubt that keeps a message from being learned with this label."""
+        return cls.NOT_SPAM if label == "spam" else cls.NOT_HAM
 
 
 class Move(NamedTuple):
@@ -69,8 +103,9 @@ class Move(NamedTuple):
 class State:
     """The saved state of one mailbox. A message is known by the digest of its first copy (see `copies.py`)."""
 
-    def __init__(self, database: sqlite3.Connection, name: str) -> None:
-        self.name = name
+    def __init__(self, database: sqlite3.Connection, name: str, folder: Path | None) -> None:
+        self.name, self.folder = name, folder
+        """`folder` is where the state is saved; None in a dry run."""
         self.execute, self.commit = database.execute, database.commit
         self._execute_many = database.executemany
 
@@ -87,8 +122,26 @@ class State:
             return int(known[1])
         first_new = 1 if known else folder.next_uid
         self.execute("DELETE FROM examined WHERE folder = ?", [folder.name])
-        self.execute("REPLACE INTO folders VALUES (?, ?, ?, NULL)", [folder.name, folder.validity, first_new])
+        self.execute("DELETE FROM keywords WHERE folder = ?", [folder.name])
+        self.execute("REPLACE INTO folders VALUES (?, ?, ?, NULL, 0)", [folder.name, folder.validity, first_new])
         return first_new
+
+    def note_listing(self, names: Collection[str]) -> None:
+        """Record which folders exist. All the mail of one that was made since an earlier listing is newly arrived."""
+        listed = {name for (name,) in self.execute("SELECT name FROM listed")}
+        for name in set(names) - listed:
+            self.execute("INSERT INTO listed VALUES (?)", [name])
+            if listed:
+                # No folder has this validity, so `register` will take it for one that was renumbered.
+                self.execute("INSERT OR IGNORE INTO folders VALUES (?, -1, 1, NULL, 0)", [name])
+
+    def targets(self) -> set[str]:
+        """Return the folders that have been used as Junk or for unsure mail."""
+        return {name for (name,) in self.execute("SELECT name FROM targets")}
+
+    def note_target(self, name: str) -> None:
+        """Record that a folder is used as Junk or for unsure mail."""
+        self.execute("INSERT OR IGNORE INTO targets VALUES (?)", [name])
 
     def mark_up_to_date(self, name: str, signature: bytes) -> None:
         """Record that the folder needs no work for as long as it has this signature."""
@@ -131,12 +184,54 @@ class State:
         """Return whether a message was recorded with this time of arrival."""
         return self._has("messages WHERE digest = ? AND arrived = ?", digest, arrived)
 
+    def doubt(self, digest: bytes, doubt: Doubt) -> None:
+        """Record that a message waits for its owner's word."""
+        self.execute("REPLACE INTO doubts VALUES (?, ?)", [doubt.value, digest])
+
+    def has_doubt(self, digest: bytes, doubt: Doubt) -> bool:
+        """Return whether a message has this doubt."""
+        return self._has("doubts WHERE doubt = ? AND digest = ?", doubt.value, digest)
+
+    def settle_doubts(self, digest: bytes) -> None:
+        """Record that the owner has labelled a message."""
+        self._execute_many("DELETE FROM doubts WHERE doubt = ? AND digest = ?", [(one.value, digest) for one in Doubt])
+
+    def doubted_in(self, folder: str, doubt: Doubt) -> list[bytes]:
+        """Return the digests of a folder's messages that have this doubt."""
+        # CROSS and the plus make SQLite start from the doubts, which are few.
+        query = "SELECT digest FROM doubts CROSS JOIN examined USING (digest) WHERE doubt = ? AND +folder = ?"
+        return [digest for (digest,) in self.execute(query, [doubt.value, folder])]
+
+    def waiting(self, folder: str) -> set[int]:
+        """Return the UIDs of a folder's messages that wait to be judged."""
+        query = "SELECT uid FROM messages CROSS JOIN examined USING (digest) WHERE fate = 'waiting' AND +folder = ?"
+        return {uid for (uid,) in self.execute(query, [folder])}
+
+    # Junk keywords
+
+    def keywords(self, folder: str) -> dict[int, int]:
+        """Return the keywords that are on record for a folder's messages, by UID."""
+        return dict(self.execute("SELECT uid, bits FROM keywords WHERE folder = ?", [folder]))
+
+    def set_keywords(self, folder: str, keywords: Mapping[int, int]) -> None:
+        """Put the keywords of these messages on record."""
+        rows = [(folder, uid, bits) for uid, bits in keywords.items()]
+        self._execute_many("REPLACE INTO keywords VALUES (?, ?, ?)", [row for row in rows if row[2]])
+        self._execute_many("DELETE FROM keywords WHERE folder = ? AND uid = ?", [row[:2] for row in rows if not row[2]])
+
+    def advance_keywords(self, folder: str, next_uid: int) -> int:
+        """Record that the keywords of all UIDs below this one have been seen. Return the UID that it replaces."""
+        (before,) = self.execute("SELECT keywords_below FROM folders WHERE name = ?", [folder]).fetchone()
+        if next_uid != before:
+            self.execute("UPDATE folders SET keywords_below = ? WHERE name = ?", [next_uid, folder])
+        return int(before)
+
     def was_called_not_junk(self, digest: bytes) -> bool:
-        """Return whether a message's $NotJunk keyword has been seen before."""
+        """Return whether a message has been seen to gain $NotJunk."""
         return self._has("not_junk WHERE digest = ?", digest)
 
     def mark_not_junk(self, digest: bytes) -> None:
-        """Record that a message's $NotJunk keyword has been seen."""
+        """Record that a message has gained $NotJunk."""
         self.execute("REPLACE INTO not_junk VALUES (?)", [digest])
 
     # Moves
@@ -204,6 +299,6 @@ def opened(engine: Engine, name: str, *, dry_run: bool) -> Iterator[State]:
                 refuse_if_newer(path, "format", version, VERSION)
                 if scripts := "".join(_MIGRATIONS[version:]):
                     database.executescript(f"BEGIN; {scripts} PRAGMA user_version = {VERSION}; COMMIT;")
-                yield State(database, name)
+                yield State(database, name, None if dry_run else path.parent)
         except sqlite3.DatabaseError as error:
             raise ModelError(f"cannot use the mailbox's state in {path}: {error}") from None

@@ -7,14 +7,15 @@ from spamnb import limits
 from spamnb.errors import ModelError, UnreachableError, describe
 from spamnb.items import Skip
 from spamnb.mail.email import Email
-from spamnb.mailboxes import moves
+from spamnb.mailboxes import moves, starting
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.corrections import Corrections
 from spamnb.mailboxes.lessons import Lesson
-from spamnb.mailboxes.mailbox import INBOX, Folder
+from spamnb.mailboxes.mailbox import INBOX, Folder, FolderError
+from spamnb.mailboxes.misfiled import Misfiled
 from spamnb.mailboxes.self_training import SelfTraining
-from spamnb.mailboxes.session import FolderScan, Session
-from spamnb.mailboxes.state import Move, Status
+from spamnb.mailboxes.session import NEWEST, FolderScan, Session
+from spamnb.mailboxes.state import Doubt, Move, Status
 from spamnb.verdict import Verdict
 
 # All new mail is read for corrections before any is judged. This much stays in memory, and the rest is fetched again.
@@ -30,7 +31,7 @@ class Decision(NamedTuple):
     target: str | None
 
 
-Event = Lesson | Decision | Move | Skip
+Event = Lesson | Decision | Misfiled | Move | Skip
 
 
 class Sweep:
@@ -41,6 +42,8 @@ class Sweep:
         self._self_training = SelfTraining(session, self_training_days)
         self._corrections = Corrections(session, self._self_training)
         self._to_judge: dict[int, Mail | None] = {}
+        self._arrived: dict[int, Mail] = {}
+        """Those to judge that are new in this sweep, without their bytes."""
         self._scanned: list[tuple[FolderScan, bytes]] = []
         self.inbox = Folder(INBOX, 0, 0)
 
@@ -50,15 +53,23 @@ class Sweep:
         yield from self._scan_folder(INBOX, self._in_inbox)
         for name in self._roles.ham:
             if name != INBOX and name not in self._roles.sent:
-                yield from self._scan_folder(name, self._in_archive, with_keywords=False)
+                try:
+                    yield from self._scan_folder(name, self._in_other_folder, with_keywords=False)
+                except FolderError as error:
+                    yield Skip(name, str(error), True)
         # Sent mail is read after the inbox, so that any message that a new one replies to is already known.
         self._session.read_sent()
         self._session.lessons.save()
+        yield from starting.start_if_ready(self._session)
         yield from self._judge()
         yield from self._finish()
 
     def move(self) -> Iterator[Event]:
-        """Carry out the planned moves."""
+        """Create the unsure folder if it is missing, and carry out the planned moves."""
+        if self._roles.unsure and self._roles.unsure not in self._roles.found:
+            self._session.mailbox.create(self._roles.unsure)
+            self._roles.found[self._roles.unsure] = None
+            yield from self._scan_folder(self._roles.unsure, self._corrections.in_unsure)
         has_moved = False
         for move in moves.carry_out(self._session):
             has_moved = True
@@ -70,11 +81,11 @@ class Sweep:
 
     def _scan_targets(self) -> Iterator[Event]:
         yield from self._scan_folder(self._roles.junk, self._corrections.in_junk)
-        if self._roles.unsure:
+        if self._roles.unsure and self._roles.unsure in self._roles.found:
             yield from self._scan_folder(self._roles.unsure, self._corrections.in_unsure)
 
     def _scan_folder(
-        self, name: str, in_new_mail: Callable[[FolderScan], Iterable[Lesson]], *, with_keywords: bool = True
+        self, name: str, in_new_mail: Callable[[FolderScan], Iterable[Event]], *, with_keywords: bool = True
     ) -> Iterator[Event]:
         signature = self._session.mailbox.signature(name, with_keywords=with_keywords)
         if self._state.is_up_to_date(name, signature) and not self._self_training.due(name):
@@ -82,9 +93,10 @@ class Sweep:
         scan = self._session.scan(name)
         self._self_training.update_timers(scan)
         for find in (self._corrections.in_place, self._self_training.lessons, in_new_mail):
-            for lesson in find(scan):
-                self._session.lessons.add(lesson)
-                yield lesson
+            for event in find(scan):
+                if isinstance(event, Lesson):
+                    self._session.lessons.add(event)
+                yield event
         self._scanned.append((scan, signature))
 
     def _finish(self) -> Iterator[Event]:
@@ -101,37 +113,57 @@ class Sweep:
         inbox = self.inbox = scan.folder
         unread, kept = scan.contents.unread, 0
         renumbered = [move for move in self._state.planned() if move.validity != inbox.validity]
+        self._to_judge = dict.fromkeys(self._state.waiting(INBOX) & unread)
         for mail in self._session.read(INBOX, scan.arrivals() | (scan.unexamined() & unread)):
             if move := next((move for move in renumbered if move.digest == mail.digest), None):
                 renumbered.remove(move)
                 self._state.finish(move)
                 self._state.plan(move._replace(validity=inbox.validity, uid=mail.uid))
                 self._session.mark_examined(mail, None)
-            elif (lessons := self._corrections.in_kept_folder(mail, scan)) is not None:
+            elif (lessons := self._corrections.in_kept_folder(mail)) is not None:
                 yield from lessons
             elif mail.uid in unread and self._state.status(mail.digest) not in (Status.LEFT, Status.RESCUED):
                 kept += len(mail.raw)
+                self._arrived[mail.uid] = mail._replace(raw=b"")
                 self._to_judge[mail.uid] = mail if kept <= _KEPT_BYTES else None
             else:
                 self._leave(mail)
         for move in renumbered:
             self._state.finish(move)
 
-    def _in_archive(self, scan: FolderScan) -> Iterator[Lesson]:
-        for mail in self._session.read(scan.folder.name, scan.arrivals()):
-            if (lessons := self._corrections.in_kept_folder(mail, scan)) is None:
-                self._leave(mail)
-            else:
+    def _in_other_folder(self, scan: FolderScan) -> Iterator[Lesson]:
+        name = scan.folder.name
+        # A folder that was renamed is new as a whole, and may be large.
+        for mail in self._session.read(name, scan.arrivals() & scan.newest(NEWEST)):
+            if (lessons := self._corrections.in_kept_folder(mail)) is not None:
                 yield from lessons
+            elif self._roles.is_all_mail(name) and self._state.status(mail.digest) is not Status.LEFT:
+                # It may be sent mail, so self-training must not learn it.
+                self._session.mark_kept(mail)
+            else:
+                self._leave(mail)
 
     def _leave(self, mail: Mail) -> None:
-        self._session.mark_examined(mail, None if self._state.status(mail.digest) else Status.LEFT)
+        self._session.mark_kept(mail)
         self._self_training.expect(mail, "ham")
 
     def _judge(self) -> Iterator[Event]:
-        if self._to_judge and (reason := self._session.engine.reason_to_abstain()):
-            self._session.unfinished.add(INBOX)
-            yield Skip(INBOX, f"new mail waits until the model can judge it: {reason}", True)
+        for mail in self._arrived.values():
+            # Mail that has left another folder for the inbox was moved by its owner. If it is in both, as with
+            # Gmail's labels, it may be a delivery that the last sweep saw only there.
+            others = (name for name in self._roles.ham if name != INBOX)
+            is_filed = self._state.status(mail.digest) is Status.FILED
+            if is_filed and not self._state.is_in_or_bound_for(others, mail.digest):
+                del self._to_judge[mail.uid]
+                self._leave(mail)
+        if self._session.engine.reason_to_abstain():
+            for mail in self._arrived.values():
+                if mail.uid in self._to_judge:
+                    self._session.mark_examined(mail, Status.WAITING)
+            if self._to_judge:
+                self._session.unfinished.add(INBOX)
+            needed = starting.what_is_needed(self._session)
+            yield Skip(INBOX, f"new mail waits until the model can judge it: {needed}", True)
             return
         for mail in self._mail_to_judge():
             email = Email(mail.raw, self._session.envelope(self.inbox.validity, mail.uid, mail.digest))
@@ -144,6 +176,8 @@ class Sweep:
                 yield Skip(mail.source, f"left unjudged: {describe(error)}", True)
                 continue
             target = {"spam": self._roles.junk, "unsure": self._roles.unsure}.get(verdict.label)
+            if verdict.label == "unsure":
+                self._state.doubt(mail.digest, Doubt.UNSURE)
             if target:
                 self._state.plan(Move(self.inbox.validity, mail.uid, mail.digest, Folder(target, 0, 0)))
                 self._session.mark_examined(mail, Status.MOVED if verdict.label == "spam" else Status.SET_ASIDE)

@@ -9,7 +9,11 @@ from dovecot import JUNK
 from imapclient import imap_utf7
 from support import PHISH, program, records, spamnb, write
 
+from spamnb.engine import Engine
+from spamnb.mail.canonical import canonical, digest
+
 SEEN, FLAGGED, DELETED = b"\\Seen", b"\\Flagged", b"\\Deleted"
+UNSURE = b"Subject: zzqx\n\nqqzzv\n"
 _USERS = (f"user{n}" for n in count())
 _LETTERS = {FLAGGED: "F", SEEN: "S", DELETED: "T"}
 _SERIAL = count()
@@ -41,7 +45,16 @@ def events(kind):
     return [row for row in records("history") if row["event"] == kind]
 
 
+def learned(model, *messages):
+    entries = Engine.open(model).entries([digest(canonical(raw)) for raw in messages])
+    return [entry and " ".join(entry) for entry in entries]
+
+
 class Owner:
+    def fill(self, folder, messages, *flags):
+        for raw in messages:
+            self.add(folder, raw, *flags)
+
     def texts(self, folder):
         return [raw for raw, flags in self.held(folder) if DELETED not in flags]
 

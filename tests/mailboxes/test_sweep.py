@@ -6,18 +6,21 @@ from datetime import datetime
 
 import pytest
 from dovecot import JUNK
-from owners import DELETED, FLAGGED, FORGED, REPLY, SEEN, SENT, events, fresh, with_fields, with_last_field
+from owners import (
+    DELETED,
+    FLAGGED,
+    FORGED,
+    REPLY,
+    SEEN,
+    SENT,
+    UNSURE,
+    events,
+    fresh,
+    learned,
+    with_fields,
+    with_last_field,
+)
 from support import HAM, PHISH, SPAM, mail, records, sizes, spamnb, write
-
-from spamnb.engine import Engine
-from spamnb.mail.canonical import canonical, digest
-
-UNSURE = b"Subject: zzqx\n\nqqzzv\n"
-
-
-def learned(model, *messages):
-    entries = Engine.open(model).entries([digest(canonical(raw)) for raw in messages])
-    return [entry and " ".join(entry) for entry in entries]
 
 
 def let_days_pass(model, days):
@@ -38,7 +41,7 @@ def test_from_training_to_a_rescue(owner, tmp_path, monkeypatch):
         owner.add(JUNK, spam.read_bytes())
     owner.add("INBOX", mail("trashed"), SEEN, DELETED)
     told = owner.spamnb("train").out
-    assert "61 new ham and 60 new spam" in told
+    assert "62 new ham and 60 new spam" in told
     for folder, use in {"Archive": "ham", "Sent": "sent mail", "Drafts": "nothing", JUNK: "spam"}.items():
         assert f"{folder}: taken for {use}" in told
 
@@ -59,7 +62,7 @@ def test_from_training_to_a_rescue(owner, tmp_path, monkeypatch):
     owner.drag(wanted, JUNK, "INBOX")
     assert "Learned 1 correction; judged 0; moved 0" in owner.sweep("--spam-cutoff", "0")
     assert "Learned 0 corrections; judged 0; moved 0" in owner.sweep("--spam-cutoff", "0")
-    assert (learned(model, wanted), sizes(model)) == (["ham person"], (62, 60))
+    assert (learned(model, wanted), sizes(model)) == (["ham person"], (63, 60))
 
     verdicts, moves, (lesson,) = map(events, ("verdict", "move", "lesson"))
     assert len(verdicts) == sum("verdict" in row for row in records("history")) == 4
@@ -84,13 +87,18 @@ def test_a_sweep_finds_new_sent_mail_and_finds_it_again_for_a_new_model(owner, m
     assert "judged 1; moved 0" in owner.sweep()
 
 
+@pytest.mark.parametrize("owner", ["IMAP", "Maildir", "Maildir under Dovecot"], indirect=True)
 def test_the_unsure_folder(owner, model):
-    owner.create("Unsure")
     owner.add("INBOX", UNSURE)
-    owner.sweep("--unsure-folder", "unsure")
-    assert (owner.texts("INBOX"), owner.texts("Unsure"), sizes(model)) == ([], [UNSURE], (60, 60))
-    owner.drag(UNSURE, "Unsure", "INBOX")
-    owner.sweep("--unsure-folder", "Unsure")
+    assert "cannot create" in owner.spamnb("sweep", "--unsure-folder", "a/../../b", code=1).err
+    assert "would move 1" in owner.sweep("--unsure-folder", "Prüfen", "--dry-run")
+    assert "Prüfen" not in owner.spamnb("train", "--dry-run").out
+    owner.sweep("--unsure-folder", "Prüfen")
+    # Training is not told of the folder, and must not take it for ham.
+    assert "Prüfen: taken for nothing" in owner.spamnb("train").out
+    assert (owner.texts("INBOX"), owner.texts("Prüfen"), sizes(model)) == ([], [UNSURE], (60, 60))
+    owner.drag(UNSURE, "Prüfen", "INBOX")
+    owner.sweep("--unsure-folder", "prüfen")
     assert (owner.texts("INBOX"), sizes(model)) == ([UNSURE], (61, 60))
 
 
@@ -101,23 +109,59 @@ def test_only_the_owners_doings_are_lessons(owner, model):
     owner.add(JUNK, mail("filed by another filter"))
     owner.add(JUNK, mail("filed and marked by a delivery agent"), b"$Junk")
     assert "Learned 0 corrections; judged 1; moved 1" in owner.sweep()
-    owner.add(JUNK, mail("read and junked between sweeps"), SEEN)
-    assert "Learned 1 correction" in owner.sweep()
 
 
-def test_not_junk_is_the_owners_word(owner, model):
-    marked, both, later = (fresh(PHISH, number) for number in range(3))
-    owner.add("INBOX", both, b"$NotJunk", b"$Junk")
-    owner.add("INBOX", later)
-    assert "Learned 0 corrections; judged 2; moved 2" in owner.sweep()
-    owner.add("INBOX", marked, b"$NotJunk")
-    owner.mark(later, JUNK, b"$NotJunk")
-    assert "Learned 2 corrections; judged 0; moved 0" in owner.sweep()
-    # The keyword is still on it, but the move is the later word.
-    owner.drag(marked, "INBOX", JUNK)
+def test_what_another_filter_junked_is_not_the_owners_word(owner, model):
+    alert, spam, copied = fresh(HAM[0]), fresh(SPAM[0]), fresh(SPAM[1])
+    owner.create("Backup")
     owner.sweep()
-    owner.spamnb("train")
-    assert learned(model, marked, later) == ["spam person", "ham person"]
+    for raw in (alert, spam, copied):
+        owner.add(JUNK, raw, SEEN, when=datetime(2024, 1, 1))
+    owner.add("Backup", copied, when=datetime(2024, 1, 1))
+    told = owner.sweep("--quiet-learning")
+    assert "Learned 0 corrections;" in told and told.count("perhaps wanted") == 1
+    owner.delete(copied, JUNK)
+    assert "Learned 0 corrections and 1 quietly" in owner.sweep("--quiet-learning", "--quiet-days", "0")
+    later_alert, later_spam = fresh(HAM[1]), fresh(SPAM[2])
+    for raw in (later_alert, later_spam):
+        owner.add(JUNK, raw, SEEN)
+    assert owner.spamnb("train").out.count("looks wanted") == 2
+    assert learned(model, alert, later_alert, copied) == [None] * 3
+    assert learned(model, spam, later_spam) == ["spam automatic"] * 2
+
+
+def test_only_a_keyword_gained_later_is_the_owners_word(owner, model):
+    forged, rescued, by_thunderbird = (fresh(path) for path in (PHISH, SPAM[0], SPAM[1]))
+    missed, stamped, by_an_app, old, undone = (fresh(path) for path in HAM[:5])
+    owner.create("Receipts")
+    owner.add("Receipts", old, SEEN)
+    owner.sweep()
+    owner.add("INBOX", forged, b"$NotJunk")
+    owner.add("INBOX", stamped, b"$Junk")
+    owner.add(JUNK, mail("delivered so"), b"$NotJunk")
+    for raw in (rescued, by_thunderbird, missed, by_an_app, undone):
+        owner.add("INBOX", raw)
+    assert "Learned 0 corrections; judged 7; moved 3" in owner.sweep()
+    for keyword in (b"NonJunk", b"$NotJunk", b"Junk"):
+        owner.mark(by_an_app, "INBOX", keyword)
+    owner.mark(rescued, JUNK, b"$NotJunk")
+    owner.mark(by_thunderbird, JUNK, b"NonJunk")
+    for raw, folder in ((missed, "INBOX"), (undone, "INBOX"), (old, "Receipts")):
+        owner.mark(raw, folder, b"$Junk")
+    for raw in (missed, stamped):
+        owner.mark(raw, "INBOX", SEEN)
+    assert "0 new ham and 0 new spam" in owner.spamnb("train").out
+    assert "Learned 5 corrections; judged 0" in owner.sweep()
+    assert learned(model, forged, stamped, by_an_app) == [None] * 3
+    assert learned(model, rescued, by_thunderbird, missed, old) == ["ham person"] * 2 + ["spam person"] * 2
+    owner.mark(undone, "INBOX", b"$NotJunk")
+    # The keyword is still on it, but the move is the later word.
+    owner.drag(missed, "INBOX", JUNK)
+    owner.sweep()
+    owner.drag(missed, JUNK, "Receipts")
+    owner.sweep()
+    assert "Learned 0 corrections" in owner.sweep()
+    assert learned(model, undone, missed) == ["ham person"] * 2
 
 
 @pytest.mark.parametrize("field", [b"X-TUID: 0123456789ab", b"X-Uploaded-By: another program"])

@@ -32,22 +32,41 @@ _FOLDERS = {
         "ham_folders",
         metavar="FOLDER",
         multiple=True,
-        help="May be repeated.  [default: INBOX, archives]",
+        help="Only these are ham. May be repeated.  [default: all your own]",
     ),
     "skip": click.option(
-        "--skip-folder", "skip", metavar="PATTERN", multiple=True, help="Not ham, such as 'Lists/*'. May be repeated."
+        "--skip-folder",
+        "skip",
+        metavar="PATTERN",
+        multiple=True,
+        help="Learn nothing from it, or from those under it. Takes * and ?, and may be repeated.",
     ),
     "sent_folder": click.option("--sent-folder", metavar="FOLDER", help="[default: those marked or named so]"),
 }
-train_folders = options.bundle("folders", dict, **_FOLDERS)
+train_folders = options.bundle(
+    "folders",
+    dict,
+    **_FOLDERS,
+    unsure_folder=click.option("--unsure-folder", metavar="FOLDER", help="It holds unsure mail, and so is not ham."),
+    trust_folders=click.option("--trust-folders", is_flag=True, help="Learn even the messages that look misfiled."),
+)
 sweep_folders = options.bundle(
     "folders",
     dict,
     **_FOLDERS,
-    unsure_folder=click.option("--unsure-folder", metavar="FOLDER", help="Move unsure mail here.  [default: leave it]"),
+    unsure_folder=click.option(
+        "--unsure-folder",
+        metavar="FOLDER",
+        help="Move unsure mail here; it is created if need be.  [default: leave it]",
+    ),
 )
 limit = click.option(
-    "--limit", type=click.IntRange(1), default=5_000, metavar="N", show_default=True, help="For each folder."
+    "--limit",
+    type=click.IntRange(1),
+    default=5_000,
+    metavar="N",
+    show_default=True,
+    help="The most ham, and the most spam, spread over the folders.",
 )
 sweep = options.bundle(
     "flags",

@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import NamedTuple
 
 from spamnb.cli.shared import common
@@ -15,12 +16,13 @@ from spamnb.engine import Engine, choose
 from spamnb.errors import MissingModelError, SpamnbError
 from spamnb.items import Skip
 from spamnb.mail.email import Email
-from spamnb.mailboxes import self_training
+from spamnb.mailboxes import review, self_training, starting
 from spamnb.mailboxes.lessons import Lesson
-from spamnb.mailboxes.mailbox import Folder, Mailbox
+from spamnb.mailboxes.mailbox import Folder, FolderError, Mailbox
+from spamnb.mailboxes.misfiled import Misfiled
 from spamnb.mailboxes.roles import Choices, Roles
 from spamnb.mailboxes.session import Session
-from spamnb.mailboxes.state import State, Status
+from spamnb.mailboxes.state import State
 from spamnb.mailboxes.sweep import Decision, Event, Sweep
 from spamnb.mailboxes.train import learn_folders
 from spamnb.util.display import counted
@@ -46,8 +48,12 @@ def show_folders(mailbox: Mailbox, choices: Choices) -> None:
     """Print each folder with its number of messages and its role."""
     roles = Roles(mailbox, choices)
     for name in sorted(roles.found):
-        mailbox.open(name)
-        common.say(f"{name}: {counted(len(mailbox.contents().present), 'message')}, taken for {roles.taken_for(name)}")
+        try:
+            mailbox.open(name)
+            size = counted(len(mailbox.contents().present), "message")
+        except FolderError:
+            size = "cannot be opened"
+        common.say(f"{name}: {size}, taken for {roles.taken_for(name)}")
 
 
 def train(
@@ -57,10 +63,14 @@ def train(
     if dry_run:
         has_model = engine.admin.exists() or engine.admin.has_base()
         engine = engine.in_memory_copy() if has_model else Engine.in_memory(choose())
-    session = Session(mailbox, choices, state, engine)
+    session = Session(mailbox, choices, state, engine, limit)
     for name in sorted(session.roles.found):
         common.say(f"{name}: taken for {session.roles.taken_for(name)}")
-    sent = learn_folders(session, limit, common.with_progress)
+    for skip in _idle_patterns(session.roles):
+        warn(f"{skip.source}: {skip.reason}")
+    # Sent mail comes first, so that an answer to it is never taken for misfiled spam.
+    sent = session.read_sent(limit)
+    _tell_misfiled(learn_folders(session, limit, common.with_progress), session.roles.junk, dry_run=dry_run)
     for skip in session.lessons.skipped:
         warn(f"{skip.source}: {skip.reason}")
     learned = session.lessons.learned
@@ -69,7 +79,23 @@ def train(
     if sent:
         common.say(f"Took correspondents from {counted(sent, 'sent message')}")
     if learned.total() and not dry_run:
-        common.tell_saved(engine.admin.status())
+        common.tell_saved(engine.admin.status()._replace(reason_to_abstain=""))
+    if needed := starting.what_is_needed(session):
+        warn(f"warning: no mail will be moved until the model can judge it: {needed}")
+
+
+def _idle_patterns(roles: Roles) -> list[Skip]:
+    return [Skip(pattern, "no folder matches this, so it skips nothing") for pattern in roles.idle_patterns]
+
+
+def _tell_misfiled(misfiled: list[Misfiled], junk: str, *, dry_run: bool) -> None:
+    if not misfiled:
+        return
+    common.say(f"{'Would leave' if dry_run else 'Left'} out {counted(len(misfiled), 'message')} as perhaps misfiled:")
+    for one in misfiled:
+        _say("  looks wanted   " if one.label == "spam" else "  looks like spam", one.source, one.subject, "")
+    common.say(f"Move any that is misfiled into or out of {junk}, and the next sweep learns it.")
+    common.say("To learn the others where they are, train again with --trust-folders.")
 
 
 class Sweeper:
@@ -95,16 +121,16 @@ class Sweeper:
         session = Session(mailbox, self._choices, state, engine)
         sweep = Sweep(session, self._self_training_days)
         self._warned = set()
-        counts = self._print_events(sweep.plan(), warned_before)
+        counts = self._print_events(chain(_idle_patterns(session.roles), sweep.plan()), warned_before)
         counts += self._print_events(state.planned() if dry_run else sweep.move(), warned_before)
         to_junk = counts[f"moved to {session.roles.junk}"]
-        query = "SELECT count(*) FROM messages JOIN examined USING (digest) WHERE fate = ?"
         self.last = Swept(
             judged=counts["judged"],
             moved_to_junk=to_junk,
             moved_to_unsure=counts["moved"] - to_junk,
             corrections=counts["person"],
-            to_review=state.execute(query, [Status.SET_ASIDE]).fetchone()[0],
+            to_review=review.unsure(session),
+            perhaps_wanted=review.perhaps_wanted(session),
             warnings=tuple(sorted(self._warned)),
         )
         if counts or not self._flags.watch:
@@ -130,6 +156,8 @@ class Sweeper:
                 counts[event.origin] += 1
                 subject = Email(event.mail.raw).header_text(b"subject")
                 _say(f"{would}learn as {event.label}", event.mail.source, subject, event.reason)
+            elif isinstance(event, Misfiled):
+                _say("perhaps wanted", event.source, event.subject, "another filter junked it; move it out if it is")
             elif isinstance(event, Decision):
                 counts["judged"] += 1
                 verdict, action = event.verdict, f"{would}move to {event.target}" if event.target else "stays"

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -10,31 +12,26 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
 from spamnb import limits
 from spamnb.errors import SpamnbError
+from spamnb.mailboxes import junk_keywords
 from spamnb.mailboxes.imap.idle import idle
-from spamnb.mailboxes.mailbox import (
-    INBOX,
-    Contents,
-    Fetched,
-    Folder,
-    Mailbox,
-    Unfetched,
-    likeliest_junk_first,
-    role_by_name,
-)
+from spamnb.mailboxes.kinds import Kind, Listed, is_gmails, kinds_of, likeliest_junk_first
+from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, FolderError, Mailbox, Unfetched
 from spamnb.mailboxes.retry import PAUSES_SECONDS, is_temporary, with_retries
-from spamnb.sources.names import Role
 from spamnb.util import parallel
 
 # Servers limit the length of a command.
 _UIDS_A_COMMAND = 500
 # imaplib refuses a line of over 1 MB, and a UID takes up to 11 bytes of a SEARCH's reply.
 _UIDS_A_REPLY = 50_000
-_SPECIAL_USES: dict[bytes, Role] = {
+_SPECIAL_USES: dict[bytes, Kind] = {
     rb"\junk": "junk",
     rb"\trash": "trash",
     rb"\drafts": "drafts",
     rb"\sent": "sent",
+    rb"\all": "all mail",
     rb"\archive": "archive",
+    **dict.fromkeys((rb"\flagged", rb"\important", rb"\virtual"), "view"),
+    **dict.fromkeys((rb"\scheduled", rb"\snoozed", rb"\memos", rb"\templates"), "system"),
 }
 _Responses = dict[int, dict[bytes, Any]]
 
@@ -50,30 +47,53 @@ class ImapMailbox(Mailbox):
         self._messages = 0
         self._keywords: set[bytes] = set()
         self._fetch_pauses: Sequence[float] = ()
+        self._names: set[str] = set()
+        self._separator = "/"
 
-    def folders(self) -> dict[str, Role | None]:
-        marked: dict[str, Role | None] = {INBOX: "inbox"}
-        named: dict[str, Role | None] = {}
+    def folders(self) -> dict[str, Kind | None]:
+        listed = {INBOX: Listed((INBOX,), "inbox")}
         for flags, separator, name in with_retries(self._client.list_folders):
             flags = {flag.lower() for flag in flags}
-            if name.upper() == INBOX or flags & {rb"\noselect", rb"\nonexistent"}:
-                continue
-            if uses := [role for use, role in _SPECIAL_USES.items() if use in flags]:
-                marked[name] = uses[0]
-            else:
-                named[name] = role_by_name(name.split(separator.decode()) if separator else [name])
-        return marked | {name: named[name] for name in sorted(named, key=likeliest_junk_first)}
+            if name.upper() == INBOX:
+                self._separator = separator.decode() if separator else "/"
+            elif not flags & {rb"\noselect", rb"\nonexistent"}:
+                listed[name] = self._listed(name, separator, flags)
+        self._names = {name.casefold() for name in listed}
+        order = sorted(listed, key=lambda name: (False,) if listed[name].marked else (True, likeliest_junk_first(name)))
+        return kinds_of({name: listed[name] for name in order})
+
+    def create(self, name: str) -> None:
+        try:
+            with _refusal_as_error(f"the server would not create the folder {name}"):
+                with_retries(lambda: self._client.create_folder(name))
+        except FolderError as error:
+            raise SpamnbError(f"{error}; create it in your mail app, or name another") from None
+        # Many mail apps show only the folders that are subscribed to. Some servers have no subscriptions.
+        with suppress(FolderError), _refusal_as_error(""):
+            self._client.subscribe_folder(name)
+
+    def spelling(self, name: str) -> str:
+        if name.casefold() in self._names:
+            return name
+        # Some servers keep all of a user's folders under a prefix, such as 'INBOX.'.
+        name = name.replace("/", self._separator)
+        prefix = next((prefix for prefix, is_personal in self._namespaces.items() if is_personal), "")
+        is_whole = name.casefold() in self._names or name.casefold().startswith(prefix.casefold())
+        return name if is_whole else prefix + name
 
     def signature(self, name: str, *, with_keywords: bool) -> bytes:
         if with_keywords:
             return b""
-        status = with_retries(
-            lambda: self._client.folder_status(name, ["UIDVALIDITY", "UIDNEXT", "MESSAGES", "UNSEEN"])
-        )
+        items = ["UIDVALIDITY", "UIDNEXT", "MESSAGES", "UNSEEN"]
+        if self._client.has_capability("CONDSTORE"):
+            items.append("HIGHESTMODSEQ")
+        with _refusal_as_error(f"the server would not open the folder {name}"):
+            status = with_retries(lambda: self._client.folder_status(name, items))
         return repr(sorted(status.items())).encode()
 
     def open(self, name: str, *, to_move: bool = False) -> Folder:
-        status = with_retries(lambda: self._client.select_folder(name, readonly=not to_move))
+        with _refusal_as_error(f"the server would not open the folder {name}"):
+            status = with_retries(lambda: self._client.select_folder(name, readonly=not to_move))
         self._messages = status.get(b"EXISTS", 0)
         self._keywords = {flag.lower() for flag in status.get(b"FLAGS", ())}
         next_uid = status.get(b"UIDNEXT") or max(self._search_all("ALL"), default=0) + 1
@@ -85,11 +105,12 @@ class ImapMailbox(Mailbox):
 
     def contents(self) -> Contents:
         present, unread = self._search_all("UNDELETED"), self._search_all("UNDELETED", "UNSEEN")
-        not_junk = set()
-        # A server that keeps no keywords may refuse to search for one.
-        if b"$notjunk" in self._keywords:
-            not_junk = self._search_all("KEYWORD", "$NotJunk", "UNKEYWORD", "$Junk")
-        return Contents(present, unread & present, not_junk & present)
+        keywords: dict[int, int] = {}
+        for keyword, bit in junk_keywords.BITS.items():
+            # A server that keeps no keywords may refuse to search for one.
+            if keyword.lower().encode() in self._keywords:
+                keywords |= {uid: keywords.get(uid, 0) | bit for uid in self._search_all("KEYWORD", keyword)}
+        return Contents(present, unread & present, keywords)
 
     def fetch(self, uids: Iterable[int], *, header_only: bool = False) -> Iterator[Fetched | Unfetched]:
         part = "HEADER" if header_only else ""
@@ -146,6 +167,27 @@ class ImapMailbox(Mailbox):
         if not (self._client.has_capability("IDLE") and idle(self._client.socket(), seconds, self._messages)):
             time.sleep(max(end - time.monotonic(), 0))
 
+    @cached_property
+    def _namespaces(self) -> dict[str, bool]:
+        """Whether the folders under each prefix are the user's own (RFC 2342). Empty if the server does not say."""
+        if self._client.has_capability("NAMESPACE"):
+            with suppress(FolderError), _refusal_as_error(""):
+                personal, others, shared = (group or () for group in with_retries(self._client.namespace))
+                return {prefix: False for prefix, _ in (*others, *shared)} | {prefix: True for prefix, _ in personal}
+        return {}
+
+    def _listed(self, name: str, separator: bytes | None, flags: set[bytes]) -> Listed:
+        between = separator.decode() if separator else ""
+        levels = tuple(name.split(between)) if between else (name,)
+        prefixes = [prefix for prefix in self._namespaces if (name + between).startswith(prefix)]
+        if prefixes and not self._namespaces[max(prefixes, key=len)]:
+            return Listed(levels, "shared")
+        marked = next((kind for use, kind in _SPECIAL_USES.items() if use in flags), None)
+        # Elsewhere than at Gmail, each message of this folder is in a real one too, which may be Junk or Trash.
+        if marked == "all mail" and not (is_gmails(levels) or self._client.has_capability("X-GM-EXT-1")):
+            marked = "view"
+        return Listed(levels, marked, is_personal=bool(prefixes))
+
     def _search(self, *criteria: str | int) -> set[int]:
         return set(with_retries(lambda: self._client.search(list(criteria))))
 
@@ -177,3 +219,14 @@ class ImapMailbox(Mailbox):
                 refused.append(Unfetched(uids[0], f"the server would not give it ({error})"))
             return {}
         return {uid: response for uid, response in found.items() if response.get(needed)}
+
+
+@contextmanager
+def _refusal_as_error(what: str) -> Iterator[None]:
+    """Raise FolderError if the server refuses a command for good, and leaves the connection usable."""
+    try:
+        yield
+    except IMAPClientError as error:
+        if isinstance(error, IMAPClientAbortError) or is_temporary(error):
+            raise
+        raise FolderError(f"{what} ({error})") from None

@@ -1,6 +1,9 @@
 """Finds a Maildir's folders: those of Maildir++, and those that lie side by side, as mbsync makes them."""
 
 import os
+import re
+import stat
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -8,12 +11,15 @@ from typing import NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from spamnb.errors import SpamnbError
-from spamnb.mailboxes.mailbox import INBOX, likeliest_junk_first
+from spamnb.mailboxes.kinds import likeliest_junk_first
+from spamnb.mailboxes.mailbox import INBOX
 from spamnb.sources.containers import is_maildir
 from spamnb.sources.names import folder_name
 
 # Deep enough for "[Gmail]/Archive/2024". The limit keeps a mistyped path from starting a walk of the whole disk.
 _DEEPEST = 3
+# Below a folder that holds mail there is no such risk, unless a link leads elsewhere.
+_DEEPEST_BELOW_MAIL = 12
 
 
 class Layout(NamedTuple):
@@ -27,6 +33,24 @@ class Layout(NamedTuple):
         """Return the part of the state file's name that identifies this Maildir."""
         # A whole path may be too long for a file's name.
         return f"maildir-{xxh3_64_hexdigest(os.fsencode(self.paths[INBOX]))}"
+
+    def is_maildir_plus_plus(self) -> bool:
+        """Return whether the folders lie in the inbox with a dot before their names, and not side by side."""
+        others = [os.path.basename(path) for name, path in self.paths.items() if name != INBOX]
+        return self.paths[INBOX] == self.root and any(name.startswith(".") for name in others)
+
+    def create(self, name: str) -> None:
+        """Make a folder in the style of the others, with the inbox's owner and mode."""
+        is_plus_plus, like = self.is_maildir_plus_plus(), os.stat(self.paths[INBOX])
+        levels = [f".{_modified_utf7(name)}"] if is_plus_plus else name.split("/")
+        parents = [os.path.join(self.root, *levels[:depth]) for depth in range(1, len(levels) + 1)]
+        for path in (*parents, *(os.path.join(parents[-1], place) for place in ("tmp", "new", "cur"))):
+            if not os.path.isdir(path):
+                os.mkdir(path, 0o700)
+                with suppress(PermissionError):
+                    os.chown(path, like.st_uid, like.st_gid)
+                os.chmod(path, stat.S_IMODE(like.st_mode))
+        self.paths[name] = parents[-1]
 
 
 def find(given: str) -> Layout:
@@ -59,7 +83,16 @@ def name_of(on_disk: str) -> str:
     return folder_name(os.fsencode(on_disk.removeprefix(".")).decode(errors="replace"))
 
 
-def _below(folder: str, levels: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+def _modified_utf7(name: str) -> str:
+    """Spell a name as Dovecot does on disk (RFC 3501, 5.1.3)."""
+
+    def encoded(run: re.Match[str]) -> str:
+        return f"&{b64encode(run[0].encode('utf-16-be'), b'+,').decode().rstrip('=')}-"
+
+    return re.sub(r"[^ -~]+", encoded, name.replace("&", "&-"))
+
+
+def _below(folder: str, levels: tuple[str, ...], is_below_mail: bool = False) -> Iterator[tuple[str, str]]:
     with suppress(PermissionError), os.scandir(folder) as children:
         for child in children:
             if child.name in ("cur", "new", "tmp") or not child.is_dir():
@@ -67,5 +100,7 @@ def _below(folder: str, levels: tuple[str, ...]) -> Iterator[tuple[str, str]]:
             name, holds_mail = (*levels, name_of(child.name)), is_maildir(child.path)
             if holds_mail:
                 yield "/".join(name), child.path
-            if len(name) < _DEEPEST and (holds_mail or not child.name.startswith(".")):
-                yield from _below(child.path, name)
+            is_in_mail = is_below_mail or holds_mail
+            deepest = _DEEPEST_BELOW_MAIL if is_in_mail and not child.is_symlink() else _DEEPEST
+            if len(name) < deepest and (holds_mail or not child.name.startswith(".")):
+                yield from _below(child.path, name, is_in_mail)

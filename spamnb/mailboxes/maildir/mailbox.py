@@ -11,19 +11,21 @@ from xxhash import xxh3_128
 
 from spamnb import limits
 from spamnb.errors import LimitError, SpamnbError, describe
-from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Mailbox, Unfetched, role_by_name
+from spamnb.mailboxes import junk_keywords
+from spamnb.mailboxes.kinds import Kind, Listed, kinds_of
+from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, FolderError, Mailbox, Unfetched
 from spamnb.mailboxes.maildir import keywords
 from spamnb.mailboxes.maildir import layout as maildir_layout
 from spamnb.mailboxes.maildir.layout import Layout
 from spamnb.mailboxes.state import State
 from spamnb.sources import containers
-from spamnb.sources.names import Role
 from spamnb.sources.streams import read_message, resumed
 
 # In this order, a file that goes from one to the other in mid-listing is not missed.
 _PLACES = (b"new", b"cur")
 _READ, _TRASHED = b"ST"
 _SIZES = re.compile(rb",[SW]=\d+")
+_KEYWORD_BITS = {keyword.lower().encode(): bit for keyword, bit in junk_keywords.BITS.items()}
 _POLL_SECONDS = 1.0
 _RENAMES_FOLLOWED = 5
 _File = tuple[bytes, bytes]
@@ -36,19 +38,31 @@ class Maildir(Mailbox):
     kind = "maildir"
 
     def __init__(self, layout: Layout, state: State) -> None:
-        self._root, self._paths, self._state = layout.root, layout.paths, state
+        self._layout, self._paths, self._state = layout, layout.paths, state
         self._name = INBOX
         self._files: dict[int, _File] = {}
 
-    def folders(self) -> dict[str, Role | None]:
-        return {name: "inbox" if name == INBOX else role_by_name(re.split(r"[./]", name)) for name in self._paths}
+    def folders(self) -> dict[str, Kind | None]:
+        listed = {name: Listed(tuple(re.split(r"[./]", name))) for name in self._paths}
+        return kinds_of(listed | {INBOX: Listed((INBOX,), "inbox")})
+
+    def create(self, name: str) -> None:
+        try:
+            self._layout.create(name)
+        except OSError as error:
+            raise SpamnbError(f"cannot create the folder {name}: {describe(error)}") from None
 
     def spelling(self, name: str) -> str:
-        by_path = {path: known for known, path in self._paths.items()}
-        for path in (os.path.join(self._root, name), os.path.expanduser(name)):
-            if known := by_path.get(os.path.realpath(path)):
+        root, by_path = self._layout.root, {path: known for known, path in self._paths.items()}
+        paths = [os.path.realpath(path) for path in (os.path.join(root, name), os.path.expanduser(name))]
+        for path in paths:
+            if known := by_path.get(path):
                 return known
-        return maildir_layout.name_of(name.rstrip("/"))
+        # The path of a folder that has yet to be created.
+        if name.startswith(("/", "~")) and paths[1].startswith(f"{root}/"):
+            name = os.path.relpath(paths[1], root)
+        name = maildir_layout.name_of(name.rstrip("/"))
+        return name.replace("/", ".") if self._layout.is_maildir_plus_plus() and name not in self._paths else name
 
     def signature(self, name: str, *, with_keywords: bool) -> bytes:
         return xxh3_128(b"//".join(b"/".join(self._listing(name, place)) for place in _PLACES)).digest()
@@ -70,14 +84,13 @@ class Maildir(Mailbox):
         by_flags: dict[bytes, list[int]] = {}
         for uid, (_, name) in self._files.items():
             by_flags.setdefault(name.partition(b":2,")[2], []).append(uid)
-        meanings, contents = keywords.read(self._paths[self._name]), Contents(set(), set(), set())
+        meanings, contents = keywords.read(self._paths[self._name]), Contents(set(), set(), {})
         for flags, uids in by_flags.items():
-            if _TRASHED in flags:
-                continue
-            words = {meanings.get(flag, b"").lower() for flag in flags}
-            contents.present.update(uids)
-            contents.unread.update(() if _READ in flags else uids)
-            contents.not_junk.update(uids if b"$notjunk" in words and b"$junk" not in words else ())
+            if bits := sum({_KEYWORD_BITS.get(meanings.get(flag, b"").lower(), 0) for flag in flags}):
+                contents.keywords.update(dict.fromkeys(uids, bits))
+            if _TRASHED not in flags:
+                contents.present.update(uids)
+                contents.unread.update(() if _READ in flags else uids)
         return contents
 
     def fetch(self, uids: Iterable[int], *, header_only: bool = False) -> Iterator[Fetched | Unfetched]:
@@ -137,6 +150,8 @@ class Maildir(Mailbox):
             return os.listdir(os.path.join(os.fsencode(self._paths[folder]), place))
         except FileNotFoundError:
             return []
+        except OSError as error:
+            raise FolderError(f"cannot read the folder {folder}: {describe(error)}") from None
 
     def _path(self, file: _File) -> bytes:
         return b"/".join((os.fsencode(self._paths[self._name]), *file))
