@@ -39,7 +39,7 @@ def sign_in(
             with ExitStack() as attempt:
                 mailbox = attempt.enter_context(connection(account, secret))
                 if account.keyring and password:
-                    undo.enter_context(passwords.storing(account, password))
+                    passwords.store(account, password, undo)
                 connected.enter_context(attempt.pop_all())
         except AccessError as error:
             ask.try_again(error)
@@ -116,7 +116,7 @@ def _first_way(settings: Settings, password: str, ask: Questions, needs_saved_wa
             return settings, password
         ask.tell(f"The password cannot be saved, as {error.cause}. A command can print it instead.")
         return _ask_password_command(settings, ask), ""
-    return overruled(settings, {"keyring": True}), password or _ask_password(account, ask)
+    return overruled(settings, {"keyring": True}), password or _ask_password(account._replace(keyring=True), ask)
 
 
 def _another_way(settings: Settings, error: AccessError, ask: Questions) -> tuple[Settings, str]:
@@ -132,9 +132,7 @@ def _another_way(settings: Settings, error: AccessError, ask: Questions) -> tupl
 
 def _ask_password(account: Account, ask: Questions) -> str:
     flag = f"--password-command, or the password in {passwords.VARIABLE}"
-    return ask.password(
-        f"Password for {account.user} (it goes into your keyring)" if account.keyring else "Password", flag
-    )
+    return ask.password(f"Password for {account.user}{' (kept in your keyring)' if account.keyring else ''}", flag)
 
 
 def _ask_password_command(settings: Settings, ask: Questions) -> Settings:

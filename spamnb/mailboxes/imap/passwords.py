@@ -1,8 +1,8 @@
 """Gets an account's password or token from a command or from the system's keyring, and puts a password there."""
 
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from spamnb.errors import AccessError, describe, how_to_install
@@ -40,23 +40,21 @@ def require_keyring(account: Account) -> None:
     _in_keyring("get_password", account)
 
 
-@contextmanager
-def storing(account: Account, password: str) -> Iterator[None]:
-    """Put a password in the keyring. If the block raises, the keyring gets back what it had."""
-    before = _in_keyring("get_password", account)
-    try:
-        _in_keyring("set_password", account, password)
-        # The null backend takes anything, and keeps nothing.
-        if _in_keyring("get_password", account) != password:
-            raise AccessError("the keyring does not keep passwords", _OTHER_WAY)
-        yield
-    except BaseException:
-        with suppress(AccessError):
-            if before:
-                _in_keyring("set_password", account, before)
-            else:
-                _in_keyring("delete_password", account)
-        raise
+def store(account: Account, password: str, undo: ExitStack) -> None:
+    """Put a password in the keyring. Closing `undo` gives the keyring back what it had."""
+    undo.callback(_restore, account, _in_keyring("get_password", account))
+    _in_keyring("set_password", account, password)
+    # The null backend takes anything, and keeps nothing.
+    if _in_keyring("get_password", account) != password:
+        raise AccessError("the keyring does not keep passwords", _OTHER_WAY)
+
+
+def _restore(account: Account, password: str | None) -> None:
+    with suppress(AccessError):
+        if password:
+            _in_keyring("set_password", account, password)
+        else:
+            _in_keyring("delete_password", account)
 
 
 def _in_keyring(function: str, account: Account, *password: str) -> str | None:
