@@ -9,6 +9,7 @@ from spamnb.accounts import service
 from spamnb.accounts.places import Place
 from spamnb.accounts.records import Failure, Record, Records
 from spamnb.accounts.saved import SavedAccount, saved_accounts
+from spamnb.choices import FEWEST_A_CLASS
 from spamnb.config import Config, is_url
 from spamnb.engine import Engine
 from spamnb.errors import AccessError, MissingModelError, SpamnbError, describe
@@ -122,7 +123,9 @@ def _model_problems(account: SavedAccount, engine: Engine) -> Iterator[Problem]:
             )
         return
     if reason:
-        remedy = "Move spam into Junk as it comes, and keep the mail you want. Filtering starts once there is enough."
+        remedy = "Move spam into Junk as it comes. Sweeps start to filter by themselves once there is enough."
+        if not engine.admin.exists() or engine.admin.sizes()[0] < FEWEST_A_CLASS:
+            remedy = f"Once you have {FEWEST_A_CLASS} wanted messages, read or filed, run: {_setup(account)}"
         yield Problem("too_little_mail", account.name, f"nothing is moved yet: {reason}", remedy)
 
 

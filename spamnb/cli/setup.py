@@ -28,6 +28,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @imap_options.connection
 @click.option("--keyring", is_flag=True, help="Keep the password in the keyring, in place of a saved command.")
 @mailbox_options.sweep_folders
+@click.option("--trust-folders", is_flag=True, help="Learn even the messages that look misfiled.")
 @mailbox_options.limit
 @options.model_alone
 @click.option(
@@ -42,6 +43,7 @@ def setup_command(
     connection: dict[str, Any],
     keyring: bool,
     folders: dict[str, Any],
+    trust_folders: bool,
     limit: int,
     model: str | None,
     own_model: bool | None,
@@ -79,12 +81,13 @@ def setup_command(
             account = choosing.named(config, account, as_settings(folders))
             account = choosing.with_model(config, ask, account, model, own_model)
             account = learning.agree_on_folders(config, ask, account, link)
-            learning.train_and_preview(config, account, link, limit)
+            learning.train_and_preview(config, account, link, limit, trust_folders=trust_folders)
         background.confirm_if_running(config, ask, account)
         with _uninterrupted():
             save(config, account)
             undo.pop_all()
-    background.finish(Config(), ask, account, service)
+    background.tell_saved(config, account)
+    background.offer_service(Config(), ask, account, service)
 
 
 @contextmanager

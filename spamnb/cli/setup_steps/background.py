@@ -11,11 +11,11 @@ from spamnb.accounts.saved import SavedAccount, saved_accounts
 from spamnb.cli.setup_steps.questions import Questions
 from spamnb.cli.shared import common
 from spamnb.cli.shared.base import warn
-from spamnb.config import Config
+from spamnb.config import UNNAMED_ACCOUNT, Config
 from spamnb.errors import AccessError, SpamnbError, describe
 from spamnb.mailboxes.imap import passwords
 
-_SECONDS_TO_START, _POLL_SECONDS = 15, 0.1
+_SECONDS_TO_START, _SECONDS_TO_TAKE_UP, _POLL_SECONDS = 30, 5, 0.1
 _PASSWORD_SECONDS = 60
 _BY_HAND = "'spamnb sweep' sorts your mail once, and 'spamnb sweep --watch' keeps at it."
 
@@ -29,30 +29,37 @@ def confirm_if_running(config: Config, ask: Questions, account: SavedAccount) ->
             raise SpamnbError("the account was not saved")
 
 
-def finish(config: Config, ask: Questions, account: SavedAccount, wants_service: bool | None) -> None:
-    """Say where the account is saved, and install the service if the user wants it."""
-    records = _records(config, account)
-    records.note_failure(None)
+def tell_saved(before: Config, account: SavedAccount) -> None:
+    """Say where the account is saved, given the settings as they were before."""
     print()
-    common.say(f"Saved the account '{account.name}' in {config.path}")
+    common.say(f"Saved the account '{account.name}' in {before.path}")
+    others = before.accounts("imap")
+    if account.kind == "imap" and len(others) == 1 and not others.keys() & {account.name, UNNAMED_ACCOUNT}:
+        common.say("With two IMAP accounts, any 'spamnb imap' command of yours now needs --account.")
+
+
+def offer_service(config: Config, ask: Questions, account: SavedAccount, wants_service: bool | None) -> None:
+    """Install the service if the user wants it, and say what happens from now on."""
+    records = _records(config, account)
+    # Whatever made the last sweep fail, the account works now.
+    records.note_failure(None)
     service, is_running = services.available(), _is_running(config)
     if wants_service and not service:
         raise SpamnbError(f"there is neither systemd nor launchd here to run a service. {_BY_HAND}")
     if service and wants_service is None:
-        is_ours = is_running and service.is_installed()
-        wants_service = is_ours or ask.confirm(f"Keep sweeping in the background, with a {service.kind}?")
+        is_wanted_already = is_running and service.is_installed()
+        wants_service = is_wanted_already or ask.confirm(f"Keep sweeping in the background, with a {service.kind}?")
     if service and wants_service:
-        _install(config, service, records)
-        common.say(
-            "spamnb is running. To correct it, move mail into or out of Junk. 'spamnb status' tells how it goes."
-        )
-    elif is_running:
-        common.say("spamnb is running. 'spamnb status' tells how it goes.")
-    else:
+        _install(config, service)
+        if not _becomes_watched(records, _SECONDS_TO_START):
+            raise SpamnbError(f"the service has not started. Its log may say why: {service.how_to_read_log}")
+    elif not (is_running and _becomes_watched(records, _SECONDS_TO_TAKE_UP)):
         common.say(f"No mail has been moved. {_BY_HAND}")
+        return
+    common.say("spamnb is running. To correct it, move mail into or out of Junk. 'spamnb status' tells how it goes.")
 
 
-def _install(config: Config, service: services.Service, records: Records) -> None:
+def _install(config: Config, service: services.Service) -> None:
     try:
         for account in saved_accounts(config):
             _warn_if_no_password(account)
@@ -64,11 +71,15 @@ def _install(config: Config, service: services.Service, records: Records) -> Non
     common.say(f"Installed {service.path}")
     if command := service.how_to_stop_older():
         warn(f"warning: an older service sweeps too. Once its mailbox is saved here, stop it with: {command}")
-    deadline = time.monotonic() + _SECONDS_TO_START
+
+
+def _becomes_watched(records: Records, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
     while not records.is_watched():
         if time.monotonic() > deadline:
-            raise SpamnbError(f"the service has not started. Its log may say why: {service.how_to_read_log}")
+            return False
         time.sleep(_POLL_SECONDS)
+    return True
 
 
 def _warn_if_no_password(account: SavedAccount) -> None:

@@ -9,6 +9,7 @@ from spamnb.cli.shared import common, mailbox_runs
 from spamnb.config import Config
 from spamnb.engine import Engine, choose
 from spamnb.errors import SpamnbError, UnreachableError
+from spamnb.mailboxes.mailbox import Mailbox
 from spamnb.mailboxes.session import Session
 from spamnb.mailboxes.sweep import Decision, Sweep
 from spamnb.util.display import counted
@@ -41,12 +42,16 @@ def agree_on_folders(config: Config, ask: Questions, account: SavedAccount, link
             else:
                 if ask.confirm("Learn from these folders?"):
                     return account
-        account = account._replace(settings=_ask_folders(account.settings, ask))
+            settings = _ask_folders(account.settings, ask)
+            if (junk := settings.get("junk")) and junk != account.settings.get("junk"):
+                _offer_to_create(mailbox, junk, ask)
+        account = account._replace(settings=settings)
 
 
-def train_and_preview(config: Config, account: SavedAccount, link: Link, limit: int) -> None:
+def train_and_preview(config: Config, account: SavedAccount, link: Link, limit: int, *, trust_folders: bool) -> None:
     """Learn from the folders, and then judge the new mail without moving any."""
-    engine, choices = common.open_engine(str(account.model(config)), (), config=config), choices_of(account.settings)
+    engine = common.open_engine(str(account.model(config)), (), config=config)
+    choices = choices_of(account.settings)._replace(trust_folders=trust_folders)
     print()
     try:
         with link.opened(engine, dry_run=False) as (mailbox, state):
@@ -57,13 +62,23 @@ def train_and_preview(config: Config, account: SavedAccount, link: Link, limit: 
         # The mailbox is empty. Sweeps need a model to learn into.
         engine.admin.replace_with(Engine.in_memory(choose()).admin)
     print()
-    if reason := engine.reason_to_abstain():
-        common.say(f"Nothing will be moved yet: {reason}. Move spam into Junk as it comes.")
+    if engine.reason_to_abstain():
+        common.say("Nothing will be moved yet. Move spam into Junk as it comes.")
         return
     with link.opened(engine, dry_run=True) as (mailbox, state):
         events = Sweep(Session(mailbox, choices, state, engine.in_memory_copy()), None).plan()
         decisions = (event for event in events if isinstance(event, Decision))
         _show(list(common.with_progress(decisions, "Judging")))
+
+
+def _offer_to_create(mailbox: Mailbox, typed: str, ask: Questions) -> None:
+    name = mailbox.spelling(typed)
+    is_there = name.casefold() in map(str.casefold, mailbox.folders())
+    if not is_there and ask.confirm(f"There is no folder {name}. Create it?"):
+        try:
+            mailbox.create(name)
+        except SpamnbError as error:
+            ask.try_again(error)
 
 
 def _show(decisions: list[Decision]) -> None:

@@ -17,6 +17,8 @@ from spamnb.mailboxes.imap.mailbox import ImapMailbox
 from spamnb.mailboxes.retry import ServerBusyError, is_temporary, with_retries
 
 _TIMEOUT_SECONDS = 120
+# Somebody is waiting for this at a terminal.
+_REACH_SECONDS = 20
 _TLS_PORT, _PLAIN_PORT = 993, 143
 
 
@@ -26,7 +28,7 @@ class NotTlsError(UnreachableError):
 
 def reach(account: Account) -> None:
     """Connect and verify the certificate, without signing in."""
-    client = _open(account)
+    client = _open(account, _REACH_SECONDS)
     with suppress(IMAPClientError, OSError):
         client.logout()
 
@@ -82,7 +84,7 @@ def _words_of(error: Exception) -> str:
     return quoted[2] if quoted else str(error)
 
 
-def _open(account: Account) -> IMAPClient:
+def _open(account: Account, timeout: float = _TIMEOUT_SECONDS) -> IMAPClient:
     upgrades = not account.no_tls and (account.starttls or account.port == _PLAIN_PORT)
     is_tls = not (account.no_tls or upgrades)
     port = account.port or (_TLS_PORT if is_tls else _PLAIN_PORT)
@@ -96,7 +98,7 @@ def _open(account: Account) -> IMAPClient:
         cause = f"cannot read certificates from {account.ca_file} ({error.strerror})"
         raise CertificateError(cause, "give --ca-file a file in PEM format") from None
     try:
-        client = IMAPClient(account.host, port, ssl=is_tls, ssl_context=context, timeout=_TIMEOUT_SECONDS)
+        client = IMAPClient(account.host, port, ssl=is_tls, ssl_context=context, timeout=timeout)
         if upgrades:
             if not client.has_capability("STARTTLS"):
                 raise SpamnbError(f"{account.host}:{port} does not offer STARTTLS, so the password was not sent")
@@ -109,7 +111,7 @@ def _open(account: Account) -> IMAPClient:
         ) from None
     except (OSError, IMAPClientError, UnicodeError) as error:
         text = f"cannot connect to {account.host}:{port}: {error}"
-        if is_tls and isinstance(error, ssl.SSLError):
+        if is_tls and port != _TLS_PORT and isinstance(error, ssl.SSLError):
             raise NotTlsError(f"{text}; if the port is for STARTTLS, pass --starttls") from None
         raise (ServerBusyError if is_temporary(error) else UnreachableError)(text) from None
     return client

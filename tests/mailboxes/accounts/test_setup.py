@@ -59,7 +59,6 @@ def test_setup_alone_filters_a_mailbox(kind, server, tmp_path, manager, keyring)
         assert {folder: owner.held(folder) for folder in before} == before
         user.answer("in the background")
         assert user.end() == 0
-    print(user.screen)
     # The three that are misfiled are named, and left out.
     assert all(f"Misfiled {number}" in user.screen for number in range(3))
     assert sizes(MODEL) == (500, 30)
@@ -170,9 +169,17 @@ password-command = "{command}"  # for now
     assert [account["moved_to_junk"] for account in status(0)["accounts"]] == [1, 0, 1]
 
 
-def test_an_empty_mailbox_can_be_set_up_and_swept(tmp_path):
-    MaildirOwner(tmp_path / "Mail")
-    assert "Nothing will be moved yet" in spamnb("setup", "--maildir", "Mail", "--yes").out
+def test_an_empty_mailbox_without_junk_can_be_set_up_and_swept(tmp_path):
+    MaildirOwner(tmp_path / "Mail", junk="Work")
+    assert "which folder is Junk" in spamnb("setup", "--maildir", "Mail", "--yes", code=1).err
+    with terminal("setup", "--maildir", "Mail") as user:
+        user.answer("The folder for spam", "Rubbish")
+        user.answer("Folders not to learn from")
+        user.answer("A folder for unsure mail")
+        user.answer("Create it?")
+        user.answer("Learn from these folders?")
+        user.expect("Nothing will be moved yet")
+        assert user.end() == 0
     assert "moved 0" in spamnb("sweep").out
     assert [problem["kind"] for problem in status(1)["problems"]] == ["too_little_mail"]
 
