@@ -76,7 +76,7 @@ def _free_ports():
 class Dovecot:
     """Any user from user0 to user999 can sign in with PASSWORD, and ascii0 to ascii9 with ASCII_PASSWORD."""
 
-    def __init__(self, program, folder, capabilities=None, extra=""):
+    def __init__(self, program, folder, capabilities=None, extra="", junk=JUNK):
         self.folder, (self.port, self.tls_port) = folder, _free_ports()
         self.ca_file = folder / "ca.pem"
         authority = trustme.CA()
@@ -98,7 +98,7 @@ class Dovecot:
             login_user="dovenull" if os.geteuid() == 0 else owner.pw_name,
             port=self.port,
             tls_port=self.tls_port,
-            junk=JUNK,
+            junk=junk,
             extra=f"imap_capability = {capabilities}\n{extra}" if capabilities else extra,
         )
         (folder / "dovecot.conf").write_text(settings)
