@@ -151,7 +151,7 @@ def with_progress(things: Iterable[T], doing: str = "Reading", total: int = 0) -
     if not os.isatty(2):
         yield from things
         return
-    due = time.monotonic() + _PROGRESS_SECONDS
+    due = 0 if total else time.monotonic() + _PROGRESS_SECONDS
     try:
         for number, thing in enumerate(things, 1):
             if time.monotonic() > due:

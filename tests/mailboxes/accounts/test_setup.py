@@ -11,7 +11,18 @@ import pytest
 from dovecot import JUNK, PASSWORD
 from owners import MaildirOwner, fresh
 from support import HAM, PHISH, absent, run, sizes, spamnb, wait_until, write
-from users import FOLDERS, files_in, fill, fill_a_little, imap_owner, settings_path, small_maildir, status, terminal
+from users import (
+    FOLDERS,
+    campaign,
+    files_in,
+    fill,
+    fill_a_little,
+    imap_owner,
+    settings_path,
+    small_maildir,
+    status,
+    terminal,
+)
 
 SYSTEMD_ANALYZE = shutil.which("systemd-analyze")
 MODEL = Path(".local/share/spamnb/model.joblib")
@@ -31,7 +42,7 @@ def plain(owner):
 def test_setup_alone_filters_a_mailbox(kind, server, tmp_path, manager, keyring):
     manager("systemctl")
     owner = fill(imap_owner(server) if kind == "IMAP" else MaildirOwner(tmp_path / "My Mail"))
-    owner.add("INBOX", PHISH.read_bytes())
+    owner.add("INBOX", campaign(40))
     before = {folder: owner.held(folder) for folder in (*FOLDERS, JUNK)}
     with terminal("setup") as user:
         user.answer("Your email address", "~/Nowhere")
@@ -54,18 +65,18 @@ def test_setup_alone_filters_a_mailbox(kind, server, tmp_path, manager, keyring)
         user.answer("Folders not to learn from", "Lists/*, Old")
         user.answer("A folder for unsure mail")
         user.answer("Learn from these folders?")
+        user.expect("] 1 of 31")
+        user.expect("Left out 3 messages")
         user.expect("A sweep would move 1 of 1 new message")
         user.expect("Saved the account")
         assert {folder: owner.held(folder) for folder in before} == before
         user.answer("in the background")
         assert user.end() == 0
-    # The three that are misfiled are named, and left out.
-    assert all(f"Misfiled {number}" in user.screen for number in range(3))
     assert sizes(MODEL) == (500, 30)
 
     owner.add("INBOX", wanted := fresh(HAM[1], 901))
-    owner.add("INBOX", spam := fresh(PHISH, 1))
-    wait_until(lambda: {PHISH.read_bytes(), spam} <= set(owner.texts(JUNK)))
+    owner.add("INBOX", campaign(41))
+    wait_until(lambda: {campaign(40), campaign(41)} <= set(owner.texts(JUNK)))
     wait_until(lambda: status(0)["accounts"][0]["moved_to_junk"] == 2)
     assert wanted in owner.texts("INBOX")
     assert (status(0)["running"], status(0)["service"]) == (True, "systemd user unit")

@@ -81,17 +81,22 @@ def fill_a_little(owner):
     return owner
 
 
+def campaign(number):
+    """One of three kinds of spam, from a sender of its own. So no verdict on it is borderline."""
+    return with_fields(fresh(SPAM[number % 3], number), From=f"offers@shop{number}.example") + b"\nNumber %d\n" % number
+
+
 def fill(owner):
     """500 ham in six folders, 30 spam, and three misfiled messages."""
     for folder in FOLDERS[1:]:
         owner.create(folder)
     for number in range(500):
         owner.add(FOLDERS[number % 6], fresh(HAM[number % 60], number) + b"\nNumber %d\n" % number, SEEN)
-    for spam in SPAM[:30]:
-        owner.add(JUNK, spam.read_bytes())
-    for number in (0, 1):
-        owner.add("INBOX", with_fields(fresh(SPAM[number], 900), Subject=f"Misfiled {number}"), SEEN)
-    owner.add(JUNK, with_fields(fresh(HAM[0], 900), Subject="Misfiled 2"))
+    for number in range(30):
+        owner.add(JUNK, campaign(number))
+    for number in (30, 31):
+        owner.add("INBOX", campaign(number), SEEN)
+    owner.add(JUNK, fresh(HAM[0], 900) + b"\nNumber 900\n")
     return owner
 
 
