@@ -34,7 +34,8 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @click.option(
     "--own-model/--shared-model", default=None, help="Give the account a model of its own.  [default: shared]"
 )
-@click.option("--service/--no-service", default=None, help="Keep sweeping in the background.  [default: ask]")
+@click.option("--service", is_flag=True, help="Keep sweeping in the background.  [default: ask]")
+@click.option("--no-service", is_flag=True, help="Install no service.")
 @click.option("--yes", "-y", is_flag=True, help="Take the default answer to each question that has one.")
 def setup_command(
     address: str | None,
@@ -47,7 +48,8 @@ def setup_command(
     limit: int,
     model: str | None,
     own_model: bool | None,
-    service: bool | None,
+    service: bool,
+    no_service: bool,
     yes: bool,
 ) -> None:
     """Set up a mailbox, and keep it free of spam.
@@ -67,6 +69,8 @@ def setup_command(
         raise click.UsageError("--maildir cannot go with the options of an IMAP account.")
     if model and own_model is not None:
         raise click.UsageError("give either --model, or one of --own-model and --shared-model.")
+    if service and no_service:
+        raise click.UsageError("give either --service or --no-service.")
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
     ask, config = Questions(yes=yes), Config(may_be_new=True)
@@ -75,7 +79,7 @@ def setup_command(
     with ExitStack() as undo:
         with ExitStack() as connected:
             if account.kind == "imap":
-                account, link = signing_in.sign_in(account, ask, connected, undo, needs_saved_way=service is not False)
+                account, link = signing_in.sign_in(account, ask, connected, undo, needs_saved_way=not no_service)
             else:
                 link = connected.enter_context(account.place(config).linked(str))
             account = choosing.named(config, account, as_settings(folders))
@@ -87,7 +91,7 @@ def setup_command(
             save(config, account)
             undo.pop_all()
     background.tell_saved(config, account)
-    background.offer_service(Config(), ask, account, service)
+    background.offer_service(Config(), ask, account, service if service or no_service else None)
 
 
 @contextmanager

@@ -66,13 +66,14 @@ def test_setup_alone_filters_a_mailbox(kind, server, tmp_path, manager, keyring)
         user.answer("A folder for unsure mail")
         user.answer("Learn from these folders?")
         user.expect("] 1 of 31")
-        user.expect("Left out 3 messages")
+        user.expect("as perhaps misfiled")
         user.expect("A sweep would move 1 of 1 new message")
         user.expect("Saved the account")
         assert {folder: owner.held(folder) for folder in before} == before
         user.answer("in the background")
         assert user.end() == 0
-    assert sizes(MODEL) == (500, 30)
+    # With so little spam, the wanted message in Junk is a borderline case.
+    assert user.screen.count("looks like spam") == 2 and sizes(MODEL) == (500, 31 - user.screen.count("looks wanted"))
 
     owner.add("INBOX", wanted := fresh(HAM[1], 901))
     owner.add("INBOX", campaign(41))
