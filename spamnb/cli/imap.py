@@ -59,7 +59,7 @@ def train_command(
     """
     from spamnb.cli.shared.account_runs import train
 
-    train(_job(account, connection | folders, model), limit, dry_run=dry_run)
+    train(_job(account, connection | folders, model, keeps_history=not dry_run), limit, dry_run=dry_run)
 
 
 @imap_command.command(

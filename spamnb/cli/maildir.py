@@ -47,7 +47,7 @@ def train_command(path: str, folders: dict[str, Any], limit: int, dry_run: bool,
     """
     from spamnb.cli.shared.account_runs import train
 
-    train(_job(path, folders, model), limit, dry_run=dry_run)
+    train(_job(path, folders, model, keeps_history=not dry_run), limit, dry_run=dry_run)
 
 
 @maildir_command.command(

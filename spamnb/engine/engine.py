@@ -230,8 +230,8 @@ class Engine:
 
     def record_correction(self, email: Email, learned: Entry, reason: str) -> None:
         """Note why a message in a mailbox was learned, such as that its owner moved it out of Junk."""
-        # The mailbox knows that it was in Junk, even if the model has since learned enough to call it ham.
-        if learned == Entry("ham", "person") and reason.startswith("you moved it"):
+        # A mailbox's owner corrects only ham that was junked or unsure, even if the model would now call it ham.
+        if learned == Entry("ham", "person"):
             self._rescuer(email.envelope.user).protect_sender_of(email)
         if self._records(email.envelope):
             self._history.lesson(email, learned.label, learned.origin, reason)

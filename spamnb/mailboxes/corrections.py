@@ -123,6 +123,5 @@ class Corrections:
         return None if mail.folder == self._session.roles.unsure else Status.LEFT
 
     def _correct(self, mail: Mail, label: Label, reason: str) -> list[Lesson]:
-        learned = self._session.lessons.learned_as(mail.digest)
-        is_new = learned is None or learned.label != label or learned.origin == "automatic"
+        is_new = self._session.lessons.learned_as(mail.digest) != (label, "person")
         return [Lesson(mail, label, "person", reason)] if is_new else []

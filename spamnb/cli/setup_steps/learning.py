@@ -50,12 +50,12 @@ def agree_on_folders(config: Config, ask: Questions, account: SavedAccount, link
 
 def train_and_preview(config: Config, account: SavedAccount, link: Link, limit: int, *, trust_folders: bool) -> None:
     """Learn from the folders, and then judge the new mail without moving any."""
-    engine = common.open_engine(str(account.model(config)), (), config=config)
+    engine = common.open_engine(str(account.model(config)), (), config=config, keeps_history=True)
     choices = choices_of(account.settings)._replace(trust_folders=trust_folders)
     print()
     try:
         with link.opened(engine, dry_run=False) as (mailbox, state):
-            mailbox_runs.train(mailbox, choices, state, engine, limit)
+            mailbox_runs.train(mailbox, choices, state, engine, limit, lists_folders=False)
     except KeyboardInterrupt:
         raise SpamnbError("interrupted. No setting was changed, and 'spamnb setup' will go on from here") from None
     if not (engine.admin.exists() or engine.admin.has_base()):

@@ -57,14 +57,21 @@ def show_folders(mailbox: Mailbox, choices: Choices) -> None:
 
 
 def train(
-    mailbox: Mailbox, choices: Choices, state: State, engine: Engine, limit: int, *, dry_run: bool = False
+    mailbox: Mailbox,
+    choices: Choices,
+    state: State,
+    engine: Engine,
+    limit: int,
+    *,
+    dry_run: bool = False,
+    lists_folders: bool = True,
 ) -> None:
     """Learn from a mailbox's folders, and print what was learned. For a dry run, open the state as one too."""
     if dry_run:
         has_model = engine.admin.exists() or engine.admin.has_base()
         engine = engine.in_memory_copy() if has_model else Engine.in_memory(choose())
     session = Session(mailbox, choices, state, engine, limit)
-    for name in sorted(session.roles.found):
+    for name in sorted(session.roles.found) if lists_folders else ():
         common.say(f"{name}: taken for {session.roles.taken_for(name)}")
     for skip in _idle_patterns(session.roles):
         warn(f"{skip.source}: {skip.reason}")
