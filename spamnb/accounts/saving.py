@@ -42,6 +42,8 @@ def save(config: Config, account: SavedAccount) -> None:
                 f"cannot fit the account into {config.path}, which is unchanged: "
                 f"write each account there as a table of its own, such as [{account.kind}.home]"
             )
+    # A watch starts anew when the file changes. It must do so even if only a password has, which is kept elsewhere.
+    config.path.touch()
 
 
 def _add(document: tomlkit.TOMLDocument, account: SavedAccount) -> None:

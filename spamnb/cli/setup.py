@@ -58,6 +58,7 @@ def setup_command(
     offers to keep sweeping in the background. It moves no mail itself. Run it again to change or add
     an account.
     """
+    from spamnb.accounts.moving import bring_state_along
     from spamnb.accounts.saved import as_settings
     from spamnb.accounts.saving import save
     from spamnb.cli.setup_steps import background, choosing, learning, signing_in
@@ -84,6 +85,7 @@ def setup_command(
                 link = connected.enter_context(account.place(config).linked(str))
             account = choosing.named(config, account, as_settings(folders))
             account = choosing.with_model(config, ask, account, model, own_model)
+            bring_state_along(config, account)
             account = learning.agree_on_folders(config, ask, account, link)
             learning.train_and_preview(config, account, link, limit, trust_folders=trust_folders)
         background.confirm_if_running(config, ask, account)

@@ -49,7 +49,8 @@ def _lines(status: "Status") -> Iterator[str]:
         yield f"Problem{f' with {problem.account}' if problem.account else ''}: {problem.cause}"
         yield f"  {problem.remedy}"
     if not status.problems:
-        yield "Nothing is wrong."
+        has_warnings = any(account.record.warnings or account.record.failure for account in status.accounts)
+        yield "Nothing needs you yet." if has_warnings else "Nothing is wrong."
 
 
 def _rows(account: "AccountStatus", status: "Status") -> Iterator[tuple[str, str]]:

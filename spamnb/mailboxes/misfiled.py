@@ -22,7 +22,7 @@ _FOLDS = 5
 _FEWEST_A_CLASS = 7
 # How sure a model must be; benchmarks/misfiled.py measures the result. Spam slips into the inbox by itself, while
 # mail in another folder was put there by its owner or the owner's rules, and so needs more evidence.
-_CLEARLY_HAM, _CLEARLY_SPAM, _CLEARLY_SPAM_THOUGH_FILED = 0.01, 0.99, 0.999
+_CLEARLY_HAM, _CLEARLY_SPAM, _CLEARLY_SPAM_THOUGH_FILED = 0.1, 0.95, 0.999
 _IN_MEMORY_BYTES = 32 * limits.MB
 
 

@@ -33,7 +33,7 @@ def what_is_needed(session: Session) -> str:
     if ham:
         needs.append(f"{counted(ham, 'more wanted message')}: train again once you have read or filed that many")
     if spam and (more := spam - _unlearned_junk(session)) > 0:
-        needs.append(f"{more:,} more spam in {session.roles.junk}, and sweeps will then learn it by themselves")
+        needs.append(f"{more:,} more spam in {session.roles.junk}, which a sweep will then learn")
     elif spam:
         needs.append(f"the spam in {session.roles.junk}, which it will then learn" if ham else "one more sweep")
     return f"it needs {'; and '.join(needs)}" if needs else ""

@@ -282,6 +282,16 @@ class State:
         return self.execute(f"SELECT 1 FROM {rows}", values).fetchone() is not None
 
 
+def copy(engine: Engine, name: str, new_name: str) -> None:
+    """Copy a mailbox's state, if there is one, to a name that has none."""
+    path, new_path = (engine.admin.companion(f".{one}.sqlite") for one in (name, new_name))
+    with files.locked(new_path):
+        if path.exists() and not new_path.exists():
+            # Opening it undoes any write that a crash cut short.
+            with opened(engine, name, dry_run=False), files.replacing(new_path, like=path) as stream:
+                stream.write(path.read_bytes())
+
+
 @contextmanager
 def opened(engine: Engine, name: str, *, dry_run: bool) -> Iterator[State]:
     """Open and lock the mailbox's state. Only committed changes are kept, and in a dry run none are."""

@@ -62,7 +62,7 @@ def test_a_rescue_counts_though_the_model_would_no_longer_junk_it(model):
     owner.drag(junked, JUNK, "INBOX")
     # Some mail apps mark all that they think is good, which is no rescue.
     owner.add("INBOX", marked, b"$NotJunk")
-    assert "Learned 2 corrections" in owner.sweep()
+    assert "Learned 1 correction" in owner.sweep()
     ((_, address),) = protected()
     assert address.encode() in junked
 

@@ -33,6 +33,10 @@ def agree_on_folders(config: Config, ask: Questions, account: SavedAccount, link
         print()
         # As a dry run, so that no lock is held while the user thinks.
         with link.opened(account.engine(config), dry_run=True) as (mailbox, _):
+            # Where there is a Junk folder already, an unknown name from a flag is more likely a slip.
+            has_junk = "junk" in mailbox.folders().values()
+            if (junk := account.settings.get("junk")) and not has_junk:
+                _offer_to_create(mailbox, junk, ask)
             try:
                 mailbox_runs.show_folders(mailbox, choices_of(account.settings))
             except UnreachableError:
@@ -43,7 +47,7 @@ def agree_on_folders(config: Config, ask: Questions, account: SavedAccount, link
                 if ask.confirm("Learn from these folders?"):
                     return account
             settings = _ask_folders(account.settings, ask)
-            if (junk := settings.get("junk")) and junk != account.settings.get("junk"):
+            if (junk := settings.get("junk")) and junk != account.settings.get("junk") and has_junk:
                 _offer_to_create(mailbox, junk, ask)
         account = account._replace(settings=settings)
 

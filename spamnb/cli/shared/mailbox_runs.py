@@ -86,7 +86,9 @@ def train(
     if sent:
         common.say(f"Took correspondents from {counted(sent, 'sent message')}")
     if learned.total() and not dry_run:
-        common.tell_saved(engine.admin.status()._replace(reason_to_abstain=""))
+        saved = engine.admin.status()
+        # The advice that follows the forecast is for those who teach it by hand.
+        common.tell_saved(saved._replace(reason_to_abstain="", outlook=saved.outlook[:1]))
     if needed := starting.what_is_needed(session):
         warn(f"warning: no mail will be moved until the model can judge it: {needed}")
 
@@ -102,7 +104,7 @@ def _tell_misfiled(misfiled: list[Misfiled], junk: str, *, dry_run: bool) -> Non
     for one in misfiled:
         _say("  looks wanted   " if one.label == "spam" else "  looks like spam", one.source, one.subject, "")
     common.say(f"Move any that is misfiled into or out of {junk}, and the next sweep learns it.")
-    common.say("To learn the others where they are, train again with --trust-folders.")
+    common.say("To learn the others where they are, run this again with --trust-folders.")
 
 
 class Sweeper:
@@ -141,10 +143,11 @@ class Sweeper:
             warnings=tuple(sorted(self._warned)),
         )
         if counts or not self._flags.watch:
-            quietly = f" and {counts['automatic']:,} quietly" if counts["automatic"] else ""
+            how = "from Junk" if self._self_training_days is None else "quietly"
+            automatic = f" and {counts['automatic']:,} {how}" if counts["automatic"] else ""
             learned = "Dry run: would learn" if dry_run else "Learned"
             print(
-                f"{learned} {counted(counts['person'], 'correction')}{quietly}; "
+                f"{learned} {counted(counts['person'], 'correction')}{automatic}; "
                 f"judged {counts['judged']:,}; {'would move' if dry_run else 'moved'} {counts['moved']:,}",
                 flush=True,
             )

@@ -72,8 +72,8 @@ def test_setup_alone_filters_a_mailbox(kind, server, tmp_path, manager, keyring)
         assert {folder: owner.held(folder) for folder in before} == before
         user.answer("in the background")
         assert user.end() == 0
-    # With so little spam, the wanted message in Junk is a borderline case.
-    assert user.screen.count("looks like spam") == 2 and sizes(MODEL) == (500, 31 - user.screen.count("looks wanted"))
+    assert [user.screen.count(text) for text in ("looks like spam", "looks wanted")] == [2, 1]
+    assert sizes(MODEL) == (500, 30)
 
     owner.add("INBOX", wanted := fresh(HAM[1], 901))
     owner.add("INBOX", campaign(41))
@@ -157,6 +157,7 @@ password-command = "{command}"  # for now
     second.add("INBOX", PHISH.read_bytes())
 
     done = spamnb("setup", "--maildir", "Mail", "--yes", "--no-service", "--own-model")
+    learned = sizes(MODEL)
     assert "would move 1" in done.out and PHISH.read_bytes() in second.texts("INBOX")
     third = imap_owner(server)
     spamnb("setup", *plain(third), "--account", "work", "--yes", env=os.environ | {"SPAMNB_IMAP_PASSWORD": PASSWORD})
@@ -177,7 +178,7 @@ password-command = "{command}"  # for now
     assert command not in now and all(f"# {words}" in now for words in ("My settings", "from 0.2.0", "me", "for now"))
     swept = spamnb("sweep").out
     assert "default: Learned 0 corrections; judged 0" in swept and "Mail: Learned 0 corrections; judged 1" in swept
-    assert sizes(MODEL) == sizes(own) == (15, 15)
+    assert sizes(MODEL) == sizes(own) == learned
     assert [account["moved_to_junk"] for account in status(0)["accounts"]] == [1, 0, 1]
 
 
@@ -229,3 +230,32 @@ def test_a_service_that_cannot_work_is_explained(server, tmp_path, manager, monk
     said = spamnb("setup", *flags, code=1).err
     assert "may not get the password" in said and "No medium found" in said and "spamnb sweep --watch" in said
     assert list(saved("imap")) == [owner.user] and not list(UNIT.parent.iterdir())
+
+
+@pytest.mark.parametrize("inbox", ["", "/INBOX"])
+def test_a_moved_maildir_keeps_what_is_known_of_it(tmp_path, inbox):
+    owner = small_maildir(tmp_path / "Mail")
+    spamnb("setup", "--maildir", f"Mail{inbox}", "--account", "home", "--yes", "--no-service")
+    owner.add("INBOX", campaign(0))
+    owner.add("INBOX", fresh(HAM[20]))
+    assert "judged 2; moved 1" in spamnb("sweep", "--spam-cutoff", "0.9").out
+    (tmp_path / "Mail").rename(tmp_path / "Post")
+    said = spamnb("setup", "--maildir", "Post", "--account", "home", "--yes", "--no-service").out
+    assert "Learned 0 new ham and 0 new spam" in said and "judged 0" in spamnb("sweep").out
+
+
+def test_running_it_again_wakes_a_watch_though_no_setting_changes(tmp_path):
+    small_maildir(tmp_path / "Mail")
+    times = []
+    for _ in range(2):
+        spamnb("setup", "--maildir", "Mail", "--yes", "--no-service")
+        times.append(settings_path().stat().st_mtime_ns)
+    assert times[0] < times[1]
+
+
+def test_a_flag_creates_junk_only_where_there_is_none(tmp_path):
+    for place in ("cur", "new", "tmp"):
+        (tmp_path / "Mail/INBOX" / place).mkdir(parents=True)
+    spamnb("setup", "--maildir", "Mail", "--junk", "Junk", "--yes", "--no-service")
+    assert "no folder" in spamnb("setup", "--maildir", "Mail", "--junk", "Jnuk", "--yes", "--no-service", code=1).err
+    assert sorted(path.name for path in (tmp_path / "Mail").iterdir()) == ["INBOX", "Junk"]
