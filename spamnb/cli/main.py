@@ -15,6 +15,8 @@ _TASKS = {
         "setup": "setup",
         "sweep": "sweep",
         "status": "status",
+        "review": "review",
+        "digest": "digest",
         "imap": "imap",
         "maildir": "maildir",
     },
