@@ -1,11 +1,17 @@
 """Verdicts, their explanations, and the cut-offs between them."""
 
 import math
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spamnb.errors import SpamnbError
 
+# A verdict alone does not pay for importing it.
+if TYPE_CHECKING:
+    from spamnb.summary import Grounds
+
 UNLIKE_BOTH = "unlike both the learned ham and the learned spam"
+NOTHING_KNOWN = "nothing in the message is known"
+TOO_COSTLY = "it was too costly to read whole"
 
 
 class Verdict(NamedTuple):
@@ -91,6 +97,19 @@ class Explanation(NamedTuple):
     """The part of the message that the evidence comes from, if it is not the text that seems to be shown."""
     common_mail: float | None = None
     """What the table of common mail adds to the log-odds, if the model uses it. `baseline` includes this."""
+    telling_words: tuple[tuple[str, float], ...] = ()
+    """The words that counted most each way, in lower case, with their contributions. The most spam-like is first."""
+    grounds: "Grounds | None" = None
+    """What `summary` is told from. Its contents may change in any release."""
+
+    @property
+    def summary(self) -> str:
+        """The verdict and its reasons in two or three plain sentences; '' if no evidence was asked for."""
+        if self.grounds is None:
+            return ""
+        from spamnb.summary import summarise
+
+        return summarise(self.verdict.label, self.verdict.reason, self.grounds)
 
 
 def logit(probability: float) -> float:
@@ -112,7 +131,7 @@ def as_record(source: str, verdict: Verdict) -> dict[str, Any]:
 def explanation_record(source: str, explanation: Explanation) -> dict[str, Any]:
     """The JSON of `explain`."""
     record = as_record(source, explanation.verdict)
-    record |= {name: getattr(explanation, name) for name in ("baseline", "rest", "rest_features")}
+    record |= {name: getattr(explanation, name) for name in ("summary", "baseline", "rest", "rest_features")}
     record["evidence"] = [piece._asdict() for piece in explanation.evidence]
     if explanation.decided_by:
         record["decided_by"] = explanation.decided_by

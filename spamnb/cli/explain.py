@@ -73,6 +73,7 @@ def _write_text(source: str, explanation: Explanation) -> None:
     verdict = explanation.verdict
     reason = f" ({verdict.reason})" if verdict.reason else ""
     common.say(f"{source}: {verdict.label}, probability {verdict.probability:.4f}{reason}")
+    common.say(explanation.summary)
     if verdict.reason == UNLIKE_BOTH:
         print(_UNLIKE_BOTH_ADVICE)
     for excess in explanation.excesses:

@@ -19,7 +19,7 @@ from spamnb.text.keys import IS_OF_THE_TEXT, LENGTH
 from spamnb.text.views import MAIN
 from spamnb.text.vocabulary import Matrix
 from spamnb.util.arrays import Array, locate
-from spamnb.verdict import UNLIKE_BOTH, Cutoffs, Evidence, Explanation, Verdict
+from spamnb.verdict import NOTHING_KNOWN, TOO_COSTLY, UNLIKE_BOTH, Cutoffs, Evidence, Explanation, Verdict
 
 
 class _Judged(NamedTuple):
@@ -57,11 +57,12 @@ class Scorer:
 
     def explain(self, features: Features, cutoffs: Cutoffs, top: int) -> Explanation:
         """The verdict on a batch of one message, with the `top` strongest features each way."""
-        batch, cutoffs = features.vectors(), in_force(cutoffs, self.snapshot.metadata)
+        batch, asked, cutoffs = features.vectors(), cutoffs, in_force(cutoffs, self.snapshot.metadata)
         learned = self._vocabulary.look_up(batch.matrix.keys)
         (verdict,), scores, (row,) = self._judge(batch, learned, cutoffs)
         vector = self._vector(batch.matrix, row, learned)
         evidence, baseline, of_table, is_known = [], 0.0, None, (learned.documents() > 0) & (vector > 0)
+        parts = np.zeros(0)
         # Calibration multiplies every part of the score by both of these.
         factor, slope = float(self._calibration.factor(scores)[0]), self._calibration.slope
         if self._has_both_classes:
@@ -77,19 +78,29 @@ class Scorer:
             # The length is one fact, but it has many features, which would crowd out the other evidence.
             is_length = learned.groups.of_columns() == LENGTH
             baseline += float(parts[is_length].sum())
-            parts[is_length], is_known[is_length] = 0, False
-            evidence = self._strongest(features, learned, parts, top)
-        return Explanation(
+            is_known[is_length] = False
+            evidence = self._strongest(features, learned, np.where(is_length, 0, parts), top)
+        base = self._verdict_of_base(batch, asked) if top else None
+        explanation = Explanation(
             verdict,
             baseline,
             evidence,
             rest=verdict.log_odds - baseline - sum(piece.contribution for piece in evidence),
             rest_features=int(np.count_nonzero(is_known)) - len(evidence),
-            base_log_odds=self._base_log_odds(batch) if top else None,
+            base_log_odds=base.log_odds if base else None,
             excesses=features.excesses(0),
             spam_cutoff=cutoffs.spam,
             decided_by=view.description() if (view := features.view(row)) else "",
             common_mail=of_table,
+        )
+        if not top:
+            return explanation
+        from spamnb.engine.reasons.grounds import Workings, with_grounds
+
+        unlimited = cutoffs.judge(float(self._calibration.log_odds(scores)[0]))
+        was_spared = unlimited.label == "spam" and verdict.label == "unsure"
+        return with_grounds(
+            explanation, Workings(features, row, learned, parts, was_spared, base.label if base else "")
         )
 
     def _vector(self, matrix: Matrix, row: int, learned: Statistics) -> Array:
@@ -107,11 +118,11 @@ class Scorer:
             columns += self.snapshot.own.look_up(keys).document_frequency[:, shown].tolist()
         return [Evidence(*row) for row in zip(*columns, strict=True)]
 
-    def _base_log_odds(self, batch: Vectors) -> float | None:
+    def _verdict_of_base(self, batch: Vectors, cutoffs: Cutoffs) -> Verdict | None:
         if not isinstance(self.snapshot, Layered):
             return None
-        (verdict,) = Scorer(self.snapshot.base).verdicts(batch, Cutoffs())
-        return verdict.log_odds
+        (verdict,) = Scorer(self.snapshot.base).verdicts(batch, cutoffs)
+        return verdict
 
     def _vectors(self, batch: Vectors) -> Any:
         return batch.matrix.vectors(binary=self._algorithm.takes_binary_vectors)
@@ -147,7 +158,7 @@ class Scorer:
         verdicts: list[Verdict] = []
         columns = log_odds, known, is_unfamiliar, is_unfamiliar | self._calibration.is_unlike_both(scores)
         for odds, is_known, is_spared, is_unlike_both in zip(*(column.tolist() for column in columns), strict=True):
-            verdict = cutoffs.judge(odds, reason or ("" if is_known else "nothing in the message is known"))
+            verdict = cutoffs.judge(odds, reason or ("" if is_known else NOTHING_KNOWN))
             if is_spared and verdict.label == "spam" and cutoffs.false_positive_rate is not None:
                 # The cut-off for a rate was found on the learned ham, and says nothing about other kinds.
                 verdict = verdict._replace(label="unsure")
@@ -155,7 +166,7 @@ class Scorer:
                 verdict = verdict._replace(reason=UNLIKE_BOTH)
             if len(verdicts) in batch.skimmed and verdict.label == "ham":
                 # Otherwise a sender could earn this verdict by putting the rest out of reach.
-                verdict = verdict._replace(label="unsure", reason="it was too costly to read whole")
+                verdict = verdict._replace(label="unsure", reason=TOO_COSTLY)
             verdicts.append(verdict)
         return _Judged(verdicts, scores, rows.tolist())
 

@@ -1,10 +1,8 @@
 """Turns messages into the keys of their features, and keys back into names for people."""
 
 import string
-from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +38,21 @@ class Vectors(NamedTuple):
     """The messages that passed their budget, and were only skimmed."""
 
 
+class Feature(NamedTuple):
+    """One feature of a message, which is spelt out only on request."""
+
+    namespace: Namespace
+    place: int
+
+    def text(self) -> str:
+        """The feature without its kind."""
+        return self.namespace.text(self.place)
+
+    def name(self) -> str:
+        """Its kind and its text."""
+        return f"{self.namespace.kind}: {self.text()}" if self.namespace.kind else self.text()
+
+
 class Features:
     """The features of a batch of messages, and of the views of those that are `viewed`."""
 
@@ -60,6 +73,7 @@ class Features:
         self._tokens = batch.tokens
         # Only a single message is ever explained. A batch's namespaces would take several times its keys' memory.
         self._namespaces: list[Namespace] = []
+        self._texts = texts if len(messages) == 1 else []
         keys, rows = [], []
         for namespace in _namespaces(batch, kind, version):
             keys.append(namespace.keys())
@@ -90,16 +104,21 @@ class Features:
 
     def names(self, keys: Array) -> list[str]:
         """A readable name for each of these keys. The batch must be one message, which holds them all."""
+        return [feature.name() for feature in self.behind(keys)]
+
+    def behind(self, keys: Array) -> list[Feature]:
+        """The feature that each of these keys stands for. The batch must be one message, which holds them all."""
         found = np.concatenate([namespace.keys() for namespace in self._namespaces])
-        ends = list(accumulate(len(namespace.hashes) for namespace in self._namespaces))
-        names = []
-        for key in keys:
-            index = int((found == key).argmax())
-            place = bisect_right(ends, index)
-            namespace = self._namespaces[place]
-            text = namespace.text(index - ends[place] + len(namespace.hashes))
-            names.append(f"{namespace.kind}: {text}" if namespace.kind else text)
-        return names
+        distinct, firsts = np.unique(found, return_index=True)
+        indexes = firsts[distinct.searchsorted(keys)]
+        starts = np.cumsum([0, *(len(namespace.hashes) for namespace in self._namespaces)])
+        places = starts.searchsorted(indexes, side="right") - 1
+        namespaces = [self._namespaces[place] for place in places.tolist()]
+        return list(map(Feature, namespaces, (indexes - starts[places]).tolist()))
+
+    def message(self, row: int) -> Message:
+        """The message, or the view of it, that a row stands for. The batch must be one message."""
+        return self._texts[row]
 
 
 class _Reading(NamedTuple):
