@@ -27,8 +27,10 @@ class Link(ABC):
     """A way into a mailbox, for as long as its connection lasts."""
 
     @abstractmethod
-    def opened(self, engine: Engine, *, dry_run: bool) -> AbstractContextManager[tuple[Mailbox, State]]:
-        """Give the mailbox and its state, which is locked unless this is a dry run."""
+    def opened(
+        self, engine: Engine, *, dry_run: bool, wait_seconds: float | None = None
+    ) -> AbstractContextManager[tuple[Mailbox, State]]:
+        """Give the mailbox and its state, which is locked unless this is a dry run. See `state.opened`."""
 
     @abstractmethod
     def wait_for_change(self, inbox: Folder, seconds: float) -> None:
@@ -107,8 +109,10 @@ class ImapLink(Link):
         self._mailbox, self._state_name = mailbox, state_name
 
     @contextmanager
-    def opened(self, engine: Engine, *, dry_run: bool) -> Iterator[tuple[Mailbox, State]]:
-        with state.opened(engine, self._state_name, dry_run=dry_run) as saved:
+    def opened(
+        self, engine: Engine, *, dry_run: bool, wait_seconds: float | None = None
+    ) -> Iterator[tuple[Mailbox, State]]:
+        with state.opened(engine, self._state_name, dry_run=dry_run, wait_seconds=wait_seconds) as saved:
             yield self._mailbox, saved
 
     def wait_for_change(self, inbox: Folder, seconds: float) -> None:
@@ -120,11 +124,13 @@ class _MaildirLink(Link):
         self._path = path
 
     @contextmanager
-    def opened(self, engine: Engine, *, dry_run: bool) -> Iterator[tuple[Mailbox, State]]:
+    def opened(
+        self, engine: Engine, *, dry_run: bool, wait_seconds: float | None = None
+    ) -> Iterator[tuple[Mailbox, State]]:
         # Folders may have come or gone since the last time.
         self._layout = layout.find(self._path)
         self._times = times_of_change(self._layout)
-        with state.opened(engine, self._layout.state_name(), dry_run=dry_run) as saved:
+        with state.opened(engine, self._layout.state_name(), dry_run=dry_run, wait_seconds=wait_seconds) as saved:
             yield Maildir(self._layout, saved), saved
 
     def wait_for_change(self, inbox: Folder, seconds: float) -> None:

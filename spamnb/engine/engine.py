@@ -195,6 +195,27 @@ class Engine:
             self._maintain(user, self._background.after_lesson if report.read.total() == 1 else maintenance.run)
         return report
 
+    def restore(self, messages: Sequence[tuple[bytes, Entry | None]]) -> None:
+        """Give messages back the entries that they had, even those of a weaker origin. It protects no sender."""
+        from spamnb.engine.training import maintenance
+        from spamnb.engine.training.trainer import Trainer
+
+        for entry in {entry for _, entry in messages}:
+            label, origin = entry or (None, "person")
+            trainer = Trainer(
+                self._models,
+                "",
+                origin,
+                only_new=False,
+                is_only_writer=False,
+                on_change=lambda _: None,
+                rescuer=None,
+                outranks_any=True,
+            )
+            trainer.run([Item("", raw, label) for raw, its_entry in messages if its_entry == entry], 1)
+        if messages:
+            self._maintain("", maintenance.run)
+
     def entries(self, digests: Sequence[bytes], user: str = "") -> list[Entry | None]:
         """The label and origin that each message was learned with, by its digest. No base is asked."""
         try:
@@ -236,10 +257,10 @@ class Engine:
         if self._records(email.envelope):
             self._history.lesson(email, learned.label, learned.origin, reason)
 
-    def record_move(self, envelope: Envelope, folder: str) -> None:
-        """Note that a message in a mailbox was moved because of its verdict."""
+    def record_move(self, envelope: Envelope, folder: str, *, is_by_owner: bool = False) -> None:
+        """Note that a message in a mailbox was moved because of its verdict, or of its owner's label."""
         if self._records(envelope):
-            self._history.move(envelope, folder)
+            self._history.move(envelope, folder, is_by_owner=is_by_owner)
 
     def _classified(
         self, scorer: Scorer, batches: Iterator[list[Item | Skip]], jobs: int | None

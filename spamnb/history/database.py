@@ -3,13 +3,14 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from spamnb.errors import SpamnbError, describe, refuse_if_newer
 from spamnb.history import HistorySettings, Row
+from spamnb.history.reader import Reader
 from spamnb.items import Envelope, Label, Origin
 from spamnb.mail.addresses import addresses
 from spamnb.mail.email import Email
@@ -59,11 +60,12 @@ class History:
         """Record that a message was learned or, with no label, unlearned."""
         self._add("lesson", email, reason, label=label, origin=origin)
 
-    def move(self, envelope: Envelope, folder: str) -> None:
-        """Record that a message was moved. Its verdict may have been recorded by an earlier run."""
+    def move(self, envelope: Envelope, folder: str, *, is_by_owner: bool = False) -> None:
+        """Record that a message was moved for its verdict or its owner's label, which an earlier run may have given."""
         with self._never_failing(), self._writing() as database:
+            cause = "lesson" if is_by_owner else "verdict"
             query = "SELECT sender, subject, label, probability, reason FROM events WHERE digest = ? AND event = ?"
-            judged = database.execute(f"{query} ORDER BY id DESC", [envelope.copies[0], "verdict"]).fetchone()
+            judged = database.execute(f"{query} ORDER BY id DESC", [envelope.copies[0], cause]).fetchone()
             sender, subject, label, probability, reason = judged or ("", "", "", 0, "its verdict is not on record")
             reason = reason or f"judged {label}, with probability {probability:.4f}"
             row = Row(time.time(), "move", envelope.copies[0], sender, subject, reason, envelope.via, folder=folder)
@@ -71,14 +73,24 @@ class History:
 
     def rows(self) -> list[Row]:
         """All that is recorded, oldest first."""
-        if not self.path.exists():
-            return []
-        query = f"SELECT {', '.join(Row._fields)} FROM events WHERE time >= ? ORDER BY id"
+        with self.reading() as reader:
+            return reader.rows()
+
+    @contextmanager
+    def reading(self) -> Iterator[Reader]:
+        """Give the queries of the history. Writers wait for each query, and not for the whole of this."""
         try:
-            with self._opened(self._wait_seconds) as database:
-                return list(map(Row._make, database.execute(query, [self._oldest() if self._days else 0])))
+            with self._opened(self._wait_seconds, None if self.path.exists() else ":memory:") as database:
+                yield Reader(database, self._oldest() if self._days else 0)
         except sqlite3.Error as error:
             raise SpamnbError(f"cannot read {self.path}: {error}; 'spamnb history --clear' starts anew") from None
+
+    def take_back(self, digests: Iterable[bytes], via: str, start: float, end: float) -> None:
+        """Delete what one front end recorded of these messages between two times."""
+        if self.path.exists():
+            with self._never_failing(), self._writing() as database:
+                statement = "DELETE FROM events WHERE digest = ? AND via = ? AND +time BETWEEN ? AND ?"
+                database.executemany(statement, [(digest, via, start, end) for digest in digests])
 
     def clear(self) -> None:
         """Delete the whole history."""
@@ -136,9 +148,9 @@ class History:
                 os.chown(self.path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
     @contextmanager
-    def _opened(self, wait_seconds: float) -> Iterator[sqlite3.Connection]:
+    def _opened(self, wait_seconds: float, instead: str | None = None) -> Iterator[sqlite3.Connection]:
         # One connection for each use is what makes threads and forks safe.
-        with closing(sqlite3.connect(self.path, timeout=wait_seconds, isolation_level=None)) as database:
+        with closing(sqlite3.connect(instead or self.path, timeout=wait_seconds, isolation_level=None)) as database:
             # Mail must not wait for the disk; and what has expired must not linger in free pages.
             database.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
             (version,) = database.execute("PRAGMA user_version").fetchone()

@@ -34,7 +34,7 @@ def by_week(rows: Iterable[Row]) -> list[Week]:
     verdicts: dict[tuple[str, bytes], Row] = {}
     lessons: dict[tuple[str, bytes], Row] = {}
     for row in rows:
-        counts.setdefault(_monday(row), Counter())
+        counts.setdefault(_monday(row.time), Counter())
         message = row.user, row.digest
         # A verdict that follows a correction only repeats it, and must not hide the mistake.
         if row.event == "verdict" and not (message in verdicts and message in lessons):
@@ -44,10 +44,28 @@ def by_week(rows: Iterable[Row]) -> list[Week]:
             lessons[message] = row
     for message in verdicts.keys() | lessons.keys():
         verdict, lesson = verdicts.get(message), lessons.get(message)
-        week = counts[_monday(verdict or lessons[message])]
+        week = counts[_monday((verdict or lessons[message]).time)]
         week["judged"] += verdict is not None
         if ending := _ending(verdict.label if verdict else None, lesson.label if lesson else None):
             week[ending] += 1
+    return _every_week(counts)
+
+
+def summed(weeks: Iterable[Week]) -> list[Week]:
+    """Every week from the first to the last, with the sum of the counts that are given for it."""
+    counts: defaultdict[date, Counter[str]] = defaultdict(Counter)
+    for week in weeks:
+        counts[week.monday].update(dict(zip(Week._fields[1:], week[1:], strict=True)))
+    return _every_week(counts)
+
+
+def uncorrected(time: float, verdict: str | None, messages: int) -> Week:
+    """The counts of so many messages that got one verdict at one time, and no correction."""
+    ending = _ending(verdict, None)
+    return Week(_monday(time), messages, **{ending: messages} if ending else {})
+
+
+def _every_week(counts: defaultdict[date, Counter[str]]) -> list[Week]:
     if not counts:
         return []
     mondays = [min(counts) + number * _WEEK for number in range((max(counts) - min(counts)) // _WEEK + 1)]
@@ -60,6 +78,6 @@ def _ending(verdict: str | None, label: str | None) -> str | None:
     return {"spam": "caught", "unsure": "unsure"}.get(verdict or "")
 
 
-def _monday(row: Row) -> date:
-    day = date.fromtimestamp(row.time)
+def _monday(time: float) -> date:
+    day = date.fromtimestamp(time)
     return day - timedelta(day.weekday())

@@ -95,6 +95,14 @@ class Mailbox(ABC):
     def finish_move(self, uid: int, target: str) -> bool:
         """Complete an interrupted `move` whose target folder has since gained the same text."""
 
+    def refile(self, uid: int, target: str) -> bool:
+        """Like `move`, but at the owner's wish, and so even if the message has been read meanwhile."""
+        return self.move(uid, target)
+
+    @abstractmethod
+    def deliver(self, raw: bytes) -> None:
+        """Put a new message into the inbox, unread."""
+
     def source(self, folder: str, uid: int) -> str:
         """Return the name by which a message is shown to the user."""
         return f"{folder}/{uid}"

@@ -73,7 +73,11 @@ class Session:
         """Fetch messages from the open folder. One that cannot be fetched is added to `lessons.skipped`."""
         for result in self.mailbox.fetch(uids):
             if isinstance(result, Fetched):
-                yield copies.recognise(self.state, folder, self.mailbox.source(folder, result.uid), result)
+                mail = copies.recognise(self.state, folder, self.mailbox.source(folder, result.uid), result)
+                if self.state.status(mail.digest) is Status.OWN:
+                    self.state.mark_examined(folder, result.uid, b"")
+                else:
+                    yield mail
             elif self._gives_up(folder, result):
                 self.state.mark_examined(folder, result.uid, b"")
             else:

@@ -2,14 +2,15 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from spamnb.engine import Engine
-from spamnb.errors import ModelError, refuse_if_newer
+from spamnb.errors import ModelError, SpamnbError, refuse_if_newer
 from spamnb.items import Label
 from spamnb.mailboxes.mailbox import Folder
 from spamnb.util import files
@@ -48,8 +49,17 @@ _MIGRATIONS = (
     INSERT INTO targets SELECT folder FROM examined JOIN messages USING (digest) WHERE folder != 'INBOX'
         GROUP BY folder HAVING 2 * sum(fate IN ('moved', 'set aside', 'junked')) > count(*);
     """,
+    """
+    CREATE TABLE refilings (folder TEXT, validity INTEGER, uid INTEGER, digest BLOB, fate_before TEXT, target TEXT,
+                            target_next_uid INTEGER, PRIMARY KEY (folder, uid));
+    """,
 )
 VERSION = len(_MIGRATIONS)
+_LOCK_POLL_SECONDS = 0.05
+
+
+class BusyError(SpamnbError):
+    """Another run has the mailbox's state for now."""
 
 
 class Status(StrEnum):
@@ -69,6 +79,8 @@ class Status(StrEnum):
     """Put in Junk by someone else."""
     RESCUED = "rescued"
     """Brought back by the owner."""
+    OWN = "own"
+    """Written by spamnb, as a digest is. It is never judged or learned."""
 
 
 AWAY = (Status.MOVED, Status.SET_ASIDE, Status.JUNKED)
@@ -293,10 +305,13 @@ def copy(engine: Engine, name: str, new_name: str) -> None:
 
 
 @contextmanager
-def opened(engine: Engine, name: str, *, dry_run: bool) -> Iterator[State]:
-    """Open and lock the mailbox's state. Only committed changes are kept, and in a dry run none are."""
-    path = engine.admin.companion(f".{name}.sqlite")
-    with nullcontext() if dry_run else files.locked(path):
+def opened(engine: Engine, name: str, *, dry_run: bool, wait_seconds: float | None = None) -> Iterator[State]:
+    """Open and lock the mailbox's state. Only committed changes are kept, and in a dry run none are.
+
+    If another run keeps the lock for more than `wait_seconds`, it raises BusyError.
+    """
+    path = path_of(engine, name)
+    with nullcontext() if dry_run else _locked(path, wait_seconds):
         if not dry_run and not path.exists():
             with files.replacing(path, like=engine.admin.companion("")):
                 pass
@@ -312,3 +327,36 @@ def opened(engine: Engine, name: str, *, dry_run: bool) -> Iterator[State]:
                 yield State(database, name, None if dry_run else path.parent)
         except sqlite3.DatabaseError as error:
             raise ModelError(f"cannot use the mailbox's state in {path}: {error}") from None
+
+
+@contextmanager
+def reading(engine: Engine, name: str) -> Iterator[State]:
+    """Give the state as it was last committed, only to be read. It takes no lock, and so holds up no sweep."""
+    path = path_of(engine, name)
+    if path.exists():
+        try:
+            with closing(sqlite3.connect(path)) as database:
+                if database.execute("PRAGMA user_version").fetchone() == (VERSION,):
+                    yield State(database, name, None)
+                    return
+        except sqlite3.DatabaseError as error:
+            raise ModelError(f"cannot use the mailbox's state in {path}: {error}") from None
+    with opened(engine, name, dry_run=True) as upgraded:
+        yield upgraded
+
+
+def path_of(engine: Engine, name: str) -> Path:
+    """Return the state's file, which may not exist."""
+    return engine.admin.companion(f".{name}.sqlite")
+
+
+def _locked(path: Path, wait_seconds: float | None) -> ExitStack:
+    end, held = time.monotonic() + (wait_seconds or 0), ExitStack()
+    while True:
+        try:
+            held.enter_context(files.locked(path, wait=wait_seconds is None))
+            return held
+        except BlockingIOError:
+            if time.monotonic() > end:
+                raise BusyError("a sweep or training is at work on the mailbox: try again in a moment") from None
+            time.sleep(_LOCK_POLL_SECONDS)

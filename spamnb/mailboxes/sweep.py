@@ -7,7 +7,7 @@ from spamnb import limits
 from spamnb.errors import ModelError, UnreachableError, describe
 from spamnb.items import Skip
 from spamnb.mail.email import Email
-from spamnb.mailboxes import moves, starting
+from spamnb.mailboxes import moves, refiling, starting
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.corrections import Corrections
 from spamnb.mailboxes.lessons import Lesson
@@ -70,6 +70,7 @@ class Sweep:
             self._session.mailbox.create(self._roles.unsure)
             self._roles.found[self._roles.unsure] = None
             yield from self._scan_folder(self._roles.unsure, self._corrections.in_unsure)
+        refiling.finish_interrupted(self._session.mailbox, self._state)
         has_moved = False
         for move in moves.carry_out(self._session):
             has_moved = True

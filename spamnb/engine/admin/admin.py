@@ -1,8 +1,8 @@
 """The engine's calls for administration, which judging and learning never need."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,14 @@ from spamnb.engine.training.rescuing import rows_that_end
 from spamnb.errors import ModelError
 from spamnb.history import Row
 from spamnb.history.database import History
+from spamnb.history.reader import Reader
 from spamnb.store import export
 from spamnb.store.interface import Change, Findings, Snapshot
 from spamnb.store.ledger import Entry
 from spamnb.store.locations import open_store
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
-from spamnb.store.rescues import Identity
+from spamnb.store.rescues import Identity, Rescued
 from spamnb.verdict import Cutoffs
 
 _LOCK_POLL_SECONDS = 0.1
@@ -63,6 +64,10 @@ class Admin:
     def modified(self) -> float:
         """The Unix time of the model's last change, or 0 if that is not known."""
         return self._store.admin.modified()
+
+    def version(self) -> object:
+        """A value that compares equal to an earlier one only if the model, with any base, has not changed since."""
+        return self._models.scorer("")
 
     def companion(self, suffix: str) -> Path:
         """The path for a file that goes with this model, such as a mailbox's state."""
@@ -105,6 +110,27 @@ class Admin:
             if self._store.apply(Change(own.metadata, rescues=ended)):
                 return
 
+    def protections(self) -> dict[Identity, Rescued]:
+        """The model's own table of protected senders, for `revert_protections`."""
+        return dict(self._models.own_snapshot("").rescues())
+
+    def revert_protections(
+        self, before: Mapping[Identity, Rescued], after: Mapping[Identity, Rescued], kept: Collection[bytes]
+    ) -> None:
+        """Undo the change from one table to the other, but for the rescues in `kept`. Later changes stay."""
+        senders = [sender for sender in {*before, *after} if before.get(sender) != after.get(sender)]
+        while senders:
+            own = self._models.own_snapshot("")
+            now, reverted = dict(zip(senders, own.rescues_of(senders), strict=True)), {}
+            for sender in senders:
+                old, new = before.get(sender, ()), after.get(sender, ())
+                staying = [one for one in now[sender] or () if one in old or one not in new or one in kept]
+                rescued = tuple(dict.fromkeys([*(one for one in old if one not in new), *staying]))
+                # An empty row hides the protection that a base gives.
+                reverted[sender] = rescued or (() if before.get(sender) == () else None)
+            if self._store.apply(Change(own.metadata, expected_rescues=now, rescues=reverted)):
+                return
+
     # The history
 
     def history_path(self) -> Path:
@@ -114,6 +140,14 @@ class Admin:
     def history_rows(self) -> list[Row]:
         """All that the history holds, oldest first."""
         return self._history.rows()
+
+    def history(self) -> AbstractContextManager[Reader]:
+        """Give the queries of the history, which load only the rows that they need."""
+        return self._history.reading()
+
+    def take_back_history(self, digests: Iterable[bytes], via: str, start: float, end: float) -> None:
+        """Delete what one front end recorded of these messages between two times."""
+        self._history.take_back(digests, via, start, end)
 
     def clear_history(self) -> None:
         """Delete the whole history."""

@@ -48,7 +48,9 @@ class Trainer:
         is_only_writer: bool,
         on_change: Callable[[Update], None],
         rescuer: Rescuer | None,
+        outranks_any: bool = False,
     ) -> None:
+        self._outranks_any = outranks_any
         self._store, self._snapshot = models.own_store(user), partial(models.own_snapshot, user)
         self._origin, self._only_new, self._is_only_writer = origin, only_new, is_only_writer
         self._on_change, self._rescuer, self._report = on_change, rescuer, Report()
@@ -118,7 +120,7 @@ class Trainer:
                 self._before_run[update.digest] = old
             rival = self._before_run.get(update.digest, old) if update.is_revision else old
             new = planned[update.digest] = labels.after_lesson(
-                rival, update.label, self._origin, only_new=self._only_new
+                None if self._outranks_any else rival, update.label, self._origin, only_new=self._only_new
             )
             updates[place] = update._replace(old=old, new=new)
         return updates

@@ -159,6 +159,10 @@ class ImapMailbox(Mailbox):
             with_retries(lambda: self._client.uid_expunge([uid]))
         return True
 
+    def deliver(self, raw: bytes) -> None:
+        with _refusal_as_error("the server would not take a message for the inbox"):
+            with_retries(lambda: self._client.append(INBOX, raw))
+
     def wait_for_change(self, inbox: Folder, seconds: float) -> None:
         """Wait until the inbox differs from `inbox`, or for `seconds` at most."""
         if self.open(INBOX) != inbox:

@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from xxhash import xxh3_128
 
@@ -20,6 +21,7 @@ from spamnb.mailboxes.maildir.layout import Layout
 from spamnb.mailboxes.state import State
 from spamnb.sources import containers
 from spamnb.sources.streams import read_message, resumed
+from spamnb.util import files
 
 # In this order, a file that goes from one to the other in mid-listing is not missed.
 _PLACES = (b"new", b"cur")
@@ -105,10 +107,27 @@ class Maildir(Mailbox):
                 break
 
     def move(self, uid: int, target: str) -> bool:
+        return self._rename(uid, target, unless_flagged=(_READ, _TRASHED))
+
+    def refile(self, uid: int, target: str) -> bool:
+        return self._rename(uid, target, unless_flagged=(_TRASHED,))
+
+    def deliver(self, raw: bytes) -> None:
+        inbox, name = self._paths[INBOX], os.fsdecode(_new_name(b""))
+        draft = Path(inbox, "tmp", name)
+        try:
+            files.make_folder(draft.parent)
+            with files.replacing(draft) as stream:
+                stream.write(raw.replace(b"\r\n", b"\n"))
+            draft.rename(Path(inbox, "new", name))
+        except OSError as error:
+            raise SpamnbError(f"cannot deliver a message to {inbox}: {error.strerror}") from None
+
+    def _rename(self, uid: int, target: str, unless_flagged: tuple[int, ...]) -> bool:
         source, destination = self._paths[self._name], self._paths[target]
         for place, name in self._follow_renames(uid):
             unique, separator, flags = name.partition(b":2,")
-            if _READ in flags or _TRASHED in flags:
+            if any(flag in flags for flag in unless_flagged):
                 break
             try:
                 moved = _new_name(unique) + separator + keywords.translated(flags, source, destination)

@@ -1,0 +1,7 @@
+"""Shows what spamnb did with the mail of the saved accounts, and puts it right. `Desk` is the way in."""
+
+from spamnb.accounts.desk.desk import Desk
+from spamnb.accounts.desk.results import Counts, Entry, Labelled, Opened, Page
+from spamnb.history.weeks import Week
+
+__all__ = ["Counts", "Desk", "Entry", "Labelled", "Opened", "Page", "Week"]

@@ -1,0 +1,316 @@
+"""The desk's calls, over all the saved accounts."""
+
+import re
+import secrets
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from spamnb.accounts.desk import labelling, listing, ranking
+from spamnb.accounts.desk.account import FAILURES, DeskAccount, engine_for
+from spamnb.accounts.desk.entries import Entries, on_record
+from spamnb.accounts.desk.labelling import Act
+from spamnb.accounts.desk.ranking import Ranked
+from spamnb.accounts.desk.results import Counts, Entry, Labelled, Opened, Page
+from spamnb.accounts.saved import saved_accounts
+from spamnb.config import Config
+from spamnb.engine import Engine
+from spamnb.errors import SpamnbError, describe
+from spamnb.history.reader import digest_range
+from spamnb.history.weeks import Week, summed
+from spamnb.items import LABELS, Envelope, Label
+from spamnb.mail.email import Email
+from spamnb.mailboxes import copies
+from spamnb.mailboxes.mailbox import INBOX, Fetched
+from spamnb.mailboxes.state import Status
+
+_ID = re.compile(r"[0-9a-f]{1,32}")
+_UNDOS_KEPT = 50
+_SEARCH_FRESH_SECONDS = 10
+_HOW_TO_SAVE = (
+    "If 'spamnb imap sweep' or 'spamnb maildir sweep' judged it, save that mailbox with 'spamnb setup', "
+    "which keeps its training and its state"
+)
+
+
+class Desk:
+    """The mail of all the saved accounts. Threads may share a desk, and it holds no lock between calls.
+
+    It takes up changes to the settings file by itself. `via` names the front end in the history.
+    With `model`, it has only the accounts that use that model.
+    """
+
+    def __init__(self, config: Config, *, via: str = "review", model: str | None = None) -> None:
+        self._via, self._model = via, model
+        self._acts: dict[str, list[Act]] = {}
+        self._loading, self._labelling = threading.Lock(), threading.Lock()
+        self._known: list[DeskAccount] = []
+        self._load(config)
+
+    # Lists
+
+    def to_review(self, offset: int = 0, limit: int = 25) -> Page:
+        """Unsure mail that nobody has labelled, the most useful to label first."""
+        return self._page(self._ranking.to_review, offset, limit)
+
+    def junked(self, offset: int = 0, limit: int = 25, since: float = 0.0) -> Page:
+        """The mail in Junk from the time `since` on that its owner has not labelled, the likeliest mistakes first."""
+        return self._page(lambda account, fetch: ranking.junked(account, fetch, since), offset, limit)
+
+    def doubtful(self, offset: int = 0, limit: int = 25) -> Page:
+        """Learned messages that look mislabelled, and those that training left out as misfiled."""
+        return self._page(lambda account, _: self._ranking.doubtful(account), offset, limit)
+
+    def search(self, text: str, offset: int = 0, limit: int = 25) -> Page:
+        """The history's messages that have each word of `text` in their sender or subject, the newest first."""
+        accounts, problems, total = self._accounts(), dict[str, str](), 0
+        found: list[tuple[float, bytes, Engine]] = []
+        for engine in self._engines.values():
+            with _noting(problems, "The history"), engine.admin.history() as history:
+                newest, count = history.search(text.split(), offset + limit)
+                found += [(time, digest, engine) for time, digest in newest]
+                total += count
+        shown = sorted(found, key=lambda one: one[0], reverse=True)[offset : offset + limit]
+        entries = {(digest, engine): on_record(engine, digest) for _, digest, engine in shown}
+        for account in reversed(accounts):
+            with _noting(problems, account):
+                its = _known_to(account, [digest for digest, engine in entries if engine is account.engine])
+                described = self._described(account, its, problems, _SEARCH_FRESH_SECONDS)
+                entries |= {(digest, account.engine): entry for digest, entry in zip(its, described, strict=True)}
+        return Page(list(entries.values()), total, list(problems.values()))
+
+    def counts(self) -> Counts:
+        """The length of each list, without asking any mail server. An account that fails counts for nothing."""
+        unsure = junked = doubtful = 0
+        for account in self._accounts():
+            with suppress(*FAILURES):
+                unsure += len(listing.unsure(account))
+                junked += len(listing.junked(account))
+                doubtful += len(self._ranking.doubtful(account))
+        return Counts(unsure, junked, doubtful)
+
+    def weeks(self) -> list[Week]:
+        """What `stats` counts, summed over the accounts' models; the oldest week first."""
+        self._accounts()
+        weeks = []
+        for engine in self._engines.values():
+            with engine.admin.history() as history:
+                weeks += history.weeks()
+        return summed(weeks)
+
+    # One message
+
+    def find(self, start_of_id: str) -> str:
+        """The whole ID that begins so. Raises SpamnbError unless there is exactly one."""
+        start, accounts, found = _checked(start_of_id), self._accounts(), set()
+        for engine in self._engines.values():
+            with engine.admin.history() as history:
+                found.update(history.digests_starting(start, 2))
+        for account in accounts:
+            # What another filter junked has no row in the history.
+            with suppress(*FAILURES), account.reading() as state:
+                query = "SELECT digest FROM messages WHERE digest BETWEEN ? AND ? AND fate != ? LIMIT 2"
+                found.update(one for (one,) in state.execute(query, [*digest_range(start), Status.OWN.value]))
+        if not found:
+            raise SpamnbError(f"no message has an ID that begins with {start}: 'spamnb history' lists the IDs")
+        if len(found) > 1:
+            raise SpamnbError(
+                f"several messages have an ID that begins with {start}: give more of it; "
+                "'spamnb history --format json' has the whole ID, as 'message'"
+            )
+        return found.pop().hex()
+
+    def open(self, id: str, *, top: int = 10) -> Opened:
+        """Fetch and explain a message, which stays unread and goes on no record. Raises SpamnbError if it is gone."""
+        digest = bytes.fromhex(self.find(id))
+        problems: dict[str, str] = {}
+        holders = self._holders([digest], problems)
+        for account in holders:
+            with _noting(problems, account):
+                (entry,) = self._described(account, [digest], problems, 0)
+                if raw := account.raw(digest):
+                    with account.reading() as state:
+                        email = Email(raw, Envelope(copies=tuple(copies.digests(state, digest))))
+                    return Opened(entry, raw, account.engine.explain(email, top=top))
+        gone = f"The message {digest.hex()[:8]} is no longer in any folder that spamnb looks at."
+        raise SpamnbError(" ".join(problems.values()) or (gone if holders else _unknown(digest)))
+
+    # Changes
+
+    def label(self, ids: Sequence[str], label: Label) -> Labelled:
+        """Teach messages as their owner, move each to where it belongs, and judge the other unsure mail again."""
+        if label not in LABELS:
+            raise SpamnbError(f"{label!r} is not a label: give 'ham' or 'spam'")
+        digests = list(
+            dict.fromkeys(bytes.fromhex(id if len(id) == 32 else self.find(id)) for id in map(_checked, ids))
+        )
+        problems, acts = dict[str, str](), list[Act]()
+        with self._labelling:
+            holders = self._holders(digests, problems)
+            held = {digest for its in holders.values() for digest in its}
+            notes = [] if problems else [_unknown(digest) for digest in digests if digest not in held]
+            taught_engines = []
+            for account, its in holders.items():
+                acts.append(Act(account.name, self._via))
+                with _noting(problems, account):
+                    labelling.label(account, acts[-1], its, label)
+                taught_engines += [account.engine] if acts[-1].messages else []
+            for account in self._known:
+                if account.engine in taught_engines and account.name not in problems:
+                    with _noting(problems, account):
+                        if sure := ranking.no_longer_unsure(account):
+                            acts.append(Act(account.name, self._via))
+                            labelling.settle(account, acts[-1], sure)
+            taught = {digest for act in acts for digest in act.taught()}
+            return Labelled(
+                [digest.hex() for digest in digests if digest in taught],
+                [*notes, *(note for act in acts for note in act.notes), *problems.values()],
+                sum(len(act.messages) - len(act.taught()) for act in acts),
+                self._token_for([act for act in acts if act.messages]),
+            )
+
+    def undo(self, token: str) -> Labelled:
+        """Undo one of this desk's latest `label` calls. If an account fails, the result has a token for the rest."""
+        with self._labelling:
+            if token not in self._acts:
+                raise SpamnbError("this can no longer be undone: it has been undone already, or it is too long ago")
+            accounts, problems = {account.name: account for account in self._accounts()}, dict[str, str]()
+            done, notes, unsettled, failed = list[str](), list[str](), 0, list[Act]()
+            for act in reversed(self._acts.pop(token)):
+                failed.insert(0, act)
+                with _noting(problems, f"The account '{act.account}'"):
+                    if act.account not in accounts:
+                        raise SpamnbError("it is no longer saved")
+                    undone, its_notes = labelling.undo(accounts[act.account], act)
+                    taught = [digest.hex() for digest in act.taught() if digest in undone]
+                    done, notes, unsettled = taught + done, its_notes + notes, unsettled + len(undone) - len(taught)
+                    del failed[0]
+            return Labelled(list(dict.fromkeys(done)), [*notes, *problems.values()], unsettled, self._token_for(failed))
+
+    def deliver(self, raw: bytes, account: str | None = None) -> None:
+        """Put spamnb's own message into an inbox, unread, so that it is never judged or learned.
+
+        The inbox is that of the named account, or else of the first.
+        """
+        accounts = self._accounts()
+        if not accounts:
+            raise SpamnbError(f"no account is saved in {self._config.path}: run 'spamnb setup'")
+        chosen = next((one for one in accounts if account in (None, one.name)), None)
+        if chosen is None:
+            names = ", ".join(one.name for one in accounts)
+            raise SpamnbError(f"no account is called '{account}' in {self._config.path}: it has {names}")
+        with chosen.changing() as (mailbox, state, _):
+            # It is known by its whole content, which no sender can imitate to their gain.
+            state.set_status(copies.recognise(state, INBOX, "", Fetched(0, raw, "")).digest, Status.OWN, "")
+            state.commit()
+            mailbox.deliver(raw)
+
+    def _page(self, rank: Callable[[DeskAccount, ranking.Fetch], list[Ranked]], offset: int, limit: int) -> Page:
+        problems: dict[str, str] = {}
+
+        def fetch(account: DeskAccount, digests: list[bytes]) -> None:
+            with _noting(problems, account):
+                account.fetch(digests)
+
+        accounts, total = self._accounts(), 0
+        first: list[tuple[Ranked, DeskAccount]] = []
+        for account in accounts:
+            with _noting(problems, account):
+                ranked = sorted(rank(account, fetch))
+                total += len(ranked)
+                first += [(one, account) for one in ranked[: offset + limit]]
+        shown = sorted(first, key=lambda pair: pair[0])[offset : offset + limit]
+        entries: dict[tuple[str, str], Entry] = {}
+        for account in accounts:
+            with _noting(problems, account):
+                its = [one.digest for one, its_account in shown if its_account is account]
+                entries |= {(entry.id, account.name): entry for entry in self._described(account, its, problems)}
+        found = ((entries.get((one.digest.hex(), account.name)), one.note) for one, account in shown)
+        noted = [entry._replace(note=entry.note or note) for entry, note in found if entry]
+        return Page(noted, total, list(problems.values()))
+
+    def _described(
+        self, account: DeskAccount, digests: list[bytes], problems: dict[str, str], fresh_seconds: float | None = None
+    ) -> list[Entry]:
+        if account.name not in problems:
+            with _noting(problems, account):
+                account.fetch(digests, fresh_seconds=fresh_seconds)
+        return self._entries.of(account, digests, is_reached=account.name not in problems)
+
+    def _holders(self, digests: list[bytes], problems: dict[str, str]) -> dict[DeskAccount, list[bytes]]:
+        holders = {}
+        for account in self._accounts():
+            with _noting(problems, account):
+                if its := _known_to(account, digests):
+                    holders[account] = its
+        return holders
+
+    def _token_for(self, acts: list[Act]) -> str:
+        if not acts:
+            return ""
+        self._acts[token := secrets.token_hex(16)] = acts
+        if len(self._acts) > _UNDOS_KEPT:
+            del self._acts[next(iter(self._acts))]
+        return token
+
+    def _accounts(self) -> list[DeskAccount]:
+        with self._loading:
+            if _version_of(self._config.path) != self._settings_version:
+                # As in a watch, settings that are broken leave the earlier ones in force. `status` reports them.
+                with suppress(SpamnbError):
+                    if (config := Config()).path == self._config.path:
+                        self._load(config)
+            return self._known
+
+    def _load(self, config: Config) -> None:
+        version, only = _version_of(config.path), self._model and _location(config.model_path(self._model))
+        models = [(saved, _location(saved.model(config))) for saved in saved_accounts(config)]
+        models = [(saved, model) for saved, model in models if not only or model == only]
+        # The default model's history may know a message of a mailbox that is not saved.
+        locations = dict.fromkeys([*(model for _, model in models), only or _location(config.model_path(None))])
+        engines = {location: engine_for(location, config) for location in locations}
+        accounts = []
+        for saved, model in models:
+            same = next((account for account in self._known if account.saved == saved), None)
+            accounts.append(
+                same.reconfigured(config, engines[model]) if same else DeskAccount(saved, config, engines[model])
+            )
+        self._config, self._settings_version, self._engines, self._known = config, version, engines, accounts
+        self._entries, self._ranking = Entries(), ranking.Ranking()
+
+
+@contextmanager
+def _noting(problems: dict[str, str], subject: DeskAccount | str) -> Iterator[None]:
+    """Turn a failure into a sentence, of which each account has at most one."""
+    try:
+        yield
+    except FAILURES as error:
+        key, name = (subject, subject) if isinstance(subject, str) else (subject.name, f"The account '{subject.name}'")
+        problems.setdefault(key, f"{name} cannot be used: {describe(error).rstrip('.')}.")
+
+
+def _known_to(account: DeskAccount, digests: Iterable[bytes]) -> list[bytes]:
+    with account.reading() as state:
+        return [digest for digest in digests if state.status(digest) not in (None, Status.OWN)]
+
+
+def _unknown(digest: bytes) -> str:
+    return f"No saved account has seen the message {digest.hex()[:8]}. {_HOW_TO_SAVE}."
+
+
+def _checked(start_of_id: str) -> str:
+    if not _ID.fullmatch(start := start_of_id.strip().lower()):
+        raise SpamnbError(f"{start_of_id[:40]!r} is not a message's ID: 'spamnb history' lists those, such as 3fa9c1d2")
+    return start
+
+
+def _location(model: Path | str) -> str:
+    return str(model.resolve()) if isinstance(model, Path) else model
+
+
+def _version_of(path: Path) -> tuple[int, int, int] | None:
+    with suppress(OSError):
+        found = path.stat()
+        return found.st_ino, found.st_mtime_ns, found.st_size
+    return None

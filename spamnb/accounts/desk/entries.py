@@ -1,0 +1,112 @@
+"""Describes a message for a list: from the message itself if it is at hand, and else from the history."""
+
+from email.utils import parseaddr
+from typing import NamedTuple
+
+from spamnb import limits
+from spamnb.accounts.desk.account import DeskAccount
+from spamnb.accounts.desk.listing import time_of
+from spamnb.accounts.desk.results import Entry
+from spamnb.engine import Engine
+from spamnb.errors import LimitError
+from spamnb.items import Envelope
+from spamnb.mail.addresses import addresses, values
+from spamnb.mail.charsets import decode_header
+from spamnb.mail.email import Email
+from spamnb.mail.message import parse
+from spamnb.mailboxes import copies
+from spamnb.util.cpu_limit import CpuTimeout
+from spamnb.verdict import Explanation
+
+GONE = "It is no longer in any folder that spamnb looks at, so it has probably been deleted."
+UNREACHED = "Its account cannot be reached, so this is what was on record."
+NO_ACCOUNT = "No saved account has seen it."
+_FIRST_CHARACTERS, _MOST_KEPT = 240, 1_000
+# A sender can make a message costly to read, and a page has many.
+_CPU_SECONDS = 1.0
+
+
+class _Read(NamedTuple):
+    """The fields of an entry that come from the message and the model."""
+
+    sender: str
+    sender_name: str
+    subject: str
+    label: str
+    probability: float
+    first_lines: str
+    summary: str
+
+
+class Entries:
+    """Makes entries, and reads each message once for each version of its model."""
+
+    def __init__(self) -> None:
+        self._read: dict[tuple[str, bytes], tuple[object, _Read]] = {}
+
+    def of(self, account: DeskAccount, digests: list[bytes], *, is_reached: bool) -> list[Entry]:
+        """Describe some of an account's messages. Fetch them first."""
+        entries = []
+        with account.reading() as state:
+            for digest in digests:
+                known, folder = copies.digests(state, digest), account.folder(state, digest)
+                learned, entry = account.engine.learned_as(known), on_record(account.engine, digest)
+                arrival = state.execute("SELECT arrived FROM messages WHERE digest = ?", [digest]).fetchone()
+                read = self._reading(account, digest, known)
+                entries.append(
+                    entry._replace(
+                        account=account.name,
+                        folder=folder,
+                        time=entry.time if entry.label or not arrival else time_of(arrival[0]),
+                        learned_as=learned.label if learned else None,
+                        note=GONE if not folder else "" if is_reached or read else UNREACHED,
+                    )._replace(**read._asdict() if read else {})
+                )
+        return entries
+
+    def _reading(self, account: DeskAccount, digest: bytes, known: list[bytes]) -> _Read | None:
+        if not (raw := account.raw(digest)):
+            return None
+        key, version = (account.name, digest), account.engine.admin.version()
+        if (kept := self._read.get(key)) and kept[0] == version:
+            return kept[1]
+        email = Email(raw, Envelope(copies=tuple(known)))
+        try:
+            read = _read(email, account.engine.explain(email, cpu_seconds=_CPU_SECONDS))
+        except (LimitError, CpuTimeout):
+            return None
+        # An old version of the model must not be kept alive.
+        if len(self._read) >= _MOST_KEPT or kept:
+            self._read = {}
+        self._read[key] = version, read
+        return read
+
+
+def on_record(engine: Engine, digest: bytes) -> Entry:
+    """Describe a message by its rows in the history alone."""
+    with engine.admin.history() as history:
+        rows = history.rows_of(digest)
+    entry = Entry(digest.hex(), "", "", "", "", "", rows[0].time if rows else 0.0, "", None, None, "", "", NO_ACCOUNT)
+    for row in rows:
+        entry = entry._replace(sender=row.sender or entry.sender, subject=row.subject or entry.subject)
+        if row.event == "verdict":
+            entry = entry._replace(label=row.label or "", probability=row.probability)
+    return entry
+
+
+def _read(email: Email, explanation: Explanation) -> _Read:
+    written = b" ".join(values(email.headers, b"from")[:1])[: limits.HEADER_VALUE_BYTES]
+    try:
+        # The name is decoded only after it is parted from the address, since it may hold what looks like one.
+        name = decode_header(parseaddr(written.decode("latin-1"))[0].encode("latin-1"))
+    except RecursionError:  # Comments and groups nest.
+        name = ""
+    return _Read(
+        ", ".join(addresses(email.headers, b"from")) or email.header_text(b"from"),
+        " ".join(name.split()),
+        email.header_text(b"subject"),
+        explanation.verdict.label,
+        explanation.verdict.probability,
+        " ".join(parse(email).text.split(maxsplit=_FIRST_CHARACTERS))[:_FIRST_CHARACTERS],
+        explanation.summary,
+    )

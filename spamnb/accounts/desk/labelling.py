@@ -1,0 +1,248 @@
+"""Labels an account's messages, settles its other unsure mail, and undoes both."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from spamnb.accounts.desk.account import Access, DeskAccount
+from spamnb.accounts.desk.entries import on_record
+from spamnb.engine import Engine, Entry, Identity
+from spamnb.items import Envelope, Label
+from spamnb.mail.canonical import digest as digest_of
+from spamnb.mail.email import Email
+from spamnb.mailboxes import copies, finding, refiling
+from spamnb.mailboxes.finding import Found
+from spamnb.mailboxes.lessons import Lesson, WriteBatch
+from spamnb.mailboxes.mailbox import INBOX
+from spamnb.mailboxes.refiling import Refiling
+from spamnb.mailboxes.roles import Roles
+from spamnb.mailboxes.state import AWAY, IN_JUNK, Doubt, State, Status
+
+_SUBJECT_CHARACTERS = 60
+_REASONS: dict[Label, str] = {"ham": "you marked it as wanted", "spam": "you marked it as spam"}
+
+
+class _Before(NamedTuple):
+    """What an undo needs to know of one message."""
+
+    copies: list[Found]
+    status: Status
+    doubts: list[Doubt]
+    target: str
+    """The folder that it belongs in; '' if it was not to be moved."""
+    entries: dict[bytes, Entry | None]
+    """What the model had, by the digest of each of its forms."""
+    label: Label | None
+    """What it was taught as; None if it was only judged again."""
+
+
+@dataclass
+class Act:
+    """One visit to an account, which labels or settles messages. It is filled in step by step, so that
+    what was done before a failure can be undone too.
+    """
+
+    account: str
+    via: str
+    messages: dict[bytes, _Before] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    protections: tuple[dict[Identity, tuple[bytes, ...]], ...] = ({}, {})
+    """The protected senders before and after."""
+    start: float = 0
+    end: float = 0
+
+    def taught(self) -> list[bytes]:
+        """Return the messages that got a label."""
+        return [digest for digest, before in self.messages.items() if before.label]
+
+
+def label(account: DeskAccount, act: Act, digests: Collection[bytes], label: Label) -> None:
+    """Teach messages as their owner, and move each to where it belongs."""
+    engine = account.engine
+    with account.changing() as access:
+        found = _find(access, engine, digests, act.notes)
+        for digest, its_copies in found.items():
+            if not its_copies[0].is_on_record:
+                act.notes.append(f"{_named(engine, digest, its_copies)} had been moved to {its_copies[0].mail.folder}.")
+        befores = {digest: _before(access, engine, found[digest], label, is_taught=True) for digest in found}
+        act.start, protections = time.time(), engine.admin.protections()
+        try:
+            # The lesson comes first: if the run ends here, it is not lost, and no sweep learns it a second time.
+            batch = WriteBatch(engine, access.state, act.via)
+            for its_copies in found.values():
+                batch.add(Lesson(its_copies[0].mail, label, "person", _REASONS[label]))
+            batch.save()
+            refused = {skip.source: skip.reason for skip in batch.skipped}
+            for digest, before in befores.items():
+                if reason := refused.get(before.copies[0].mail.source):
+                    act.notes.append(f"{_named(engine, digest, before.copies)} cannot be learned: {reason}.")
+                else:
+                    act.messages[digest] = before
+            act.protections = protections, engine.admin.protections()
+            _file(access, engine, act)
+        finally:
+            act.end = time.time()
+
+
+def settle(account: DeskAccount, act: Act, digests: Collection[bytes]) -> None:
+    """Judge unsure messages again, and treat those that are now sure as a sweep treats new mail."""
+    engine = account.engine
+    with account.changing() as access:
+        act.start, state = time.time(), access.state
+        try:
+            for digest, found in _find(access, engine, digests, []).items():
+                known = tuple(copies.digests(state, digest))
+                learned, mail = engine.learned_as(known), found[0].mail
+                is_sorted = not found[0].is_on_record or mail.folder not in (INBOX, access.roles.unsure)
+                if is_sorted or (learned and learned.origin != "automatic"):
+                    continue
+                if engine.classify(Email(mail.raw, Envelope(copies=known))).label == "unsure":
+                    continue
+                verdict = engine.classify(Email(mail.raw, Envelope(copies=known, via=act.via, source=mail.source)))
+                before = _before(access, engine, found, "spam" if verdict.label == "spam" else "ham", is_taught=False)
+                is_unseen = all(copy.is_unread for copy in found) and not state.was_called_not_junk(digest)
+                # As in a sweep, what its owner has read is theirs to junk.
+                may_move = verdict.label == "ham" or (verdict.label == "spam" and is_unseen)
+                act.messages[digest] = before if may_move else before._replace(target="")
+                state.execute("DELETE FROM doubts WHERE doubt = ? AND digest = ?", [Doubt.UNSURE.value, digest])
+            _file(access, engine, act)
+        finally:
+            act.end = time.time()
+
+
+def undo(account: DeskAccount, act: Act) -> tuple[list[bytes], list[str]]:
+    """Put the mailbox, its state, the model and the history back. Return the messages that were, and any notes."""
+    engine, notes = account.engine, list[str]()
+    with account.changing() as access:
+        state, undone = access.state, {}
+        for digest, before in act.messages.items():
+            learned = engine.learned_as(copies.digests(state, digest))
+            if (learned.label if learned and learned.origin == "person" else None) == before.label:
+                undone[digest] = before
+            elif before.label:
+                notes.append(f"{_named(engine, digest, before.copies)} has been labelled again, and stays as it is.")
+        found, moves = _find(access, engine, undone, notes), []
+        in_place = [digest for digest in found if _is_as_left(found[digest], undone[digest])]
+        for digest in found.keys() - in_place:
+            name, folder = _named(engine, digest, found[digest]), found[digest][0].mail.folder
+            notes.append(f"{name} has been moved to {folder} since, and stays there.")
+        for digest in in_place:
+            before = undone[digest]
+            # Of several copies, the ones that were moved are the newest in their folder.
+            moved = sorted((one.mail for one in found[digest] if one.mail.folder == before.target), reverse=True)
+            origins = [copy.mail.folder for copy in _misplaced(before, access.roles)]
+            moves += [Refiling(mail, origin, before.status) for mail, origin in zip(moved, origins, strict=False)]
+        refiling.refile(access.mailbox, state, [move for move in moves if move.target in access.roles.found])
+        engine.restore([form for before in undone.values() for form in _forms_to_restore(state, before)])
+        kept = {one for digest in act.messages.keys() - undone.keys() for one in copies.digests(state, digest)}
+        engine.admin.revert_protections(act.protections[0], act.protections[1], kept)
+        engine.admin.take_back_history(undone, act.via, act.start, act.end)
+        for digest, before in undone.items():
+            for doubt in before.doubts:
+                state.doubt(digest, doubt)
+            if digest in in_place:
+                _restore_record(state, digest, before)
+        state.commit()
+    return list(undone), notes
+
+
+def _find(access: Access, engine: Engine, digests: Collection[bytes], notes: list[str]) -> dict[bytes, list[Found]]:
+    """Return the copies of each message that can be dealt with, and add a note on each other one."""
+    found: defaultdict[bytes, list[Found]] = defaultdict(list)
+    for copy in finding.find(*access, digests):
+        found[copy.mail.digest].append(copy)
+    notes += [
+        f"{_named(engine, digest, [])} is no longer in any folder that spamnb looks at."
+        for digest in digests
+        if digest not in found
+    ]
+    for move in access.state.planned():
+        if move.digest in found and move.target.validity:
+            # It may be in both folders, and only the sweep can tell which copy is its own.
+            name = _named(engine, move.digest, found.pop(move.digest))
+            notes.append(f"{name} was being moved when a sweep stopped: run 'spamnb sweep', and then try again.")
+    for its_copies in found.values():
+        its_copies.sort(key=lambda copy: access.roles.is_all_mail(copy.mail.folder))
+    return dict(found)
+
+
+def _before(access: Access, engine: Engine, found: list[Found], label: Label, *, is_taught: bool) -> _Before:
+    digest, state = found[0].mail.digest, access.state
+    known = copies.digests(state, digest)
+    return _Before(
+        found,
+        state.status(digest) or Status.LEFT,
+        [doubt for doubt in Doubt if state.has_doubt(digest, doubt)],
+        access.roles.junk if label == "spam" else INBOX,
+        dict(zip(known, engine.entries(known), strict=True)),
+        label if is_taught else None,
+    )
+
+
+def _misplaced(before: _Before, roles: Roles) -> list[Found]:
+    """Return the copies that are to go to the message's target."""
+    in_spam = [copy for copy in before.copies if copy.mail.folder in (roles.junk, *roles.spam)]
+    if before.target == INBOX:
+        return in_spam + [copy for copy in before.copies if copy.mail.folder == roles.unsure]
+    others = [copy for copy in before.copies if before.target and copy not in in_spam]
+    # At Gmail the copies are one message, which leaves all its labels when it is junked.
+    return others[:1] if any(map(roles.is_all_mail, roles.found)) else others
+
+
+def _file(access: Access, engine: Engine, act: Act) -> None:
+    """Move the messages of an act, and put their new places on record."""
+    state, moves = access.state, []
+    for move in state.planned():
+        if move.digest in act.messages:
+            state.finish(move, was_made=False)
+    for digest, before in act.messages.items():
+        status, misplaced = _status_after(before), _misplaced(before, access.roles)
+        moves += [Refiling(copy.mail, before.target, status) for copy in misplaced]
+        if before.label and not misplaced:
+            for copy in before.copies:
+                state.mark_examined(copy.mail.folder, copy.mail.uid, digest)
+            refiling.set_status(state, digest, status)
+    state.commit()
+    refiling.refile(access.mailbox, state, moves)
+    for digest, (mail, target, _) in {move.mail.digest: move for move in moves}.items():
+        if target in dict(finding.recorded_places(state, digest)):
+            envelope = Envelope(copies=(digest,), via=act.via, source=mail.source)
+            engine.record_move(envelope, target, is_by_owner=act.messages[digest].label is not None)
+        else:
+            name = _named(engine, digest, act.messages[digest].copies)
+            act.notes.append(f"{name} left {mail.folder} before it could be moved to {target}.")
+
+
+def _status_after(before: _Before) -> Status:
+    if before.label is None:
+        return Status.LEFT if before.target == INBOX else Status.MOVED
+    if before.label == "spam":
+        return before.status if before.status in IN_JUNK else Status.JUNKED
+    return Status.RESCUED if before.status in AWAY else before.status
+
+
+def _is_as_left(found: list[Found], before: _Before) -> bool:
+    """Return whether nobody has moved a message since the act."""
+    folders = {before.target, *(copy.mail.folder for copy in before.copies)}
+    return found[0].mail.folder in folders and all(copy.is_on_record for copy in found)
+
+
+def _restore_record(state: State, digest: bytes, before: _Before) -> None:
+    refiling.set_status(state, digest, before.status)
+    # Its owner's own move is still to be learned by a sweep.
+    unswept = {copy.mail.folder for copy in before.copies if not copy.is_on_record}
+    for folder, uid in finding.recorded_places(state, digest):
+        if folder in unswept:
+            refiling.forget_copy(state, folder, uid)
+
+
+def _forms_to_restore(state: State, before: _Before) -> Iterable[tuple[bytes, Entry | None]]:
+    forms = {digest_of(form): form for form in copies.forms(state, before.copies[0].mail)} if before.label else {}
+    return [(forms[digest], entry) for digest, entry in before.entries.items() if digest in forms]
+
+
+def _named(engine: Engine, digest: bytes, found: list[Found]) -> str:
+    subject = Email(found[0].mail.raw).header_text(b"subject") if found else on_record(engine, digest).subject
+    return f"The message '{subject[:_SUBJECT_CHARACTERS]}'" if subject else f"The message {digest.hex()[:8]}"
