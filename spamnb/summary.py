@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 # Each theme is spelt as it stands in a sentence.
 WORDING, SUBJECT, LINKS, SENDER = "its wording", "its subject", "its links", "its sender"
-SENDING, LAYOUT, ATTACHMENTS, LENGTH = "how it was sent", "its layout", "its attachments", "its length"
+SENDING, LAYOUT, ATTACHMENTS, LENGTH = "the way it was sent", "its layout", "its attachments", "its length"
 COMMON_MAIL = "the table of common mail"
 
 # A theme is given if it is one of the largest few in its direction, and has this share of the largest.
@@ -77,24 +77,26 @@ def _of_sure(grounds: Grounds) -> list[str]:
     if not (themes := _largest(grounds, grounds.label)):
         other = "wanted mail" if grounds.label == "spam" else "spam"
         return [
-            f"{judged} although nothing in it points that way.",
+            f"{judged}, although nothing in it points that way.",
             f"Too little in it is like {other} to move it from where the model starts, past the cut-off.",
         ]
     first, *others = themes
     if not others:
-        further = "Nothing else in it counted nearly as much that way."
+        further = "No other reason comes close."
     elif COMMON_MAIL in (theme.name for theme in themes):
         further = f"Also, {_one_way(others)}."
     else:
         further = f"The same goes for {_listed(others)}."
-    return [f"{judged} mainly because {_one_way([first])}.", further, grounds.view, _base(grounds), _facts(themes)]
+    main = f"{judged}, mainly because {_one_way([first])}."
+    return [main, further, grounds.view, _base(grounds), _facts(themes, "In particular")]
 
 
 def _of_unsure(grounds: Grounds) -> list[str]:
     sides = _sides(grounds)
     first = f"Left unsure: {_both_ways(sides) or 'nothing in it points either way'}."
     doubt = grounds.doubt or ("Neither side is strong enough." if len(sides) == 2 else "That is too little to be sure.")
-    return [first, doubt, grounds.view, _base(grounds), _facts(sides[0]) if sides else ""]
+    fact = _facts(sides[0], "Against it" if sides[0][0].contribution > 0 else "In its favour") if sides else ""
+    return [first, doubt, grounds.view, _base(grounds), fact]
 
 
 def _largest(grounds: Grounds, label: str, most: int = _MOST_THEMES) -> list[Theme]:
@@ -113,33 +115,32 @@ def _sides(grounds: Grounds) -> list[list[Theme]]:
 
 def _both_ways(sides: Sequence[Sequence[Theme]]) -> str:
     clauses = list(map(_one_way, sides))
-    if len(sides) == 2 and all(theme.name != COMMON_MAIL for side in sides for theme in side):
-        clauses[1] = clauses[1].removeprefix("it resembles ")
-    return (", but " if sum(", and " in clause for clause in clauses) == 0 else "; but ").join(clauses)
+    return ("; but " if any(", and " in clause for clause in clauses) else ", but ").join(clauses)
 
 
 def _one_way(themes: Sequence[Theme]) -> str:
-    """A clause for themes that all point one way. The table is other people's mail, so it is never called learned."""
+    """A clause for themes that all point one way. The table is other people's mail, and has its own words."""
     if not themes:
         return ""
-    is_spam = themes[0].contribution > 0
+    kind = "spam" if themes[0].contribution > 0 else "wanted mail"
     learned = [theme for theme in themes if theme.name != COMMON_MAIL]
-    clauses = [f"it resembles {'learned spam' if is_spam else 'wanted mail'} in {_listed(learned)}"] if learned else []
+    verb = "are" if len(learned) > 1 or any(theme.name in (LINKS, ATTACHMENTS) for theme in learned) else "is"
+    clauses = [f"{_listed(learned)} {verb} like earlier {kind}"] if learned else []
     if len(learned) < len(themes):
-        clauses.append(f"it uses words that are common in other people's {'spam' if is_spam else 'wanted mail'}")
+        clauses.append(f"it uses words that are common in other people's {kind}")
     return ", and ".join(clauses)
 
 
 def _listed(themes: Sequence[Theme]) -> str:
+    # "The way it was sent and its sender" is hard to read.
+    themes = sorted(themes, key=lambda theme: theme.name == SENDING)
     *others, last = (f"{theme.name} ({', '.join(theme.words)})" if theme.words else theme.name for theme in themes)
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _facts(themes: Sequence[Theme]) -> str:
+def _facts(themes: Sequence[Theme], opening: str) -> str:
     facts = [theme.fact for theme in themes if theme.fact][:2]
-    if not facts:
-        return ""
-    return f"It counted {'against it' if themes[0].contribution > 0 else 'for it'} that {', and that '.join(facts)}."
+    return f"{opening}, {', and '.join(facts)}." if facts else ""
 
 
 def _base(grounds: Grounds) -> str:

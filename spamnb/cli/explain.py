@@ -14,9 +14,23 @@ from spamnb.verdict import UNLIKE_BOTH, Explanation, explanation_record
 _BAR_WIDTH = 12
 _FEATURE_CHARACTERS = 70
 _UNLIKE_BOTH_ADVICE = (
-    "spamnb has seen little mail of this kind. Being unfamiliar does not make it spam, so it is kept.\n"
+    "Being unfamiliar does not make it spam, so it is kept.\n"
     "Run 'spamnb learn --ham' or 'spamnb learn --spam' on it, and mail like it will be known."
 )
+# For the kinds of feature whose names say little.
+_KINDS = {
+    "pair": "phrase",
+    "run": "characters in a row",
+    "opening": "word near the start",
+    "opening pair": "phrase near the start",
+    "characters": "characters near the start",
+    "subject": "in the subject",
+    "subject opens": "early in the subject",
+    "number shape": "a number like",
+    "header shape": "a header shaped like",
+}
+# In these a 9 stands for any digit.
+_SHAPED_KINDS = ("pair", "opening pair")
 
 
 @click.command(
@@ -89,7 +103,7 @@ def _write_text(source: str, explanation: Explanation) -> None:
     for feature, contribution, ham, spam, own_ham, own_spam in explanation.evidence:
         drawn = bar(abs(contribution) / strongest, _BAR_WIDTH, "█" if contribution > 0 else "░")
         own = f" (yours: {own_ham} ham, {own_spam} spam)" if own_ham or own_spam else ""
-        line(contribution, feature[:_FEATURE_CHARACTERS] + own, f"{drawn}{ham:7}{spam:7}")
+        line(contribution, _readable(feature) + own, f"{drawn}{ham:7}{spam:7}")
     line(explanation.rest, counted(explanation.rest_features, "weaker feature"))
     if explanation.common_mail is not None:
         line(explanation.common_mail, "the table of common mail")
@@ -97,3 +111,12 @@ def _write_text(source: str, explanation: Explanation) -> None:
     line(verdict.log_odds, "total")
     if (base := explanation.base_log_odds) is not None:
         print(f"\nThe base says {base:+.3f}, and your own lessons add {verdict.log_odds - base:+.3f}.")
+
+
+def _readable(feature: str) -> str:
+    kind, _, text = feature[:_FEATURE_CHARACTERS].partition(": ")
+    if kind not in _KINDS:
+        return feature[:_FEATURE_CHARACTERS]
+    if kind in _SHAPED_KINDS:
+        return f'{_KINDS[kind]}: "{text}"{" (9 is any digit)" * ("9" in text)}'
+    return f"{_KINDS[kind]}: {text}"

@@ -11,10 +11,7 @@ from spamnb.text.extractor import Features
 from spamnb.util.arrays import Array
 from spamnb.verdict import NOTHING_KNOWN, TOO_COSTLY, UNLIKE_BOTH, Explanation
 
-_SPARED = (
-    "That alone would have made it spam, but a second opinion finds its text "
-    "too little like spam, so it may only be unfamiliar."
-)
+_SPARED = "On balance that would make it spam, but by a second opinion its text may only be unfamiliar."
 _DOUBTS = {
     UNLIKE_BOTH: "spamnb has learned little mail of this kind.",
     TOO_COSTLY: "It was too costly to read whole, so it cannot be judged wanted.",
@@ -54,7 +51,8 @@ def with_grounds(explanation: Explanation, workings: Workings) -> Explanation:
         verdict.reason,
         tuple(themes),
         doubt=_SPARED if workings.was_spared else _DOUBTS.get(verdict.reason, ""),
-        view=_view(features.view(workings.row)),
+        # A view can only count towards spam, so it is no reason for ham.
+        view="" if verdict.label == "ham" else _view(features.view(workings.row)),
         base_label=workings.base_label,
     )
     return explanation._replace(telling_words=words.telling(), grounds=grounds)

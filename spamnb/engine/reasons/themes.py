@@ -21,7 +21,7 @@ _SPAM_FACTS = {
     "link hides its host behind a user name": "a link hides where it leads",
     "link goes through a redirector": "a link goes through a redirector",
     "link host shape: 9.9.9.9": "a link leads to a bare IP address",
-    "link host: ": "it links to a site that learned spam links to",
+    "link host: ": "it links to a site that earlier spam linked to",
     "sender's site: ": "spam has come from the sender's domain before",
     "sender: Reply-To is at another site": "replies would go to a domain other than the sender's",
     "sender: the display name names another site": "the sender's name shows a domain that it was not sent from",
@@ -32,7 +32,7 @@ _SPAM_FACTS = {
 }
 _HAM_FACTS = {
     "sender: all links are at its site": "its links go to the sender's own site",
-    "link host: ": "it links to a site that wanted mail links to",
+    "link host: ": "it links to a site that earlier wanted mail linked to",
     "sender's site: ": "wanted mail has come from the sender's domain before",
 }
 
