@@ -33,6 +33,14 @@ def editing(config: Config, *, needs_list: str = "") -> Iterator[tomlkit.TOMLDoc
                 stream.write(edited.encode())
 
 
+def put_on_list(config: Config, entry: str, key: str) -> str:
+    """Leave an entry on the list 'allow' or 'block' alone, or with '' on neither. Returns where it was, likewise."""
+    with editing(config, needs_list=key) as document:
+        others = [other for other in ("allow", "block") if other != key and remove_entries(document, other, [entry])]
+        was_there = bool(key) and not add_entry(document, key, entry)
+    return others[0] if others else key * was_there
+
+
 def add_entry(document: tomlkit.TOMLDocument, key: str, entry: str) -> bool:
     """Put an entry on the list 'allow' or 'block', which must exist. Returns False if it is there already."""
     # Of a key that is spelled in two ways, the last counts.

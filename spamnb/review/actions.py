@@ -1,0 +1,111 @@
+"""What the buttons do. Each leads back to a page, which shows a notice of what was done."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from flask import Blueprint, abort, redirect, request
+from flask.typing import ResponseReturnValue
+
+from spamnb.accounts.desk import Desk, Labelled
+from spamnb.config import Config
+from spamnb.config_editing import put_on_list
+from spamnb.errors import SpamnbError, describe
+from spamnb.items import LABELS, Label
+from spamnb.lists import parse_entry
+from spamnb.review import frame
+from spamnb.review.untrusted import shortened
+from spamnb.review.visit import Notice, current
+from spamnb.util.display import counted
+
+_LISTED = {
+    "allow": "Allowed {}. Their mail stays in your inbox from now on, unless it seems forged.",
+    "block": "Blocked {}. Their mail goes to Junk from now on.",
+    "": "Took {} off the list.",
+}
+routes = Blueprint("actions", __name__)
+
+
+@routes.post("/label")
+def label() -> ResponseReturnValue:
+    """Wanted or Spam, for one row, the selected rows, or every row that was shown."""
+    chosen = next((label for label in LABELS if label == request.form["label"]), None) or abort(400)
+    ids = request.form.getlist("shown" if "every" in request.form else "id")
+    return _carried_out(lambda: _label(current().desk, ids, chosen))
+
+
+@routes.post("/sender")
+def sender() -> ResponseReturnValue:
+    """Allow or block a sender, or take one off the lists."""
+    key, written = request.form["list"], request.form["entry"]
+    if key not in _LISTED:
+        abort(400)
+    return _carried_out(lambda: _list(written, key))
+
+
+@routes.post("/undo")
+def undo() -> ResponseReturnValue:
+    """Take back what a notice tells of."""
+    notices, number = current().notices, request.form.get("notice", 0, type=int)
+
+    def take_back() -> Notice:
+        notice = notices.get(number)
+        if not (notice and notice.undo):
+            return Notice("That has been undone already.")
+        outcome = notice.undo()
+        notices[number] = Notice("That has been undone.")
+        return outcome
+
+    return _carried_out(take_back)
+
+
+def _carried_out(change: Callable[[], Notice]) -> ResponseReturnValue:
+    def change_or_tell() -> Notice:
+        try:
+            return change()
+        except (SpamnbError, OSError) as error:
+            return Notice("That did not work.", [describe(error)])
+
+    number, back = current().carry_out(change_or_tell), frame.back()
+    return redirect(f"{request.script_root}{back}{'&' if '?' in back else '?'}notice={number}", 303)
+
+
+def _label(desk: Desk, ids: Sequence[str], label: Label) -> Notice:
+    if not ids:
+        return Notice("No message was selected.", ["Tick some first, or use the buttons of one row."])
+    result = desk.label(ids, label)
+    text = f"Marked {counted(len(result.done), 'message')} as {'wanted' if label == 'ham' else 'spam'}."
+    if result.settled:
+        text += f" That settled {counted(result.settled, 'other unsure message')}."
+    return _notice(desk, text if result.done else "Nothing was marked.", result)
+
+
+def _undo_labels(desk: Desk, token: str) -> Notice:
+    result = desk.undo(token)
+    text = f"Undid {counted(len(result.done), 'label')}."
+    if result.settled:
+        text += f" {counted(result.settled, 'other message')} {'is' if result.settled == 1 else 'are'} unsure again."
+    return _notice(desk, text if result.done or result.settled else "Nothing was undone.", result)
+
+
+def _notice(desk: Desk, text: str, result: Labelled) -> Notice:
+    return Notice(text, result.notes, partial(_undo_labels, desk, result.undo) if result.undo else None)
+
+
+def _list(written: str, key: str) -> Notice:
+    try:
+        entry = parse_entry(written)
+    except SpamnbError:
+        entry = ""
+    # A bare word would cover a whole top-level domain.
+    if not entry or (key and written.strip().isalnum()):
+        advice = "Give one address, such as ada@example.org, or one domain, such as example.org."
+        return Notice(f"“{shortened(written, 60)}” is no address or domain.", [advice])
+    earlier = put_on_list(Config(), entry, key)
+    if earlier == key:
+        return Notice(f"Nothing changed: {entry} is on {f'the {key} list already' if key else 'no list'}.")
+    return Notice(_LISTED[key].format(entry), undo=partial(_undo_listing, entry, earlier))
+
+
+def _undo_listing(entry: str, key: str) -> Notice:
+    put_on_list(Config(), entry, key)
+    return Notice(f"Undone: {entry} is on {f'the {key} list' if key else 'no list'} again.")
