@@ -42,7 +42,14 @@ def lay_out(weeks: Sequence[Week]) -> Chart:
     middles = [(week, (place + 0.5) * slot) for place, week in enumerate(weeks)]
     width = slot * _BAR_SHARE
     bars = [
-        Bar(series, week, number, middle + (place - len(SERIES) / 2) * width, width, max(50 * number / half, _LOWEST_BAR))
+        Bar(
+            series,
+            week,
+            number,
+            middle + (place - len(SERIES) / 2) * width,
+            width,
+            max(50 * number / half, _LOWEST_BAR),
+        )
         for week, middle in middles
         for place, series in enumerate(SERIES)
         if (number := getattr(week, series))

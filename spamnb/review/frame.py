@@ -58,7 +58,10 @@ def _places() -> list[Place]:
     with suppress(SpamnbError, OSError):
         counts = current().desk.counts()._asdict()
     return [
-        *(Place(name, view.title, url_for("pages.mail", name=name), counts.get(name, 0)) for name, view in LISTS.items()),
+        *(
+            Place(name, view.title, url_for("pages.mail", name=name), counts.get(name, 0))
+            for name, view in LISTS.items()
+        ),
         Place("senders", "Senders", url_for("pages.senders")),
         Place("overview", "Overview", url_for("pages.overview"), 0, counted(problems, "problem") if problems else ""),
     ]

@@ -108,7 +108,9 @@ def _marked(text: str, leanings: dict[str, str]) -> Iterator[Piece]:
 
 def _links(message: Message) -> list[Link]:
     found = urls.of_message(message)
-    links = (_link(address, shown, target) for (address, shown), target in zip(found.targets, found.written, strict=True))
+    links = (
+        _link(address, shown, target) for (address, shown), target in zip(found.targets, found.written, strict=True)
+    )
     return sorted(dict.fromkeys(links), key=lambda link: not link.is_disguised)
 
 

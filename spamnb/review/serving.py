@@ -47,7 +47,9 @@ def _listening(port: int) -> socket.socket:
         return socket.create_server((HOST, port))
     except OSError as error:
         cause = "another program is using it" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
-        raise SpamnbError(f"cannot listen on port {port}: {cause}. Give another --port, or none for a free one") from None
+        raise SpamnbError(
+            f"cannot listen on port {port}: {cause}. Give another --port, or none for a free one"
+        ) from None
 
 
 @contextmanager
