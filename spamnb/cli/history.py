@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _SHOWN_AS_TEXT = 50
 _DAY_SECONDS = 86_400
+# With a full history, fewer than one ID in 40,000 needs more digits than these.
+_ID_DIGITS = 8
 _SENDER_WIDTH, _SUBJECT_CHARACTERS, _CHART_WIDTH = 28, 60, 30
 _MARKS = {"caught": "█", "missed": "░", "rescued": "x"}
 
@@ -53,7 +55,8 @@ def history_command(
     """List recent verdicts, moves and lessons.
 
     Lists those that hold every WORD, in the sender, subject, reason or what was done. Sweeps record
-    them; 'filter', 'learn' and 'serve' do with --history.
+    them; 'filter', 'learn' and 'serve' do with --history. After the time comes the message's ID,
+    which 'explain --id' and 'learn --id' take.
     """
     engine = common.open_engine(model, keeps_history=True)
     if clear:
@@ -122,7 +125,8 @@ def _what(row: Row) -> str:
 def _line(row: Row) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(row.time))
     user, reason = f"{row.user}  " if row.user else "", f"  ({row.reason})" if row.reason else ""
-    return f"{when}  {user}{_what(row):<15}  {row.sender:<{_SENDER_WIDTH}}  {row.subject[:_SUBJECT_CHARACTERS]}{reason}"
+    message = f"{row.sender:<{_SENDER_WIDTH}}  {row.subject[:_SUBJECT_CHARACTERS]}"
+    return f"{when}  {row.digest.hex()[:_ID_DIGITS]}  {user}{_what(row):<15}  {message}{reason}"
 
 
 def _record(row: Row) -> dict[str, Any]:

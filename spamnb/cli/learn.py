@@ -27,6 +27,7 @@ _SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a 
     epilog="""
     spamnb learn --spam missed.eml
     spamnb learn --ham < wrongly-junked.eml
+    spamnb learn --ham --id 3fa9c1d2
     spamnb learn --only-new --spam ~/Maildir/.Junk
     spamnb learn labelled.csv
     find Junk -type f -print0 | spamnb learn --spam --files-from -
@@ -35,6 +36,13 @@ _SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a 
 @click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
 @click.option("--spam", is_flag=True, help="The messages are spam.")
 @click.option("--ham", is_flag=True, help="The messages are ham.")
+@click.option(
+    "--id",
+    "ids",
+    multiple=True,
+    metavar="ID",
+    help="Learn this message of 'spamnb history' from its saved account, and move it to where it belongs. Repeatable.",
+)
 @click.option("--only-new", is_flag=True, help="Leave alone any message that is learned already, whatever its label.")
 @click.option("--history", is_flag=True, help="Record the lessons for 'spamnb history' and 'spamnb stats'.")
 @options.files_from
@@ -44,6 +52,7 @@ def learn_command(
     paths: Sequence[str],
     spam: bool,
     ham: bool,
+    ids: Sequence[str],
     only_new: bool,
     history: bool,
     files_from: str | None,
@@ -62,6 +71,11 @@ def learn_command(
     if (spam and ham) or (not (spam or ham or paths or files_from) and os.isatty(0)):
         raise click.UsageError(_SAY_WHICH)
     label: Label | None = "spam" if spam else "ham" if ham else None
+    if ids:
+        if paths or files_from or only_new or label is None:
+            raise click.UsageError("--id takes either --spam or --ham, and no PATH, --files-from or --only-new.")
+        _learn_by_id(ids, label, model)
+        return
     engine = open_for_lessons(model, (), keeps_history=history)
     if (items := _read(paths, files_from, table, label, labelled=True)) is None:
         return
@@ -109,6 +123,23 @@ def open_for_lessons(model: str | None, cutoffs: common.CutoffFlags, **options: 
         engine = common.open_engine(model, **options)
         warn(f"warning: {error}")
         return engine
+
+
+def _learn_by_id(starts: Sequence[str], label: Label, model: str | None) -> None:
+    from spamnb.accounts.desk import Desk
+    from spamnb.config import Config
+
+    desk = Desk(Config(), via="learn", model=model, base=click.get_current_context().meta.get("base"))
+    ids = list(dict.fromkeys(map(desk.find, starts)))
+    labelled = desk.label(ids, label)
+    for entry in desk.entries(labelled.done):
+        common.say(f"Learned as {label}, and now in {entry.folder or 'no folder'}: {entry.sender}  {entry.subject}")
+    if labelled.settled:
+        common.say(f"That settled {counted(labelled.settled, 'other unsure message')}")
+    for note in labelled.notes:
+        warn(note)
+    if labelled.has_failed or len(labelled.done) < len(ids):
+        click.get_current_context().exit(1)
 
 
 def _read(

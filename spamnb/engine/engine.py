@@ -31,6 +31,7 @@ from spamnb.store.metadata import Metadata, Settings
 from spamnb.store.model import Model
 from spamnb.text.extractor import Extractor, Vectors
 from spamnb.util import parallel
+from spamnb.util.arrays import Array
 from spamnb.verdict import Cutoffs, Explanation, Verdict
 
 if TYPE_CHECKING:
@@ -135,6 +136,11 @@ class Engine:
     def classify_many(self, items: Iterable[Item | Skip], jobs: int | None = 1) -> Iterator[Classified | Skip]:
         """The verdicts in the order given, all by the model as it is at this call. `jobs` is the most cores to use."""
         return self._classified(self._scorer(""), parallel.batched(items, size_of), jobs)
+
+    def feature_keys(self, message: bytes) -> Array:
+        """The keys of a message's features, by which messages can be compared. It is empty for one that is refused."""
+        features, refusals = self._models.scorer("").snapshot.metadata.extractor().extract([Email(message)], [False])
+        return features.matrix.keys[:0] if refusals else features.matrix.keys
 
     def reason_to_abstain(self) -> str:
         """Why every verdict is 'unsure' for now; '' if verdicts can be sure."""

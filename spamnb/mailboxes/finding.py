@@ -25,11 +25,16 @@ class Found(NamedTuple):
 
 
 def recorded_places(state: State, digest: bytes) -> list[tuple[str, int]]:
-    """Return the folder and UID of each copy of a message, as the last sweep saw them. The inbox comes first."""
-    query = (
-        "SELECT folder, uid FROM examined WHERE digest = ? ORDER BY folder != 'INBOX', folder LIKE '[%', folder, uid"
-    )
-    return state.execute(query, [digest]).fetchall()
+    """Return the folder and UID of each copy of a message, as the last sweep saw them; the likeliest first."""
+    # A sweep looks at its targets again after its moves, and at the inbox only the next time.
+    order = "folder NOT IN targets, folder != 'INBOX', folder LIKE '[%', folder, uid"
+    return state.execute(f"SELECT folder, uid FROM examined WHERE digest = ? ORDER BY {order}", [digest]).fetchall()
+
+
+def forget_copy(state: State, folder: str, uid: int) -> None:
+    """Take a copy off the record. If it is still there, the next sweep meets it as new."""
+    state.execute("DELETE FROM examined WHERE folder = ? AND uid = ?", [folder, uid])
+    state.mark_up_to_date(folder, b"")
 
 
 def find(mailbox: Mailbox, state: State, roles: Roles, digests: Collection[bytes]) -> Iterator[Found]:
@@ -44,6 +49,8 @@ def find(mailbox: Mailbox, state: State, roles: Roles, digests: Collection[bytes
         if name in recorded and name in roles.found:
             mailbox.open(name)
             contents = mailbox.contents()
+            for uid in recorded[name] - contents.present:
+                forget_copy(state, name, uid)
             for mail in read(mailbox, state, name, recorded[name] & contents.present):
                 if mail.digest in wanted:
                     # A message that stays in All Mail may have been given another label.

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from spamnb.errors import SpamnbError
 from spamnb.mailboxes import finding
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.mailbox import Mailbox
@@ -33,7 +34,7 @@ class _Begun(NamedTuple):
 
 
 def refile(mailbox: Mailbox, state: State, refilings: Sequence[Refiling]) -> None:
-    """Make these moves. Afterwards, even after an error, the state says where each message is known to be."""
+    """Make these moves. Afterwards the state says where each message is."""
     before = {one.mail.digest: state.status(one.mail.digest) or Status.LEFT for one in refilings}
     for (name, target), group in groupby(sorted(refilings, key=_route), _route):
         next_uid, validity = mailbox.status(target).next_uid, mailbox.open(name, to_move=True).validity
@@ -43,9 +44,15 @@ def refile(mailbox: Mailbox, state: State, refilings: Sequence[Refiling]) -> Non
             state.execute("REPLACE INTO refilings VALUES (?, ?, ?, ?, ?, ?, ?)", begun[-1])
             set_status(state, mail.digest, status)
         state.commit()
-        for move in begun:
-            mailbox.refile(move.uid, target)
-        finish_interrupted(mailbox, state)
+        try:
+            for move in begun:
+                mailbox.refile(move.uid, target)
+        except SpamnbError:
+            finish_interrupted(mailbox, state)
+            raise
+        _conclude(mailbox, state, begun, was_interrupted=False)
+        state.execute("DELETE FROM refilings")
+        state.commit()
 
 
 def finish_interrupted(mailbox: Mailbox, state: State) -> None:
@@ -56,7 +63,7 @@ def finish_interrupted(mailbox: Mailbox, state: State) -> None:
     folders = mailbox.folders()
     for (name, target), group in groupby(begun, lambda move: (move.folder, move.target)):
         if name in folders and target in folders:
-            _conclude(mailbox, state, list(group))
+            _conclude(mailbox, state, list(group), was_interrupted=True)
     state.execute("DELETE FROM refilings")
     state.commit()
 
@@ -67,13 +74,7 @@ def set_status(state: State, digest: bytes, status: Status) -> None:
     state.execute(statement, [digest, status.value])
 
 
-def forget_copy(state: State, folder: str, uid: int) -> None:
-    """Take a copy off the record. If it is still there, the next sweep meets it as new."""
-    state.execute("DELETE FROM examined WHERE folder = ? AND uid = ?", [folder, uid])
-    state.mark_up_to_date(folder, b"")
-
-
-def _conclude(mailbox: Mailbox, state: State, moves: list[_Begun]) -> None:
+def _conclude(mailbox: Mailbox, state: State, moves: list[_Begun], *, was_interrupted: bool) -> None:
     """Conclude the moves from one folder to one other."""
     name, target = moves[0].folder, moves[0].target
     mailbox.open(target)
@@ -90,8 +91,10 @@ def _conclude(mailbox: Mailbox, state: State, moves: list[_Begun]) -> None:
     for move in sorted(moves, key=lambda move: move.uid in present):
         if not arrived[move.digest]:
             set_status(state, move.digest, Status(move.status_before))
-        if move.uid not in present or (copies_left[move.digest] > 0 and mailbox.finish_move(move.uid, target)):
-            forget_copy(state, name, move.uid)
+        # A server without MOVE may have made the copy, and not yet deleted or expunged the original.
+        is_half_done = was_interrupted and is_same_folder and copies_left[move.digest] > 0
+        if (is_half_done and mailbox.finish_move(move.uid, target)) or move.uid not in present:
+            finding.forget_copy(state, name, move.uid)
         copies_left[move.digest] -= 1
 
 

@@ -27,6 +27,7 @@ _LOCK_SECONDS = 10
 # Providers lock an account after a run of wrong passwords, and each try at a dead server makes a page wait.
 _PAUSE_AFTER_REFUSAL, _PAUSE_AFTER_OUTAGE = 900, 15
 _KEPT_BYTES = 128 * limits.MB
+_FILE_TIME_SECONDS = 1
 
 
 class Access(NamedTuple):
@@ -88,12 +89,13 @@ class DeskAccount:
                 return
             with self._linked() as link, link.opened(self.engine, dry_run=True) as opened:
                 access, missing = self._access(*opened), set(due)
+                recorded = {digest: finding.recorded_places(access.state, digest) for digest in due}
                 for found in finding.find(*access, due):
                     if found.mail.digest in missing:
                         missing.remove(found.mail.digest)
-                        self._keep(access.state, found.mail.digest, found.mail.raw, found.mail.folder)
+                        self._keep(found.mail.digest, found.mail.raw, found.mail.folder, recorded[found.mail.digest])
                 for digest in missing:
-                    self._keep(access.state, digest, b"", "")
+                    self._keep(digest, b"", "", recorded[digest])
 
     def raw(self, digest: bytes) -> bytes:
         """Return a message that is kept, or else b''."""
@@ -106,6 +108,13 @@ class DeskAccount:
         if sighting and sighting.recorded == recorded:
             return sighting.folder
         return recorded[0][0] if recorded else ""
+
+    def version(self) -> object:
+        """Return a value that equals an earlier one only if the model, the state and the history are as they were."""
+        paths = state.path_of(self.engine, self.state_name()), self.engine.admin.history_path()
+        times = [path.stat().st_mtime if path.exists() else 0 for path in paths]
+        # A file's time is too coarse to show a second change that comes at once.
+        return object() if max(times) > time.time() - _FILE_TIME_SECONDS else (self.engine.admin.version(), times)
 
     def verdicts(self, digests: Collection[bytes]) -> dict[bytes, Verdict]:
         """Judge those of the messages that are kept. Each is judged once for each version of the model."""
@@ -121,14 +130,15 @@ class DeskAccount:
     def _is_due(self, saved: State, digest: bytes, fresh_seconds: float | None) -> bool:
         sighting = self._sightings.get(digest)
         if sighting is None:
-            return True
+            # What a sweep found to be gone is looked for only on request.
+            return fresh_seconds == 0 or bool(finding.recorded_places(saved, digest))
         if fresh_seconds is not None and time.monotonic() - sighting.time >= fresh_seconds:
             return True
         return not sighting.raw and bool(self.folder(saved, digest))
 
-    def _keep(self, saved: State, digest: bytes, raw: bytes, folder: str) -> None:
+    def _keep(self, digest: bytes, raw: bytes, folder: str, recorded: list[tuple[str, int]]) -> None:
         self._sightings.pop(digest, None)
-        self._sightings[digest] = Sighting(raw, folder, finding.recorded_places(saved, digest), time.monotonic())
+        self._sightings[digest] = Sighting(raw, folder, recorded, time.monotonic())
         size = sum(len(sighting.raw) for sighting in self._sightings.values())
         while size > _KEPT_BYTES and len(self._sightings) > 1:
             size -= len(self._sightings.pop(next(iter(self._sightings))).raw)
@@ -157,11 +167,11 @@ class DeskAccount:
         raise AccessError("no password is saved for this account", "run 'spamnb setup' to save one")
 
 
-def engine_for(model: str, config: Config) -> Engine:
+def engine_for(model: str, base: str | None, config: Config) -> Engine:
     """Return an engine that judges and records as a sweep's does."""
     return Engine.open(
         model,
-        base=config.base_path(None),
+        base=config.base_path(base),
         cutoffs=config.cutoffs(),
         lists=config.lists(),
         history=HistorySettings(config.history_days()),

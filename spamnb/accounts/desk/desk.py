@@ -1,17 +1,19 @@
 """The desk's calls, over all the saved accounts."""
 
+import heapq
 import re
 import secrets
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from spamnb.accounts.desk import labelling, listing, ranking
+from spamnb.accounts.desk import labelling
 from spamnb.accounts.desk.account import FAILURES, DeskAccount, engine_for
-from spamnb.accounts.desk.entries import Entries, on_record
+from spamnb.accounts.desk.entries import Entries, holds, on_record
 from spamnb.accounts.desk.labelling import Act
-from spamnb.accounts.desk.ranking import Ranked
+from spamnb.accounts.desk.ranking import Fetch, Ranked, Ranking
 from spamnb.accounts.desk.results import Counts, Entry, Labelled, Opened, Page
 from spamnb.accounts.saved import saved_accounts
 from spamnb.config import Config
@@ -38,32 +40,38 @@ class Desk:
     """The mail of all the saved accounts. Threads may share a desk, and it holds no lock between calls.
 
     It takes up changes to the settings file by itself. `via` names the front end in the history.
-    With `model`, it has only the accounts that use that model.
+    With `model`, it has only the accounts that use that model. `base` overrules that of the settings.
     """
 
-    def __init__(self, config: Config, *, via: str = "review", model: str | None = None) -> None:
-        self._via, self._model = via, model
+    def __init__(
+        self, config: Config, *, via: str = "review", model: str | None = None, base: str | None = None
+    ) -> None:
+        self._via, self._model, self._base = via, model, base
         self._acts: dict[str, list[Act]] = {}
         self._loading, self._labelling = threading.Lock(), threading.Lock()
         self._known: list[DeskAccount] = []
+        self._rankings: dict[DeskAccount, Ranking] = {}
         self._load(config)
 
     # Lists
 
     def to_review(self, offset: int = 0, limit: int = 25) -> Page:
         """Unsure mail that nobody has labelled, the most useful to label first."""
-        return self._page(self._ranking.to_review, offset, limit)
+        return self._page(Ranking.to_review, offset, limit)
 
     def junked(self, offset: int = 0, limit: int = 25, since: float = 0.0) -> Page:
         """The mail in Junk from the time `since` on that its owner has not labelled, the likeliest mistakes first."""
-        return self._page(lambda account, fetch: ranking.junked(account, fetch, since), offset, limit)
+        return self._page(lambda ranking, fetch: ranking.junked(fetch, since), offset, limit)
 
     def doubtful(self, offset: int = 0, limit: int = 25) -> Page:
         """Learned messages that look mislabelled, and those that training left out as misfiled."""
-        return self._page(lambda account, _: self._ranking.doubtful(account), offset, limit)
+        return self._page(lambda ranking, _: ranking.doubtful(), offset, limit)
 
     def search(self, text: str, offset: int = 0, limit: int = 25) -> Page:
-        """The history's messages that have each word of `text` in their sender or subject, the newest first."""
+        """The history's messages that have each word of `text` in their sender or subject, the newest first.
+
+        What another filter junked has no row in the history, so the newest of that is searched too.
+        """
         accounts, problems, total = self._accounts(), dict[str, str](), 0
         found: list[tuple[float, bytes, Engine]] = []
         for engine in self._engines.values():
@@ -71,8 +79,16 @@ class Desk:
                 newest, count = history.search(text.split(), offset + limit)
                 found += [(time, digest, engine) for time, digest in newest]
                 total += count
+        for account in accounts:
+            with _noting(problems, account):
+                junked = self._rankings[account].junked_off_record(partial(_fetch, account, problems))
+                matches = [one for one in junked if holds(account.raw(one.digest), text.split())]
+                found += [(one.time, one.digest, account.engine) for one in matches]
+                total += len(matches)
         shown = sorted(found, key=lambda one: one[0], reverse=True)[offset : offset + limit]
-        entries = {(digest, engine): on_record(engine, digest) for _, digest, engine in shown}
+        entries: dict[tuple[bytes, Engine], Entry] = {}
+        with _noting(problems, "The history"):
+            entries = {(digest, engine): on_record(engine, digest) for _, digest, engine in shown}
         for account in reversed(accounts):
             with _noting(problems, account):
                 its = _known_to(account, [digest for digest, engine in entries if engine is account.engine])
@@ -82,13 +98,11 @@ class Desk:
 
     def counts(self) -> Counts:
         """The length of each list, without asking any mail server. An account that fails counts for nothing."""
-        unsure = junked = doubtful = 0
+        counts = [Counts(0, 0, 0)]
         for account in self._accounts():
             with suppress(*FAILURES):
-                unsure += len(listing.unsure(account))
-                junked += len(listing.junked(account))
-                doubtful += len(self._ranking.doubtful(account))
-        return Counts(unsure, junked, doubtful)
+                counts.append(self._rankings[account].counts())
+        return Counts(*map(sum, zip(*counts, strict=True)))
 
     def weeks(self) -> list[Week]:
         """What `stats` counts, summed over the accounts' models; the oldest week first."""
@@ -120,6 +134,11 @@ class Desk:
                 "'spamnb history --format json' has the whole ID, as 'message'"
             )
         return found.pop().hex()
+
+    def entries(self, ids: Sequence[str]) -> list[Entry]:
+        """Describe the messages that have these whole IDs, without asking any mail server."""
+        holders = self._holders([bytes.fromhex(_checked(id)) for id in ids], {})
+        return [entry for account, its in holders.items() for entry in self._entries.of(account, its, is_reached=True)]
 
     def open(self, id: str, *, top: int = 10) -> Opened:
         """Fetch and explain a message, which stays unread and goes on no record. Raises SpamnbError if it is gone."""
@@ -159,7 +178,9 @@ class Desk:
             for account in self._known:
                 if account.engine in taught_engines and account.name not in problems:
                     with _noting(problems, account):
-                        if sure := ranking.no_longer_unsure(account):
+                        # One lesson leaves the calibration to a background process, and these verdicts need it now.
+                        account.engine.admin.maintain()
+                        if sure := self._rankings[account].no_longer_unsure():
                             acts.append(Act(account.name, self._via))
                             labelling.settle(account, acts[-1], sure)
             taught = {digest for act in acts for digest in act.taught()}
@@ -168,6 +189,7 @@ class Desk:
                 [*notes, *(note for act in acts for note in act.notes), *problems.values()],
                 sum(len(act.messages) - len(act.taught()) for act in acts),
                 self._token_for([act for act in acts if act.messages]),
+                bool(problems),
             )
 
     def undo(self, token: str) -> Labelled:
@@ -186,7 +208,8 @@ class Desk:
                     taught = [digest.hex() for digest in act.taught() if digest in undone]
                     done, notes, unsettled = taught + done, its_notes + notes, unsettled + len(undone) - len(taught)
                     del failed[0]
-            return Labelled(list(dict.fromkeys(done)), [*notes, *problems.values()], unsettled, self._token_for(failed))
+            notes += problems.values()
+            return Labelled(list(dict.fromkeys(done)), notes, unsettled, self._token_for(failed), bool(problems))
 
     def deliver(self, raw: bytes, account: str | None = None) -> None:
         """Put spamnb's own message into an inbox, unread, so that it is never judged or learned.
@@ -206,20 +229,16 @@ class Desk:
             state.commit()
             mailbox.deliver(raw)
 
-    def _page(self, rank: Callable[[DeskAccount, ranking.Fetch], list[Ranked]], offset: int, limit: int) -> Page:
+    def _page(self, rank: Callable[[Ranking, Fetch], list[Ranked]], offset: int, limit: int) -> Page:
         problems: dict[str, str] = {}
-
-        def fetch(account: DeskAccount, digests: list[bytes]) -> None:
-            with _noting(problems, account):
-                account.fetch(digests)
 
         accounts, total = self._accounts(), 0
         first: list[tuple[Ranked, DeskAccount]] = []
         for account in accounts:
             with _noting(problems, account):
-                ranked = sorted(rank(account, fetch))
+                ranked = rank(self._rankings[account], partial(_fetch, account, problems))
                 total += len(ranked)
-                first += [(one, account) for one in ranked[: offset + limit]]
+                first += [(one, account) for one in heapq.nsmallest(offset + limit, ranked)]
         shown = sorted(first, key=lambda pair: pair[0])[offset : offset + limit]
         entries: dict[tuple[str, str], Entry] = {}
         for account in accounts:
@@ -233,9 +252,7 @@ class Desk:
     def _described(
         self, account: DeskAccount, digests: list[bytes], problems: dict[str, str], fresh_seconds: float | None = None
     ) -> list[Entry]:
-        if account.name not in problems:
-            with _noting(problems, account):
-                account.fetch(digests, fresh_seconds=fresh_seconds)
+        _fetch(account, problems, digests, fresh_seconds)
         return self._entries.of(account, digests, is_reached=account.name not in problems)
 
     def _holders(self, digests: list[bytes], problems: dict[str, str]) -> dict[DeskAccount, list[bytes]]:
@@ -269,15 +286,17 @@ class Desk:
         models = [(saved, model) for saved, model in models if not only or model == only]
         # The default model's history may know a message of a mailbox that is not saved.
         locations = dict.fromkeys([*(model for _, model in models), only or _location(config.model_path(None))])
-        engines = {location: engine_for(location, config) for location in locations}
+        engines = {location: engine_for(location, self._base, config) for location in locations}
         accounts = []
         for saved, model in models:
             same = next((account for account in self._known if account.saved == saved), None)
             accounts.append(
                 same.reconfigured(config, engines[model]) if same else DeskAccount(saved, config, engines[model])
             )
+        # Another thread may still be at work on an account that is no longer saved.
+        self._rankings |= {account: Ranking(account) for account in accounts}
+        self._entries = Entries()
         self._config, self._settings_version, self._engines, self._known = config, version, engines, accounts
-        self._entries, self._ranking = Entries(), ranking.Ranking()
 
 
 @contextmanager
@@ -288,6 +307,14 @@ def _noting(problems: dict[str, str], subject: DeskAccount | str) -> Iterator[No
     except FAILURES as error:
         key, name = (subject, subject) if isinstance(subject, str) else (subject.name, f"The account '{subject.name}'")
         problems.setdefault(key, f"{name} cannot be used: {describe(error).rstrip('.')}.")
+
+
+def _fetch(
+    account: DeskAccount, problems: dict[str, str], digests: list[bytes], fresh_seconds: float | None = None
+) -> None:
+    if account.name not in problems:
+        with _noting(problems, account):
+            account.fetch(digests, fresh_seconds=fresh_seconds)
 
 
 def _known_to(account: DeskAccount, digests: Iterable[bytes]) -> list[bytes]:

@@ -94,6 +94,13 @@ def on_record(engine: Engine, digest: bytes) -> Entry:
     return entry
 
 
+def holds(raw: bytes, words: list[str]) -> bool:
+    """Return whether a message's From and Subject hold every word, in any letter case."""
+    email = Email(raw)
+    text = f"{email.header_text(b'from')} {email.header_text(b'subject')}".casefold()
+    return bool(raw) and all(word.casefold() in text for word in words)
+
+
 def _read(email: Email, explanation: Explanation) -> _Read:
     written = b" ".join(values(email.headers, b"from")[:1])[: limits.HEADER_VALUE_BYTES]
     try:

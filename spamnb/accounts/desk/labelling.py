@@ -40,8 +40,9 @@ class _Before(NamedTuple):
 
 @dataclass
 class Act:
-    """One visit to an account, which labels or settles messages. It is filled in step by step, so that
-    what was done before a failure can be undone too.
+    """One visit to an account, which labels or settles messages.
+
+    It is filled in step by step, so that what was done before a failure can be undone too.
     """
 
     account: str
@@ -66,7 +67,11 @@ def label(account: DeskAccount, act: Act, digests: Collection[bytes], label: Lab
         for digest, its_copies in found.items():
             if not its_copies[0].is_on_record:
                 act.notes.append(f"{_named(engine, digest, its_copies)} had been moved to {its_copies[0].mail.folder}.")
-        befores = {digest: _before(access, engine, found[digest], label, is_taught=True) for digest in found}
+        befores = {
+            digest: _before(access, engine, found[digest], label, is_taught=True)
+            for digest in digests
+            if digest in found
+        }
         act.start, protections = time.time(), engine.admin.protections()
         try:
             # The lesson comes first: if the run ends here, it is not lost, and no sweep learns it a second time.
@@ -235,7 +240,7 @@ def _restore_record(state: State, digest: bytes, before: _Before) -> None:
     unswept = {copy.mail.folder for copy in before.copies if not copy.is_on_record}
     for folder, uid in finding.recorded_places(state, digest):
         if folder in unswept:
-            refiling.forget_copy(state, folder, uid)
+            finding.forget_copy(state, folder, uid)
 
 
 def _forms_to_restore(state: State, before: _Before) -> Iterable[tuple[bytes, Entry | None]]:

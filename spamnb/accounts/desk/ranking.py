@@ -1,60 +1,125 @@
 """Puts each list in order. Only a bounded number of messages is fetched and judged for that."""
 
 import heapq
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from spamnb.accounts.desk import listing
+from spamnb.accounts.desk import listing, usefulness
 from spamnb.accounts.desk.account import DeskAccount
+from spamnb.accounts.desk.listing import Listed
+from spamnb.accounts.desk.results import Counts
+from spamnb.util.arrays import Array
 
-MOST_UNSURE, _MOST_JUNKED = 200, 100
-Fetch = Callable[[DeskAccount, list[bytes]], None]
+Fetch = Callable[[list[bytes]], None]
 """Fetches what it can, and reports a failure without raising it."""
+MOST_UNSURE, _MOST_JUNKED = 200, 100
+# As in the check for misfiled mail: how sure the rest of the training must be, to contradict a label.
+_CLEARLY_HAM, _CLEARLY_SPAM = 0.01, 0.99
+# Looking for such labels takes as long as a calibration, and a few lessons change little.
+_SUSPECTS_SECONDS = 600
 _LEFT_OUT = "It has not been learned, because it does not look like the other mail in its folder."
+_LOOKS_LIKE_SPAM = "It was learned as wanted, but by the rest of the training it would be spam."
+_LOOKS_WANTED = "It was learned as spam, but by the rest of the training it would be wanted."
 
 
 class Ranked(NamedTuple):
     """A message's place in a list, in a form that can be compared among accounts."""
 
-    key: tuple[float, ...]
+    key: tuple[float, float]
     digest: bytes
     note: str = ""
 
 
 class Ranking:
-    """The orders that are costly to work out, and so are kept for as long as they hold."""
+    """One account's lists. What is costly to work out is kept for as long as it holds."""
 
-    def to_review(self, account: DeskAccount, fetch: Fetch) -> list[Ranked]:
-        """Rank the unsure mail."""
-        return [Ranked((place,), one.digest) for place, one in enumerate(listing.unsure(account))]
+    def __init__(self, account: DeskAccount) -> None:
+        self._account = account
+        self._lists: dict[object, tuple[object, list[Listed]]] = {}
+        self._features: dict[bytes, Array] = {}
+        self._suspects: tuple[object, float, dict[bytes, float]] | None = None
 
-    def doubtful(self, account: DeskAccount) -> list[Ranked]:
-        """Rank the mail that looks mislabelled or misfiled."""
-        return [Ranked((1, -one.time), one.digest, _LEFT_OUT) for one in listing.left_out(account)]
+    def counts(self) -> Counts:
+        """Return the length of each list, without fetching anything."""
+        return Counts(len(self._listed(listing.unsure)), len(self._listed(listing.junked)), len(self.doubtful()))
+
+    def to_review(self, fetch: Fetch) -> list[Ranked]:
+        """Rank the newest unsure mail by what its labels would teach. The rest follows by date."""
+        account, listed = self._account, self._listed(listing.unsure)
+        newest = [one.digest for one in listed[:MOST_UNSURE]]
+        fetch(newest)
+        unsure = {digest: one for digest, one in account.verdicts(newest).items() if one.label == "unsure"}
+        known = self._features
+        features = {
+            one: known[one] if one in known else account.engine.feature_keys(account.raw(one)) for one in unsure
+        }
+        self._features, digests = features, list(unsure)
+        order = usefulness.order(list(features.values()), [verdict.probability for verdict in unsure.values()])
+        places = {digests[number]: place for place, number in enumerate(order)}
+        return [Ranked((places.get(one.digest, MOST_UNSURE), -one.time), one.digest) for one in listed]
+
+    def no_longer_unsure(self) -> list[bytes]:
+        """Return those of the newest unsure messages that the model is now sure of."""
+        newest = [one.digest for one in self._listed(listing.unsure)[:MOST_UNSURE]]
+        self._account.fetch(newest)
+        return [digest for digest, verdict in self._account.verdicts(newest).items() if verdict.label != "unsure"]
+
+    def junked(self, fetch: Fetch, since: float) -> list[Ranked]:
+        """Rank the mail in Junk by its probability: as judged now for the likeliest mistakes, and else as on record."""
+        listed = [one for one in self._listed(listing.junked) if one.time >= since]
+        judged = ((one.probability, one.digest) for one in listed if one.probability is not None)
+        digests = [one.digest for one in _unjudged(listed)] + [one for _, one in heapq.nsmallest(_MOST_JUNKED, judged)]
+        fetch(digests)
+        verdicts, ranked = self._account.verdicts(digests), []
+        for digest, when, probability, is_doubted in listed:
+            if verdict := verdicts.get(digest):
+                # A rule, such as a list, outranks how the message reads.
+                by_rule = {"spam": 1.0, "ham": 0.0} if verdict.reason else {}
+                probability = by_rule.get(verdict.label, verdict.probability)
+            elif probability is None:
+                probability = 0.0 if is_doubted else 1.0
+            ranked.append(Ranked((probability, -when), digest))
+        return ranked
+
+    def junked_off_record(self, fetch: Fetch) -> list[Listed]:
+        """Fetch and return the newest mail in Junk of which the history knows nothing."""
+        with self._account.engine.admin.history() as history:
+            listed = [one for one in _unjudged(self._listed(listing.junked)) if not history.rows_of(one.digest)]
+        fetch([one.digest for one in listed])
+        return listed
+
+    def doubtful(self) -> list[Ranked]:
+        """Rank the labels that the rest of the training contradicts, and then what training left out."""
+        ranked = {}
+        for one in self._listed(self._mislabelled):
+            odds = one.probability or 0.0
+            note = _LOOKS_LIKE_SPAM if odds >= _CLEARLY_SPAM else _LOOKS_WANTED
+            ranked[one.digest] = Ranked((min(odds, 1 - odds), -one.time), one.digest, note)
+        left_out = {one.digest: Ranked((1, -one.time), one.digest, _LEFT_OUT) for one in self._listed(listing.left_out)}
+        return list((left_out | ranked).values())
+
+    def _listed(self, make: Callable[[DeskAccount], list[Listed]]) -> list[Listed]:
+        version, kept = self._account.version(), self._lists.get(make)
+        if kept is None or kept[0] != version:
+            kept = self._lists[make] = version, make(self._account)
+        return kept[1]
+
+    def _mislabelled(self, account: DeskAccount) -> list[Listed]:
+        engine, kept, now = account.engine, self._suspects, time.monotonic()
+        version = engine.admin.version()
+        if kept is None or (kept[0] != version and now - kept[1] > _SUSPECTS_SECONDS):
+            kept = self._suspects = version, now, engine.admin.held_out_probabilities()
+        pairs = zip(kept[2].items(), engine.entries(list(kept[2])), strict=True)
+        contradicted = {
+            digest: probability
+            for (digest, probability), entry in pairs
+            if entry and (probability >= _CLEARLY_SPAM if entry.label == "ham" else probability <= _CLEARLY_HAM)
+        }
+        return listing.learned(account, contradicted)
 
 
-def junked(account: DeskAccount, fetch: Fetch, since: float) -> list[Ranked]:
-    """Rank the mail in Junk by its probability: as judged now for the likeliest mistakes, and else as on record."""
-    listed = [one for one in listing.junked(account) if one.time >= since]
-    # Another filter's mail has no verdict on record, so the newest of it is judged.
-    unjudged = sorted((one for one in listed if one.probability is None), key=lambda one: not one.is_doubted)
-    closest = heapq.nsmallest(_MOST_JUNKED, ((one.probability, one.digest) for one in listed if one.probability))
-    digests = [*(one.digest for one in unjudged[:_MOST_JUNKED]), *(digest for _, digest in closest)]
-    fetch(account, digests)
-    verdicts, ranked = account.verdicts(digests), []
-    for digest, time, probability, is_doubted in listed:
-        if verdict := verdicts.get(digest):
-            # Mail that a rule junks, such as the block list, is no mistake however it reads.
-            is_ruled = verdict.label == "spam" and bool(verdict.reason)
-            probability = 1.0 if is_ruled else 0.0 if verdict.label == "ham" else verdict.probability
-        elif probability is None:
-            probability = 0.0 if is_doubted else 1.0
-        ranked.append(Ranked((probability, -time), digest))
-    return ranked
-
-
-def no_longer_unsure(account: DeskAccount) -> list[bytes]:
-    """Return those of the newest unsure messages that the model is now sure of."""
-    digests = [one.digest for one in listing.unsure(account)[:MOST_UNSURE]]
-    account.fetch(digests)
-    return [digest for digest, verdict in account.verdicts(digests).items() if verdict.label != "unsure"]
+def _unjudged(junked: list[Listed]) -> list[Listed]:
+    """Return the doubted, and then the newest, of the mail with no verdict on record, such as another filter's."""
+    unjudged = (one for one in junked if one.probability is None)
+    return sorted(unjudged, key=lambda one: not one.is_doubted)[:_MOST_JUNKED]

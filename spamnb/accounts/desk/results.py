@@ -70,3 +70,5 @@ class Labelled(NamedTuple):
     """How many other messages are no longer unsure or, after an undo, are unsure again."""
     undo: str
     """The token for `Desk.undo`; '' if there is nothing to undo."""
+    has_failed: bool = False
+    """Whether an account failed, so that a message may have its label and yet not have been moved."""

@@ -15,7 +15,7 @@ from spamnb.engine.cutoffs import caveat, in_force
 from spamnb.engine.models import Models
 from spamnb.engine.results import Pruning, Saved
 from spamnb.engine.scorer import reason_to_abstain
-from spamnb.engine.training import maintenance
+from spamnb.engine.training import calibration, maintenance
 from spamnb.engine.training.rescuing import rows_that_end
 from spamnb.errors import ModelError
 from spamnb.history import Row
@@ -87,6 +87,15 @@ class Admin:
     def cutoffs_in_force(self, asked: Cutoffs) -> tuple[Cutoffs, str]:
         """The cut-offs that the model would apply, and why it cannot promise a false-positive rate, if it cannot."""
         return in_force(asked, self.metadata()), caveat(asked, self.metadata())
+
+    def held_out_probabilities(self) -> dict[bytes, float]:
+        """The probability that each of up to 1,000 learned messages a class would get, had it not been learned.
+
+        It is empty for a model that keeps no sample, or that cannot judge by itself.
+        """
+        snapshot = self._models.own_snapshot("")
+        log_odds = {} if reason_to_abstain(snapshot) else calibration.held_out_log_odds(snapshot)
+        return {digest: Cutoffs().judge(odds).probability for digest, odds in log_odds.items()}
 
     def export_lines(self) -> Iterator[str]:
         """The whole model as text."""

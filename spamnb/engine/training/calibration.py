@@ -125,6 +125,17 @@ def sample_scores(snapshot: Snapshot, table: int) -> SampleScores:
     return SampleScores(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
+def held_out_log_odds(snapshot: Snapshot) -> dict[bytes, float]:
+    """The log-odds that each message of the model's sample would get, had it not been learned."""
+    calibration = snapshot.metadata.calibration
+    scores, _, ceilings = sample_scores(snapshot, calibration.common_mail_table)
+    if not len(scores):
+        return {}
+    by_class = samples.by_class(snapshot.sample(), snapshot.entries)
+    digests = [digest for of_class in by_class for digest in of_class[: samples.FITTED_A_CLASS]]
+    return dict(zip(digests, np.minimum(calibration.log_odds(scores), ceilings).tolist(), strict=True))
+
+
 def _batch_scores(
     keys: list[Array], label: int, vocabulary: Vocabulary, metadata: Metadata, table: int
 ) -> SampleScores:
