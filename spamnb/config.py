@@ -23,6 +23,7 @@ _KEYS: dict[str, type] = {
 _MAILBOX_KEYS: dict[str, type] = {
     **dict.fromkeys(("junk", "unsure_folder", "sent_folder", "model"), str),
     **dict.fromkeys(("ham_folders", "skip_folders"), list),
+    "weekly_digest": bool,
 }
 _ACCOUNT_KEYS: dict[str, dict[str, type]] = {
     "imap": {
@@ -99,6 +100,17 @@ class Config:
     def accounts(self, kind: str) -> dict[str, dict[str, Any]]:
         """The settings of each 'imap' or 'maildir' account, by its name."""
         return dict(self._values.get(kind, {}))
+
+    def with_only(self, account: str) -> "Config":
+        """The same settings, without any account but the one of this name."""
+        import copy
+
+        narrowed = copy.copy(self)
+        narrowed._values = self._values | {  # noqa: SLF001
+            kind: {name: settings for name, settings in self.accounts(kind).items() if name == account}
+            for kind in _ACCOUNT_KEYS
+        }
+        return narrowed
 
     def accounts_in(self, text: str) -> dict[str, dict[str, dict[str, Any]]]:
         """The accounts of each kind that the file would hold if this were its text."""

@@ -38,10 +38,12 @@ _SHAPED_KINDS = ("pair", "opening pair")
     cls=Command,
     epilog="""
     spamnb explain mail.txt
+    spamnb explain --id 3f2a9c1e
     spamnb explain --top 25 --format json < mail.txt
     """,
 )
 @click.argument("path", required=False, type=options.ANY_PATH)
+@click.option("--id", "message_id", metavar="ID", help="Fetch the message that has this ID in 'history' or a digest.")
 @options.model
 @options.output_format("json")
 @click.option(
@@ -50,15 +52,28 @@ _SHAPED_KINDS = ("pair", "opening pair")
 @options.cutoffs
 @options.table
 def explain_command(
-    path: str | None, model: str | None, output: str, top: int, cutoffs: common.CutoffFlags, table: dict[str, Any]
+    path: str | None,
+    message_id: str | None,
+    model: str | None,
+    output: str,
+    top: int,
+    cutoffs: common.CutoffFlags,
+    table: dict[str, Any],
 ) -> None:
-    """Show the evidence behind a verdict.
+    """Show the reasons for a verdict, and its evidence.
 
-    With no PATH, standard input is one message. Each line gives what a feature adds to the log-odds
-    of spam, and how many learned ham and spam hold it.
+    With no PATH or --id, standard input is one message. The reasons come first, in plain sentences. Each
+    line of the table gives what a feature adds to the log-odds of spam, and how many learned ham and
+    spam hold it.
     """
-    import json
-
+    if message_id is not None:
+        if path or table or click.get_current_context().meta.get("base") or any(c is not None for c in cutoffs):
+            raise click.UsageError(
+                "--id judges a message by its account's settings, so it cannot go with a PATH, "
+                "--base, a cut-off or an option for reading input."
+            )
+        _write(*_from_mailbox(message_id, model, top), output)
+        return
     engine = common.open_engine(model, cutoffs)
     engine.require_model()
     skipped, explained = common.SkipLog(), 0
@@ -71,16 +86,31 @@ def explain_command(
         except LimitError as error:
             skipped.add(Skip(item.source, str(error), True))
             continue
-        if output == "json":
-            print(json.dumps(explanation_record(item.source, explanation)))
-        else:
-            print(end="\n" if explained else "")
-            _write_text(item.source, explanation)
+        print(end="\n" if explained and output == "text" else "")
+        _write(item.source, explanation, output)
         explained += 1
     if skipped.errors:
         click.get_current_context().exit(1)
     if not explained:
         raise SourceError(f"found no message in {path or 'standard input'}")
+
+
+def _from_mailbox(message_id: str, model: str | None, top: int) -> tuple[str, Explanation]:
+    """The whole ID of a saved account's message, and its explanation."""
+    from spamnb.accounts.desk import Desk
+    from spamnb.config import Config
+
+    opened = Desk(Config(), via="explain", model=model).open(message_id, top=top)
+    return opened.entry.id, opened.explanation
+
+
+def _write(source: str, explanation: Explanation, output: str) -> None:
+    if output == "json":
+        import json
+
+        print(json.dumps(explanation_record(source, explanation)))
+    else:
+        _write_text(source, explanation)
 
 
 def _write_text(source: str, explanation: Explanation) -> None:

@@ -34,6 +34,9 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @click.option(
     "--own-model/--shared-model", default=None, help="Give the account a model of its own.  [default: shared]"
 )
+@click.option(
+    "--digest/--no-digest", default=None, help="Put a digest of junked mail into the inbox each week.  [default: ask]"
+)
 @click.option("--service", is_flag=True, help="Keep sweeping in the background.  [default: ask]")
 @click.option("--no-service", is_flag=True, help="Install no service.")
 @click.option("--yes", "-y", is_flag=True, help="Take the default answer to each question that has one.")
@@ -48,6 +51,7 @@ def setup_command(
     limit: int,
     model: str | None,
     own_model: bool | None,
+    digest: bool | None,
     service: bool,
     no_service: bool,
     yes: bool,
@@ -88,6 +92,7 @@ def setup_command(
             bring_state_along(config, account)
             account = learning.agree_on_folders(config, ask, account, link)
             learning.train_and_preview(config, account, link, limit, trust_folders=trust_folders)
+        account = background.with_digest(ask, account, digest, may_ask=not no_service)
         background.confirm_if_running(config, ask, account)
         with _uninterrupted():
             save(config, account)

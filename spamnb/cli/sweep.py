@@ -17,9 +17,7 @@ from spamnb.errors import AccessError, SignInError, SpamnbError
 from spamnb.util.display import printable
 
 if TYPE_CHECKING:
-    from spamnb.accounts.saved import SavedAccount
     from spamnb.accounts.workers import Worker
-    from spamnb.config import Config
 
 _OUTPUT_LOCK = threading.Lock()
 
@@ -63,7 +61,8 @@ def sweep_command(
     """Move new spam to Junk, in every saved account.
 
     First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
-    An account that fails does not stop the others, and the exit code is then 1.
+    An account that fails does not stop the others, and the exit code is then 1. With --watch, it
+    also delivers the weekly digest of each account that has asked for one.
     """
     # SIGTERM ends a sweep as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -78,8 +77,9 @@ def sweep_command(
 
 def _sweep_once(names: Sequence[str]) -> None:
     from spamnb.accounts.workers import crew
+    from spamnb.cli.shared.account_runs import chosen_accounts
 
-    _, accounts = _chosen(names)
+    _, accounts = chosen_accounts(names)
     with crew() as workers:
         workers.extend(_worker(account.name, is_named=len(accounts) > 1) for account in accounts)
         failed = [account.name for account, worker in zip(accounts, workers, strict=True) if not worker.wait()]
@@ -92,10 +92,10 @@ def _watch(names: Sequence[str]) -> None:
     """Keep a worker running for each account, and start them anew whenever the settings change."""
     from spamnb.accounts.records import Records
     from spamnb.accounts.workers import POLL_SECONDS, crew
-    from spamnb.cli.shared.account_runs import hold_watch_lock
+    from spamnb.cli.shared.account_runs import chosen_accounts, hold_watch_lock
 
     seen = _version_of_settings()
-    chosen = _chosen(names)
+    chosen = chosen_accounts(names)
     while True:
         config, accounts = current = chosen
         with ExitStack() as locks, crew() as workers:
@@ -111,7 +111,7 @@ def _watch(names: Sequence[str]) -> None:
                 if (version := _version_of_settings()) != seen:
                     seen = version
                     try:
-                        chosen = _chosen(names, may_be_none=True)
+                        chosen = chosen_accounts(names, may_be_none=True)
                     except SpamnbError as error:
                         warn(f"{error}; going on with the settings as they were")
 
@@ -123,21 +123,6 @@ def _version_of_settings() -> tuple[int, int] | None:
         found = Config(reads_file=False).path.stat()
         return found.st_ino, found.st_mtime_ns
     return None
-
-
-def _chosen(names: Sequence[str], *, may_be_none: bool = False) -> "tuple[Config, list[SavedAccount]]":
-    from spamnb.accounts.saved import saved_accounts
-    from spamnb.config import Config
-
-    config = Config()
-    accounts = saved_accounts(config)
-    config.check()
-    if not accounts and not may_be_none:
-        raise SpamnbError(f"no account is saved in {config.path}: run 'spamnb setup'")
-    known = [account.name for account in accounts]
-    if not set(names) <= set(known):
-        raise SpamnbError(f"give --account one of the accounts in {config.path}: {', '.join(known) or 'it has none'}")
-    return config, [account for account in accounts if account.name in (names or known)]
 
 
 def _worker(name: str, *, is_named: bool) -> "Worker":
@@ -166,7 +151,7 @@ def _work(
     from spamnb.cli.shared import account_runs
 
     end_with(parent)
-    config, (account,) = _chosen([name])
+    config, (account,) = account_runs.chosen_accounts([name])
 
     def password() -> str:
         if found := password_from_environment(config):
@@ -175,6 +160,8 @@ def _work(
 
     engine = common.open_engine(str(account.model(config)), cutoffs, config=config, keeps_history=not flags.no_history)
     job = account_runs.Job(account.place(config), choices_of(account.settings), engine, password, is_saved=True)
+    if flags.watch and not flags.dry_run and account.settings.get("weekly_digest"):
+        job = job._replace(after_sweep=account_runs.WeeklyDigest(config, account).deliver_if_due)
     try:
         account_runs.sweep(job, flags, "spamnb setup", timeout)
     except SignInError as error:

@@ -1,4 +1,4 @@
-"""Offers the service, once the account is saved."""
+"""Offers the weekly digest and, once the account is saved, the service that delivers it."""
 
 import subprocess
 import time
@@ -18,6 +18,18 @@ from spamnb.mailboxes.imap import passwords
 _SECONDS_TO_START, _SECONDS_TO_TAKE_UP, _POLL_SECONDS = 30, 5, 0.1
 _PASSWORD_SECONDS = 60
 _BY_HAND = "'spamnb sweep' sorts your mail once, and 'spamnb sweep --watch' keeps at it."
+
+
+def with_digest(ask: Questions, account: SavedAccount, wanted: bool | None, *, may_ask: bool) -> SavedAccount:
+    """Settle whether the account gets a weekly digest. Without a flag or an answer, it stays as it was."""
+    settings = dict(account.settings)
+    if wanted is None:
+        wanted = bool(settings.get("weekly_digest"))
+        if may_ask:
+            wanted = ask.confirm("Put a weekly digest of junked and unsure mail into the inbox?", default=wanted)
+    if wanted or "weekly_digest" in settings:
+        settings["weekly_digest"] = wanted
+    return account._replace(settings=settings)
 
 
 def confirm_if_running(config: Config, ask: Questions, account: SavedAccount) -> None:
@@ -55,6 +67,8 @@ def offer_service(config: Config, ask: Questions, account: SavedAccount, wants_s
             raise SpamnbError(f"the service has not started. Its log may say why: {service.how_to_read_log}")
     elif not (is_running and _becomes_watched(records, _SECONDS_TO_TAKE_UP)):
         common.say(f"No mail has been moved. {_BY_HAND}")
+        if account.settings.get("weekly_digest"):
+            common.say("The weekly digest comes only while that watch runs. 'spamnb digest --deliver' makes one now.")
         return
     common.say("spamnb is running. To correct it, move mail into or out of Junk. 'spamnb status' tells how it goes.")
 

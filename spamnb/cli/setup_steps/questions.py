@@ -17,10 +17,10 @@ class Questions:
         if not (yes or self.has_terminal):
             raise click.UsageError("there is no terminal to ask on: give --yes, with --maildir PATH or --imap ADDRESS.")
 
-    def confirm(self, question: str) -> bool:
-        """Ask a question whose default answer is yes."""
+    def confirm(self, question: str, *, default: bool = True) -> bool:
+        """Ask a question whose answer is yes or no."""
         sys.stdout.flush()
-        return self._yes or click.confirm(printable(question), default=True, err=True)
+        return default if self._yes else click.confirm(printable(question), default=default, err=True)
 
     def text(self, question: str, flag: str, default: str | None = None) -> str:
         """Ask for a line of text. `flag` tells how to give it without a terminal."""

@@ -1,21 +1,29 @@
 """Trains from and sweeps one mailbox, for every command that does, and records each sweep for `status`."""
 
 import os
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spamnb.accounts.places import Link, Place
 from spamnb.accounts.records import Records
+from spamnb.accounts.saved import SavedAccount, saved_accounts
 from spamnb.accounts.time_limit import time_limit
 from spamnb.cli.shared import mailbox_runs
 from spamnb.cli.shared.base import warn
 from spamnb.cli.shared.mailbox_options import SweepFlags
+from spamnb.config import Config
 from spamnb.engine import Engine
 from spamnb.errors import SpamnbError, describe
 from spamnb.mailboxes.mailbox import Folder
 from spamnb.mailboxes.retry import retry_forever
 from spamnb.mailboxes.roles import Choices
+
+if TYPE_CHECKING:
+    from spamnb.accounts.digest.gathering import News
+
+_DIGEST_RETRY_SECONDS = 3_600
 
 
 class Job(NamedTuple):
@@ -27,6 +35,21 @@ class Job(NamedTuple):
     password: Callable[[], str] = str
     """Gives the password of an IMAP account that has no way of its own to get one."""
     is_saved: bool = False
+    after_sweep: Callable[[], None] = lambda: None
+    """Is called once the mailbox's state is no longer locked."""
+
+
+def chosen_accounts(names: Sequence[str], *, may_be_none: bool = False) -> tuple[Config, list[SavedAccount]]:
+    """Return the settings, and the saved accounts of these names; with no names, all of them."""
+    config = Config()
+    accounts = saved_accounts(config)
+    config.check()
+    if not accounts and not may_be_none:
+        raise SpamnbError(f"no account is saved in {config.path}: run 'spamnb setup'")
+    known = [account.name for account in accounts]
+    if not set(names) <= set(known):
+        raise SpamnbError(f"give --account one of the accounts in {config.path}: {', '.join(known) or 'it has none'}")
+    return config, [account for account in accounts if account.name in (names or known)]
 
 
 def train(job: Job, limit: int, *, dry_run: bool) -> None:
@@ -45,6 +68,7 @@ def sweep(job: Job, flags: SweepFlags, how_to_train: str, timeout: float | None 
         with link.opened(job.engine, dry_run=flags.dry_run) as (mailbox, state):
             inbox = sweeper.sweep(mailbox, state)
             recorder.note(sweeper.last)
+        job.after_sweep()
         return inbox
 
     def sweeps() -> Iterator[None]:
@@ -68,6 +92,37 @@ def hold_watch_lock(held: ExitStack, records: Records) -> None:
     """Let `status` see that this process watches a mailbox, until `held` is closed."""
     with _only_warning():
         held.enter_context(records.watching())
+
+
+class WeeklyDigest:
+    """Delivers an account's digests during a watch. Mail goes on being sorted when that fails."""
+
+    def __init__(self, config: Config, account: SavedAccount) -> None:
+        from spamnb.accounts.digest.delivering import Digests
+
+        self._digests, self._next_try = Digests(config, account), time.monotonic()
+
+    def deliver_if_due(self) -> None:
+        """Deliver the digest if its week is over, and say what came of it."""
+        if time.monotonic() < self._next_try:
+            return
+        # This is set first, so that a digest which hangs or crashes cannot stop every sweep.
+        self._next_try = time.monotonic() + _DIGEST_RETRY_SECONDS
+        try:
+            news = self._digests.deliver_if_due()
+        except (SpamnbError, OSError) as error:
+            warn(f"warning: the weekly digest failed, and will be tried again in an hour: {describe(error)}")
+            return
+        self._next_try = time.monotonic()
+        if news:
+            print(outcome_of_digest(news), flush=True)
+
+
+def outcome_of_digest(news: "News") -> str:
+    """Return the line that tells of a delivery."""
+    if news.is_empty():
+        return "Nothing new was junked or left unsure, so no digest was delivered"
+    return f"Delivered a digest of {news.all_junked:,} junked and {news.all_unsure:,} unsure"
 
 
 class _Recorder:

@@ -2,14 +2,14 @@
 
 _ENGLISH = """
 about above after again against ago all almost already also although always among and another any anyone anything are
-around because been before being below between both but came can cannot come could did does doing done down during each
-either else enough even ever every few following for from further get gets getting goes going got had has have having her here
-hers him his how however into its itself just least less let like made make many may maybe might mine more most much
-must myself neither never nor not nothing now off often once one only onto other others our ours out over own per
-perhaps quite rather really said same say says see shall she should simply since some someone something still such than that
-the their theirs them then there therefore these they thing things this those though through thus too two under unless
-until upon use used using very via want was way well went were what whatever when where whether which while who whom
-whose why will with within without would yes yet you your yours yourself
+around because been before being below between both but came can cannot come could did does doing done down during
+each either else enough even ever every few following for from further get gets getting goes going got had has have
+having her here hers him his how however into its itself just least less let like made make many may maybe might mine
+more most much must myself neither never nor not nothing now off often once one only onto other others our ours out
+over own per perhaps quite rather really said same say says see shall she should simply since some someone something
+still such than that the their theirs them then there therefore these they thing things this those though through thus
+too two under unless until upon use used using very via want was way well went were what whatever when where whether
+which while who whom whose why will with within without would yes yet you your yours yourself
 """
 _OTHER_LANGUAGES = """
 aber als auch auf aus bei das dass dem den der des die ein eine einen einer für haben hat ich ihr ihre ist mit nicht

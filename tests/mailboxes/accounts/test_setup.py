@@ -68,12 +68,14 @@ def test_setup_alone_filters_a_mailbox(kind, server, tmp_path, manager, keyring)
         user.expect("] 1 of 31")
         user.expect("as perhaps misfiled")
         user.expect("A sweep would move 1 of 1 new message")
+        user.answer("a weekly digest", "y")
         user.expect("Saved the account")
         assert {folder: owner.held(folder) for folder in before} == before
         user.answer("in the background")
         assert user.end() == 0
     assert [user.screen.count(text) for text in ("looks like spam", "looks wanted")] == [2, 1]
     assert sizes(MODEL) == (500, 30)
+    assert "weekly_digest = true" in settings_path().read_text()
 
     owner.add("INBOX", wanted := fresh(HAM[1], 901))
     owner.add("INBOX", campaign(41))
@@ -173,6 +175,7 @@ password-command = "{command}"  # for now
         user.answer("Your email address", "default")
         user.answer("Password for", PASSWORD)
         user.answer("Learn from these folders?")
+        user.answer("a weekly digest")
         assert user.end() == 0
     now = settings_path().read_text()
     assert command not in now and all(f"# {words}" in now for words in ("My settings", "from 0.2.0", "me", "for now"))
@@ -192,6 +195,7 @@ def test_an_empty_mailbox_without_junk_can_be_set_up_and_swept(tmp_path):
         user.answer("Create it?")
         user.answer("Learn from these folders?")
         user.expect("Nothing will be moved yet")
+        user.answer("a weekly digest")
         assert user.end() == 0
     assert "moved 0" in spamnb("sweep").out
     assert [problem["kind"] for problem in status(1)["problems"]] == ["too_little_mail"]
