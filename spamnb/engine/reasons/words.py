@@ -24,8 +24,9 @@ _WORD_KINDS = (WORD, "opening", "in capitals", *SUBJECT_KINDS)
 _RUN_KINDS = ("pair", "opening pair", "run")
 _SHORTEST, _LONGEST = 3, 20
 _MARKED_EACH_WAY, _NAMED = 12, 3
-# A word is given only if it has this share of the strongest word on its side.
-_LEAST_SHARE = 0.2
+# A word is given only if it has the first share of the strongest word on its side, and the second
+# share of the strongest token there, which may be a stop word or a mark.
+_LEAST_SHARE, _LEAST_SHARE_OF_ANY_TOKEN = 0.2, 0.1
 # Words that are not ASCII are slow to normalise.
 _MOST_ODD_WORDS = 1_000
 _BETWEEN_WORDS = re.compile(r"[\s,;()\"“”«»!]+")
@@ -41,10 +42,12 @@ class Words:
         self._sums: dict[str, float] = defaultdict(float)
         self._of_subject: dict[str, float] = defaultdict(float)
         self._runs: set[str] = set()
+        of_tokens: dict[str, float] = defaultdict(float)
         for piece in counted:
             kind = piece.feature.namespace.kind
             if kind in _WORD_KINDS:
-                word = spellings.get(piece.feature.text().lower(), "")
+                of_tokens[token := piece.feature.text().lower()] += piece.contribution
+                word = spellings.get(token, "")
             elif kind in _RUN_KINDS and not text.isascii():
                 word = _unspaced(piece.feature.text(), text)
                 self._runs.add(word)
@@ -54,6 +57,8 @@ class Words:
                 self._sums[word] += piece.contribution
                 if kind in SUBJECT_KINDS:
                     self._of_subject[word] += piece.contribution
+        low, high = (_LEAST_SHARE_OF_ANY_TOKEN * edge([0, *of_tokens.values()]) for edge in (min, max))
+        self._sums = {word: total for word, total in self._sums.items() if not low < total < high}
 
     def telling(self) -> tuple[tuple[str, float], ...]:
         """The strongest each way, from most spam-like to most ham-like."""
@@ -62,7 +67,7 @@ class Words:
 
     def of_subject(self, sign: float, named: Collection[str]) -> tuple[str, ...]:
         """The few to name for the subject, in the direction of this sign, other than those `named` already."""
-        weighed = [(word, part) for word, part in self._of_subject.items() if sign * self._sums[word] > 0]
+        weighed = [(word, part) for word, part in self._of_subject.items() if sign * self._sums.get(word, 0) > 0]
         return self._named(_strongest(weighed, sign), named)
 
     def of_wording(self, sign: float, named: Collection[str]) -> tuple[str, ...]:

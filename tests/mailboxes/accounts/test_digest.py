@@ -65,7 +65,7 @@ def test_it_lists_the_news_once_and_is_never_judged_or_learned(owner, model):
 
     owner.fill("INBOX", [spam("First", 1), UNSURE, fresh(HAM[2])])
     spamnb("sweep")
-    # Release the second in which the last digest was made, since a server dates mail in whole seconds.
+    # A server dates mail in whole seconds.
     time.sleep(1)
     owner.add(JUNK, with_fields(fresh(HAM[1]), Subject="Junked by the provider"))
     spamnb("sweep")
@@ -95,7 +95,6 @@ def test_it_lists_the_news_once_and_is_never_judged_or_learned(owner, model):
     assert len(field("ID", printed("--days", "1"))) == 2
 
     # Neither reading it, training on its folder nor junking it teaches anything.
-    learned = sizes(model)
     assert "judged 0" in spamnb("sweep").out
     for raw in (UNSURE, fresh(HAM[2])):
         owner.delete(raw, "INBOX")
@@ -196,7 +195,8 @@ def test_a_watch_delivers_it_once_a_week_across_restarts(owner, model):
     def let_pass(days):
         (path,) = model.parent.glob("*.digest.json")
         record = json.loads(path.read_text())
-        write(path, json.dumps(record | {"week_began": record["week_began"] - days * DAY}))
+        record["week_began"] -= days * DAY
+        write(path.with_name("earlier"), json.dumps(record)).replace(path)
 
     write(settings_path(), table("home", owner, "weekly_digest = true\n"))
     owner.add("INBOX", spam("First", 1))
