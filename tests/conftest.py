@@ -102,10 +102,10 @@ def corpora(tmp_path_factory):
 
 
 def _needs_server(item):
-    """Whether a test starts Dovecot, Postfix, Exim, Redis, Dask or `spamnb serve`."""
+    """Whether a test starts Dovecot, Postfix, Exim, Redis, Dask, `spamnb serve` or `spamnb review`."""
     chosen = item.callspec.params if hasattr(item, "callspec") else {}
     return (
-        item.path.parent.name == "servers"
+        item.path.parent.name in ("review", "servers")
         or item.path.name in _SERVER_FILES
         or "server" in item.fixturenames
         # These two fixtures start a server for only some of their parameters.

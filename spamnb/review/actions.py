@@ -76,6 +76,7 @@ def _label(desk: Desk, ids: Sequence[str], label: Label) -> Notice:
     text = f"Marked {counted(len(result.done), 'message')} as {'wanted' if label == 'ham' else 'spam'}."
     if result.settled:
         text += f" That settled {counted(result.settled, 'other unsure message')}."
+        result = result._replace(notes=["Any that spamnb now judges to be spam went to Junk.", *result.notes])
     return _notice(desk, text if result.done else "Nothing was marked.", result)
 
 

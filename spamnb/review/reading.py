@@ -13,10 +13,11 @@ from spamnb.mail.author import author_of_message
 from spamnb.mail.email import Email
 from spamnb.mail.message import Message, parse
 from spamnb.mail.sites import site
+from spamnb.review.untrusted import shortened
 from spamnb.text.folding import normalise
 from spamnb.util.display import printable
 
-_MOST_CHARACTERS, _MOST_LINKS = 50_000, 100
+_MOST_CHARACTERS, _SUBJECT_CHARACTERS, _MOST_LINKS = 50_000, 160, 100
 _UNSPACED = r"[\p{Han}\p{Hangul}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _WORD = rf"(?:(?!{_UNSPACED})[\p{{L}}\p{{N}}\p{{M}}\p{{Cf}}])+"
 _BLANK_LINES = regex.compile(r"\n{3,}")
@@ -67,7 +68,7 @@ def read(raw: bytes, telling_words: Iterable[tuple[str, float]]) -> Reading:
     return Reading(
         _listable(author_of_message(email).address),
         email.header_text(b"to"),
-        list(_marked(email.header_text(b"subject"), leanings)),
+        list(_marked(shortened(email.header_text(b"subject"), _SUBJECT_CHARACTERS), leanings)),
         list(_marked(text[:_MOST_CHARACTERS], leanings)),
         list(_marked(hidden[:_MOST_CHARACTERS], leanings)),
         max(len(text), len(hidden)) > _MOST_CHARACTERS,
@@ -111,7 +112,10 @@ def _links(message: Message) -> list[Link]:
     links = (
         _link(address, shown, target) for (address, shown), target in zip(found.targets, found.written, strict=True)
     )
-    return sorted(dict.fromkeys(links), key=lambda link: not link.is_disguised)
+    # The address that a link only shows is also found in the text, but leads nowhere.
+    only_shown = {shown.strip() for _, shown in message.links} - {target for target, _ in message.links}
+    true_links = dict.fromkeys(link for link in links if link.shown or link.target not in only_shown)
+    return sorted(true_links, key=lambda link: not link.is_disguised)
 
 
 def _link(address: urls.Address, shown: str, target: str) -> Link:

@@ -30,7 +30,7 @@ function label(value) {
 
 // The place is kept for one list, so that coming back from a message or a label finds the same row.
 function keepPlace(event) {
-  const row = event.target.closest(".row") ?? boxes.find((box) => box.checked)?.closest(".row");
+  const row = event.target.closest(".row") ?? boxes.find((box) => box.checked)?.closest(".row") ?? currentRow();
   if (!row) return;
   const place = { list: bulk.dataset.list, row: rows.indexOf(row), scroll: scrollY };
   sessionStorage.setItem("place", JSON.stringify(place));
@@ -38,9 +38,12 @@ function keepPlace(event) {
 
 function restorePlace() {
   const place = JSON.parse(sessionStorage.getItem("place"));
-  if (place?.list !== bulk.dataset.list) return sessionStorage.removeItem("place");
+  sessionStorage.removeItem("place");
+  if (place?.list !== bulk.dataset.list) return;
   scrollTo(0, place.scroll);
   focusRow(place.row);
+  // A screen reader does not announce a notice that comes with its page.
+  if (document.querySelector("#notice")) document.activeElement.setAttribute("aria-describedby", "notice");
 }
 
 const moves = {
