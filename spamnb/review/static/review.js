@@ -77,7 +77,7 @@ document.addEventListener("keydown", (event) => {
 
 // A second click, while the mail server works on the first, would hide the first one's Undo.
 document.addEventListener("submit", (event) => {
-  if (document.body.hasAttribute("aria-busy")) return event.preventDefault();
+  if (event.submitter?.hidden || document.body.hasAttribute("aria-busy")) return event.preventDefault();
   if (event.target.method === "post") document.body.setAttribute("aria-busy", "true");
   keepPlace(event);
 });

@@ -1,0 +1,95 @@
+"""The time of each page of `spamnb review`, with a full history and a Maildir of unsure and junked mail."""
+
+import os
+import re
+import sqlite3
+import statistics
+import subprocess
+import tempfile
+import time
+from contextlib import closing
+from itertools import cycle
+from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
+
+from harness import SPAMNB, parser, run
+
+HISTORY_ROWS, HISTORY_SECONDS = 100_000, 85 * 86_400
+_opener = build_opener(ProxyHandler({}))
+
+
+def fill_maildir(root: Path, paths: list[Path], count: int) -> None:
+    for folder in ("INBOX", "Junk"):
+        for place in ("cur", "new", "tmp"):
+            (root / folder / place).mkdir(parents=True)
+    for number, path in zip(range(count), cycle(paths)):
+        (root / f"INBOX/new/{number}.host").write_bytes(path.read_bytes() + b"\nNumber %d\n" % number)
+
+
+def fill_history(path: Path) -> None:
+    with closing(sqlite3.connect(path)) as history, history:
+        missing = HISTORY_ROWS - history.execute("SELECT count(*) FROM events").fetchone()[0]
+        labels, start = cycle(("ham", "ham", "spam", "unsure")), time.time() - HISTORY_SECONDS
+        rows = (
+            (
+                start + HISTORY_SECONDS * n / missing,
+                os.urandom(16),
+                f"sender{n}@example.org",
+                f"Order {n}",
+                next(labels),
+            )
+            for n in range(missing)
+        )
+        history.executemany(
+            "INSERT INTO events (time, digest, sender, subject, label, event, probability, reason, via, user, source) "
+            "VALUES (?, ?, ?, ?, ?, 'verdict', 0.5, '', 'maildir', '', '')",
+            rows,
+        )
+
+
+def fetched(request: str | Request) -> tuple[float, str]:
+    start = time.perf_counter()
+    with _opener.open(request) as answer:
+        text = answer.read().decode()
+    return time.perf_counter() - start, text
+
+
+def report(name: str, times: list[float]) -> None:
+    print(
+        f"{name:<24} first {1_000 * times[0]:5.0f} ms, then {1_000 * statistics.median(times[1:]):5.0f} ms", flush=True
+    )
+
+
+def time_pages(address: str, rounds: int) -> None:
+    def ids() -> list[str]:
+        return re.findall(r"/message/(\w+)", fetched(f"{address}junked")[1])
+
+    for page in ("", "junked", "junked?page=2", "doubtful", "search?q=order", "search?q=nowhere", "overview"):
+        report(f"/{page}", [fetched(address + page)[0] for _ in range(rounds + 1)])
+    report("a message", [fetched(f"{address}message/{id}")[0] for id in ids()[: rounds + 1]])
+    origin = {"Origin": address.rsplit("/", 2)[0]}
+    clicks = [Request(f"{address}label", f"id={id}&label=spam".encode(), origin) for id in ids()[: rounds + 1]]
+    report("a label and its page", [fetched(click)[0] for click in clicks])
+
+
+def main() -> None:
+    options = parser(__doc__, 400).parse_args()
+    with tempfile.TemporaryDirectory() as work:
+        settings = Path(work, "config.toml")
+        # With this cut-off, all the ham waits for review.
+        settings.write_text('ham_cutoff = 0\n[maildir.home]\npath = "Mail"\n')
+        os.environ |= {"SPAMNB_CONFIG": str(settings), "SPAMNB_MODEL": f"{work}/model.joblib"}
+        run([SPAMNB, "train", options.ham, options.spam])
+        pairs = zip(sorted(options.ham.iterdir()), sorted(options.spam.iterdir()), strict=False)
+        fill_maildir(Path(work, "Mail"), [path for pair in pairs for path in pair], options.messages)
+        run([SPAMNB, "sweep"])
+        fill_history(Path(work, "model.joblib.history.sqlite"))
+        with subprocess.Popen([SPAMNB, "review", "--no-browser"], stdout=subprocess.PIPE, text=True) as server:
+            try:
+                time_pages(server.stdout.readline().strip(), options.rounds)
+            finally:
+                server.terminate()
+
+
+if __name__ == "__main__":
+    main()
