@@ -37,10 +37,8 @@ class Reader:
         return [digest for (digest,) in self._execute(query, [*digest_range(start), most])]
 
     def verdicts(self, label: str) -> dict[bytes, tuple[float, float]]:
-        """The time and probability of each message whose last verdict is this one."""
-        query = f"""SELECT digest, time, probability FROM events AS one
-            WHERE event = 'verdict' AND label = ? AND {self._is_own} AND NOT EXISTS
-            (SELECT 1 FROM events WHERE digest = one.digest AND id > one.id AND event = 'verdict' AND user = '')"""
+        """The time and probability of each message that has had this verdict."""
+        query = f"SELECT digest, time, probability FROM events WHERE label = ? AND event = 'verdict' AND {self._is_own}"
         return {digest: (time, probability) for digest, time, probability in self._execute(query, [label])}
 
     def search(self, words: Sequence[str], most: int) -> tuple[list[tuple[float, bytes]], int]:

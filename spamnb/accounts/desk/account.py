@@ -27,7 +27,7 @@ _LOCK_SECONDS = 10
 # Providers lock an account after a run of wrong passwords, and each try at a dead server makes a page wait.
 _PAUSE_AFTER_REFUSAL, _PAUSE_AFTER_OUTAGE = 900, 15
 _KEPT_BYTES = 128 * limits.MB
-_FILE_TIME_SECONDS = 1
+_FILE_TIME_SECONDS = 0.02
 
 
 class Access(NamedTuple):
@@ -58,7 +58,7 @@ class DeskAccount:
         self._sightings: dict[bytes, Sighting] = {}
         self._verdicts: tuple[object, dict[bytes, Verdict]] = None, {}
         self._failure: tuple[float, SpamnbError] | None = None
-        self._fetching = threading.Lock()
+        self._fetching, self._changes = threading.Lock(), 0
 
     def reconfigured(self, config: Config, engine: Engine) -> "DeskAccount":
         """Take up other cut-offs and lists, and keep the messages that were fetched."""
@@ -76,9 +76,15 @@ class DeskAccount:
     @contextmanager
     def changing(self) -> Iterator[Access]:
         """Sign in, and then take the state's lock. Raises BusyError if a sweep keeps that for long."""
+        # A person has asked for this, so a server that was down is tried again at once.
+        if (failure := self._failure) and not isinstance(failure[1], SignInError):
+            self._failure = None
         with self._linked() as link, link.opened(self.engine, dry_run=False, wait_seconds=_LOCK_SECONDS) as opened:
             refiling.finish_interrupted(*opened)
-            yield self._access(*opened)
+            try:
+                yield self._access(*opened)
+            finally:
+                self._changes += 1
 
     def fetch(self, digests: Collection[bytes], *, fresh_seconds: float | None = None) -> None:
         """Look for the messages that are not kept, or that were last seen more than `fresh_seconds` ago."""
@@ -114,7 +120,9 @@ class DeskAccount:
         paths = state.path_of(self.engine, self.state_name()), self.engine.admin.history_path()
         times = [path.stat().st_mtime if path.exists() else 0 for path in paths]
         # A file's time is too coarse to show a second change that comes at once.
-        return object() if max(times) > time.time() - _FILE_TIME_SECONDS else (self.engine.admin.version(), times)
+        if max(times) > time.time() - _FILE_TIME_SECONDS:
+            return object()
+        return self.engine.admin.version(), times, self._changes
 
     def verdicts(self, digests: Collection[bytes]) -> dict[bytes, Verdict]:
         """Judge those of the messages that are kept. Each is judged once for each version of the model."""

@@ -225,7 +225,9 @@ def _status_after(before: _Before) -> Status:
         return Status.LEFT if before.target == INBOX else Status.MOVED
     if before.label == "spam":
         return before.status if before.status in IN_JUNK else Status.JUNKED
-    return Status.RESCUED if before.status in AWAY else before.status
+    if before.status in AWAY:
+        return Status.RESCUED
+    return Status.LEFT if before.status is Status.WAITING else before.status
 
 
 def _is_as_left(found: list[Found], before: _Before) -> bool:

@@ -23,55 +23,54 @@ class Listed(NamedTuple):
     """Whether a sweep or training found that it does not look like the rest of its folder."""
 
 
-class _Row(NamedTuple):
-    digest: bytes
-    unmarked: bytes | None
-    """The model knows it by this digest, if a synchroniser had marked its first copy."""
-    arrived: str
+_Arrivals = dict[bytes, str]
+"""When each message arrived, as the state has it, by digest."""
 
 
 def unsure(account: DeskAccount) -> list[Listed]:
     """Return the mail that was judged unsure, and that nobody has filed or labelled; the newest first."""
-    with account.engine.admin.history() as history:
+    with account.engine.admin.history() as history, account.reading() as state:
         verdicts = history.verdicts("unsure")
-    with account.reading() as state:
-        rows = _rows(state, _DOUBTED, f"doubt = 'unsure' AND {_UNSORTED}")
+        found = _arrivals(state, _DOUBTED, f"doubt = 'unsure' AND {_UNSORTED}")
         # Release 0.2.0 kept only in the history which of the inbox's messages were unsure.
-        for digest in verdicts.keys() - rows.keys():
-            rows |= _rows(state, "examined", "examined.digest = ? AND +folder = 'INBOX' AND fate = 'left'", digest)
-    return _listed(_unless_labelled(account.engine, rows, ("person", "training")), verdicts, set())
+        for digest in verdicts.keys() - found.keys():
+            left = _arrivals(state, "examined", "digest = ? AND +folder = 'INBOX' AND fate = 'left'", digest)
+            if left and [row.label for row in history.rows_of(digest) if row.event == "verdict"][-1:] == ["unsure"]:
+                found |= left
+        found = _unless_labelled(account.engine, state, found, ("person", "training"))
+    return _listed(found, verdicts, set())
 
 
 def junked(account: DeskAccount) -> list[Listed]:
     """Return the mail in Junk that its owner has not labelled; the newest first."""
-    with account.engine.admin.history() as history:
+    with account.engine.admin.history() as history, account.reading() as state:
         verdicts = history.verdicts("spam")
-    with account.reading() as state:
-        rows = _rows(state, "examined", _IN_JUNK)
+        found = _unless_labelled(account.engine, state, _arrivals(state, "examined", _IN_JUNK), ("person",))
         doubted = {digest for (digest,) in state.execute("SELECT digest FROM doubts WHERE doubt = 'not spam'")}
-    return _listed(_unless_labelled(account.engine, rows, ("person",)), verdicts, doubted)
+    return _listed(found, verdicts, doubted)
 
 
 def left_out(account: DeskAccount) -> list[Listed]:
     """Return the mail that was not learned because it looks misfiled; the newest first."""
     with account.reading() as state:
-        rows = _rows(state, _DOUBTED, f"doubt = 'not spam' AND {_IN_JUNK}")
-        rows |= _rows(state, _DOUBTED, "doubt = 'not ham' AND folder NOT IN targets")
-    return _listed(_unless_labelled(account.engine, rows, ("person", "training")), {}, set(rows))
+        found = _arrivals(state, _DOUBTED, f"doubt = 'not spam' AND {_IN_JUNK}")
+        found |= _arrivals(state, _DOUBTED, "doubt = 'not ham' AND folder NOT IN targets")
+        found = _unless_labelled(account.engine, state, found, ("person", "training"))
+    return _listed(found, {}, set(found))
 
 
 def learned(account: DeskAccount, probabilities: dict[bytes, float]) -> list[Listed]:
     """Return those of some learned messages that the mailbox holds, unless its owner has labelled them."""
-    listed = []
+    if not probabilities:
+        return []
     with account.reading() as state:
-        # A synchroniser's copy is learned without its mark, and the state has no index of those digests.
-        query = "SELECT unmarked, known_as FROM copies WHERE unmarked != known_as"
-        known_as = {one: first for one, first in state.execute(query) if one in probabilities} if probabilities else {}
-        for digest, probability in probabilities.items():
-            rows = _rows(state, "examined", "examined.digest = ?", known_as.get(digest, digest))
-            for row in _unless_labelled(account.engine, rows, ("person",)):
-                listed.append(Listed(row.digest, time_of(row.arrived), probability))
-    return listed
+        known_as = _first_copies(state)
+        by_first = {known_as.get(digest, digest): probability for digest, probability in probabilities.items()}
+        found: _Arrivals = {}
+        for digest in by_first:
+            found |= _arrivals(state, "examined", "digest = ?", digest)
+        found = _unless_labelled(account.engine, state, found, ("person",))
+    return [Listed(digest, time_of(arrived), by_first[digest]) for digest, arrived in found.items()]
 
 
 def time_of(arrived: str) -> float:
@@ -82,23 +81,29 @@ def time_of(arrived: str) -> float:
         return 0.0
 
 
-def _rows(state: State, tables: str, condition: str, *values: object) -> dict[bytes, _Row]:
-    query = f"""SELECT examined.digest, unmarked, arrived FROM {tables}
-        CROSS JOIN messages ON messages.digest = examined.digest LEFT JOIN copies ON copies.digest = examined.digest
-        WHERE {condition}"""
-    return {row[0]: _Row._make(row) for row in state.execute(query, values)}
+def _arrivals(state: State, tables: str, condition: str, *values: object) -> _Arrivals:
+    query = f"SELECT digest, arrived FROM {tables} CROSS JOIN messages USING (digest) WHERE {condition}"
+    return dict(state.execute(query, values))
 
 
-def _unless_labelled(engine: Engine, rows: dict[bytes, _Row], origins: tuple[str, ...]) -> list[_Row]:
-    digests = list(rows.keys() | {row.unmarked for row in rows.values() if row.unmarked})
-    entries = zip(digests, engine.entries(digests) if digests else [], strict=True)
-    labelled = {digest for digest, entry in entries if entry and entry.origin in origins}
-    return [row for row in rows.values() if row.digest not in labelled and row.unmarked not in labelled]
+def _first_copies(state: State) -> dict[bytes, bytes]:
+    """Return what the state knows a message by, for each other digest that the model may know it by."""
+    return dict(state.execute("SELECT unmarked, known_as FROM copies WHERE unmarked != known_as"))
 
 
-def _listed(rows: list[_Row], verdicts: dict[bytes, tuple[float, float]], doubted: set[bytes]) -> list[Listed]:
+def _unless_labelled(engine: Engine, state: State, found: _Arrivals, origins: tuple[str, ...]) -> _Arrivals:
+    if not found:
+        return {}
+    known_as = _first_copies(state)
+    digests = [*found, *(digest for digest, first in known_as.items() if first in found)]
+    entries = zip(digests, engine.entries(digests), strict=True)
+    labelled = {known_as.get(digest, digest) for digest, entry in entries if entry and entry.origin in origins}
+    return {digest: arrived for digest, arrived in found.items() if digest not in labelled}
+
+
+def _listed(found: _Arrivals, verdicts: dict[bytes, tuple[float, float]], doubted: set[bytes]) -> list[Listed]:
     listed = []
-    for digest, _, arrived in rows:
+    for digest, arrived in found.items():
         time, probability = verdicts.get(digest) or (time_of(arrived), None)
         listed.append(Listed(digest, time, probability, digest in doubted))
     return sorted(listed, key=lambda one: one.time, reverse=True)

@@ -49,14 +49,10 @@ class Ranking:
         account, listed = self._account, self._listed(listing.unsure)
         newest = [one.digest for one in listed[:MOST_UNSURE]]
         fetch(newest)
-        unsure = {digest: one for digest, one in account.verdicts(newest).items() if one.label == "unsure"}
-        known = self._features
-        features = {
-            one: known[one] if one in known else account.engine.feature_keys(account.raw(one)) for one in unsure
-        }
-        self._features, digests = features, list(unsure)
-        order = usefulness.order(list(features.values()), [verdict.probability for verdict in unsure.values()])
-        places = {digests[number]: place for place, number in enumerate(order)}
+        unsure = [digest for digest, verdict in account.verdicts(newest).items() if verdict.label == "unsure"]
+        known, extract = self._features, account.engine.feature_keys
+        features = self._features = {one: known[one] if one in known else extract(account.raw(one)) for one in unsure}
+        places = {unsure[number]: place for place, number in enumerate(usefulness.order(list(features.values())))}
         return [Ranked((places.get(one.digest, MOST_UNSURE), -one.time), one.digest) for one in listed]
 
     def no_longer_unsure(self) -> list[bytes]:

@@ -7,7 +7,7 @@ import numpy as np
 from spamnb.util.arrays import Array
 
 
-def order(features: Sequence[Array], probabilities: Sequence[float]) -> list[int]:
+def order(features: Sequence[Array]) -> list[int]:
     """Return the messages' positions, given each one's feature keys.
 
     Each comes next for being most like the messages that no earlier one is like (greedy facility location).

@@ -3,14 +3,15 @@
 import os
 import random
 import shutil
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from dovecot import JUNK, relay
 from make_release_data import ARCHIVE, CAUGHT
-from owners import SEEN, UNSURE, ImapOwner, MaildirOwner, fresh, learned, with_fields, with_last_field
-from support import HAM, SPAM, mail, records, run, spamnb, write
+from owners import SEEN, UNSURE, MaildirOwner, fresh, learned, with_fields, with_last_field
+from support import HAM, SPAM, SPAMNB, mail, records, run, spamnb, wait_until, write
 from users import campaign, settings_path
 from xxhash import xxh3_64_hexdigest
 
@@ -46,7 +47,7 @@ def ids(page):
 
 def save(owner, port=None, more=""):
     table = f'[maildir.home]\npath = "{owner.maildir}"'
-    if isinstance(owner, ImapOwner):
+    if owner.words("sweep")[0] == "imap":
         table = (
             f'[imap.home]\nhost = "127.0.0.1"\nuser = "{owner.user}"\nport = {port or owner.server.port}\nno_tls = true'
         )
@@ -238,6 +239,22 @@ def test_a_sweep_that_holds_the_lock_delays_no_page(tmp_path, model, monkeypatch
         labelled = desk.label([id_of(campaign(1))], "ham")
     assert (labelled.done, labelled.undo, "try again" in labelled.notes[0]) == ([], "", True)
     assert (owner.texts(JUNK), learned(model, campaign(1))) == ([campaign(1)], [None])
+
+
+@pytest.mark.parametrize("owner", ["IMAP", "Maildir under Dovecot"], indirect=True)
+def test_labels_and_undos_beside_a_watch(owner, model):
+    desk, spams = swept(owner), [campaign(number) for number in range(6)]
+    owner.fill("INBOX", spams)
+    with subprocess.Popen([SPAMNB, "sweep", "--watch", "--interval", "1"], stdout=subprocess.PIPE) as watch:
+        try:
+            wait_until(lambda: desk.counts().junked == len(spams))
+            for spam in spams:
+                assert desk.undo(desk.label([id_of(spam)], "ham").undo)[:2] == ([id_of(spam)], [])
+        finally:
+            watch.terminate()
+    assert sweep(owner) == NOTHING
+    assert (owner.texts(JUNK), owner.texts("INBOX"), learned(model, *spams)) == (sorted(spams), [], [None] * 6)
+    assert sorted(row["event"] for row in records("history")) == ["move"] * 6 + ["verdict"] * 6
 
 
 def state_name(owner):
