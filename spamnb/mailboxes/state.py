@@ -52,6 +52,7 @@ _MIGRATIONS = (
     """
     CREATE TABLE refilings (folder TEXT, validity INTEGER, uid INTEGER, digest BLOB, fate_before TEXT, target TEXT,
                             target_next_uid INTEGER, PRIMARY KEY (folder, uid));
+    CREATE INDEX copies_altered ON copies (unmarked, known_as) WHERE unmarked != known_as;
     """,
 )
 VERSION = len(_MIGRATIONS)
