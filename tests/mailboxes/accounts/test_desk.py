@@ -209,6 +209,18 @@ def test_a_cut_connection_neither_doubles_nor_loses_a_message(account, model, cu
     assert sweep(account) == NOTHING
 
 
+def test_twin_messages_in_renumbered_folders(account, model, monkeypatch):
+    monkeypatch.setenv("PATH", os.defpath)
+    twins = [campaign(1)] * 2
+    desk = swept(account, *twins)
+    account.renumber(JUNK)
+    account.renumber("INBOX")
+    labelled = desk.label([id_of(twins[0])], "ham")
+    assert (account.texts("INBOX"), account.texts(JUNK), sweep(account)) == (twins, [], NOTHING)
+    assert desk.undo(labelled.undo).notes == []
+    assert (account.texts("INBOX"), account.texts(JUNK), sweep(account)) == ([], twins, NOTHING)
+
+
 def test_pages_sign_in_once_and_outlast_an_account_that_is_down(account, model, tmp_path):
     other, commands = MaildirOwner(tmp_path / "Mail"), []
     swept(other, campaign(2))
