@@ -7,11 +7,13 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from itertools import cycle
 from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
+import psutil
 from harness import SPAMNB, parser, run
 
 HISTORY_ROWS, HISTORY_SECONDS = 100_000, 85 * 86_400
@@ -47,29 +49,30 @@ def fill_history(path: Path) -> None:
         )
 
 
-def fetched(request: str | Request) -> tuple[float, str]:
-    start = time.perf_counter()
+def fetch(request: str | Request) -> str:
     with _opener.open(request) as answer:
-        text = answer.read().decode()
-    return time.perf_counter() - start, text
+        return answer.read().decode()
 
 
-def report(name: str, times: list[float]) -> None:
-    print(
-        f"{name:<24} first {1_000 * times[0]:5.0f} ms, then {1_000 * statistics.median(times[1:]):5.0f} ms", flush=True
-    )
+def report(name: str, requests: Sequence[str | Request], server: psutil.Process) -> None:
+    """Print the first request's time and the median of the others, by the clock and on the server's processor."""
+    times = []
+    for request in requests:
+        start, used = time.perf_counter(), sum(server.cpu_times()[:4])
+        fetch(request)
+        times.append((1_000 * (time.perf_counter() - start), 1_000 * (sum(server.cpu_times()[:4]) - used)))
+    later = map(statistics.median, zip(*times[1:], strict=True))
+    print("{:<22} first {:5.0f} ms ({:4.0f} of work), then {:5.0f} ms ({:4.0f})".format(name, *times[0], *later))
 
 
-def time_pages(address: str, rounds: int) -> None:
-    def ids() -> list[str]:
-        return re.findall(r"/message/(\w+)", fetched(f"{address}junked")[1])
-
+def time_pages(address: str, server: psutil.Process, requests: int) -> None:
     for page in ("", "junked", "junked?page=2", "doubtful", "search?q=order", "search?q=nowhere", "overview"):
-        report(f"/{page}", [fetched(address + page)[0] for _ in range(rounds + 1)])
-    report("a message", [fetched(f"{address}message/{id}")[0] for id in ids()[: rounds + 1]])
+        report(f"/{page}", [address + page] * requests, server)
+    ids = re.findall(r"/message/(\w+)", fetch(f"{address}junked"))[:requests]
+    report("a message", [f"{address}message/{id}" for id in ids], server)
     origin = {"Origin": address.rsplit("/", 2)[0]}
-    clicks = [Request(f"{address}label", f"id={id}&label=spam".encode(), origin) for id in ids()[: rounds + 1]]
-    report("a label and its page", [fetched(click)[0] for click in clicks])
+    clicks = [Request(f"{address}label", f"id={id}&label=spam".encode(), origin) for id in ids]
+    report("a label and its page", clicks, server)
 
 
 def main() -> None:
@@ -86,7 +89,7 @@ def main() -> None:
         fill_history(Path(work, "model.joblib.history.sqlite"))
         with subprocess.Popen([SPAMNB, "review", "--no-browser"], stdout=subprocess.PIPE, text=True) as server:
             try:
-                time_pages(server.stdout.readline().strip(), options.rounds)
+                time_pages(server.stdout.readline().strip(), psutil.Process(server.pid), options.rounds + 1)
             finally:
                 server.terminate()
 

@@ -141,7 +141,7 @@ def test_keys_label_one_row_or_many_and_settle_others(page, owner, model):
 
         page.keyboard.press("a")
         expect(page.get_by_text("3 selected")).to_be_visible()
-        for name in "jx":
+        for name in "kkx":
             page.keyboard.press(name)
         page.locator(".row > input").first.press("Enter")
         chosen = [letters[subject] for subject in subjects(page)[1:]]
