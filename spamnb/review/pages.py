@@ -40,7 +40,8 @@ def message(id: str) -> ResponseReturnValue:
     try:
         entry, raw, explanation = current().desk.open(id)
     except SpamnbError as error:
-        return render_template("error.html", heading="This message cannot be shown", cause=describe(error)), 404
+        heading, advice = "This message cannot be shown", "If it was deleted, look in your mail app's Trash."
+        return render_template("error.html", heading=heading, cause=describe(error), advice=advice), 404
     reading, lists = read(raw, explanation.telling_words), Config().lists()
     covering = lists.entries_for(reading.address)
     listed = {"entry": covering[0], "list": "allow" if covering[0] in lists.allow else "block"} if covering else None

@@ -82,9 +82,10 @@ def read(raw: bytes, telling_words: Iterable[tuple[str, float]]) -> Reading:
 def _listable(address: str) -> str:
     # A sender could call themselves *@example.org, which on a list means the whole domain.
     try:
-        return address if "@" in parse_entry(address) and address.isprintable() else ""
+        name = parse_entry(address).rpartition("@")[0]
     except SpamnbError:
         return ""
+    return address if name and address.startswith(f"{name}@") and address.isprintable() else ""
 
 
 def _tidy(text: str) -> str:

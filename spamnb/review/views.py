@@ -23,7 +23,7 @@ LISTS = {
     ),
     "junked": View(
         "Junked",
-        "What spamnb or your provider put in Junk. The likeliest mistakes come first.",
+        "What spamnb or your provider put in Junk, as spamnb judges it now. The likeliest mistakes come first.",
         "Nothing in Junk to check",
         "Mail that goes to Junk appears here until you mark it. To find one message, search for its sender.",
     ),

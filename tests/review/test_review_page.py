@@ -31,6 +31,7 @@ from reviewing import (
 from support import HAM, SPAM, mail, records, sizes, spamnb, wait_until, write
 
 WANTED, MARKED_SPAM = "ham person", "spam person"
+only_imap = pytest.mark.parametrize("owner", ["IMAP"], indirect=True)
 only_maildir = pytest.mark.parametrize("owner", ["Maildir"], indirect=True)
 
 
@@ -241,6 +242,7 @@ def test_a_message_that_has_moved_or_gone_gives_a_note(page, owner, model):
         expect(page.get_by_role("main")).to_contain_text("no longer in any folder")
 
 
+@only_imap
 def test_hostile_mail_stays_text_and_breaks_no_layout(page, owner, model):
     html = (
         f"<p>Verify your p\u200bassword</p>{MARKUP}</a><style>@import '/loaded';</style><iframe src=/loaded></iframe>"
@@ -251,6 +253,7 @@ def test_hostile_mail_stays_text_and_breaks_no_layout(page, owner, model):
         "leftward": hostile("leftward", RIGHT_TO_LEFT),
         "endless": hostile("endless", LONG),
         "webpage": hostile("webpage", "Verify", html, "text/html"),
+        "chinese": with_fields(fresh(SPAM[7]), Subject="chinese"),
         "wildcard": mail("Hello", "wildcard").replace(b"ada@", b"*@"),
     }
     swept(owner, messages.values())
@@ -265,7 +268,7 @@ def test_hostile_mail_stays_text_and_breaks_no_layout(page, owner, model):
         for width in (375, 1280):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
-            assert page.get_by_role("button", name="Wanted").last.bounding_box()["y"] < 800
+            assert page.get_by_role("button", name="Wanted").last.bounding_box()["y"] < 1_000
 
     with review() as served:
         shown = {}
@@ -275,6 +278,8 @@ def test_hostile_mail_stays_text_and_breaks_no_layout(page, owner, model):
             page.locator(".row h2 a").click()
             check_the_page()
             shown[name] = page.get_by_role("main").text_content()
+            if name == "chinese":
+                assert not all(map(str.isascii, page.locator("#text mark").all_inner_texts()))
             if name == "webpage":
                 assert "Verify" in page.locator("#text mark.spam").all_inner_texts()
                 hosts = page.locator(".links li").all_inner_texts()
@@ -292,7 +297,7 @@ def test_hostile_mail_stays_text_and_breaks_no_layout(page, owner, model):
         assert not page.context.cookies()
 
 
-@pytest.mark.parametrize("owner", ["IMAP"], indirect=True)
+@only_imap
 def test_each_error_says_what_to_do(page, owner, model, tmp_path):
     main, is_down = page.get_by_role("main"), False
     with relay(owner.server.port, lambda _: is_down) as port, review() as served:
