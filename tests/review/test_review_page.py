@@ -7,9 +7,10 @@ import tomllib
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 from dovecot import JUNK, relay
-from owners import SEEN, MaildirOwner, fresh, learned, with_fields
+from owners import SEEN, MaildirOwner, events, fresh, learned, with_fields
 from playwright.sync_api import expect
 from reviewing import (
     LONG,
@@ -73,7 +74,7 @@ def lists():
 def test_clicks_teach_move_and_undo_beside_a_watch(page, owner, model):
     letter, junk, other = unsure(1), phish(1), phish(2)
     save_account(owner)
-    with running("sweep", "--watch"), review() as served:
+    with running("sweep", "--watch") as watch, review() as served:
         wait_until(lambda: account_status()["last_swept"])
         owner.fill("INBOX", [letter, junk, other])
         wait_until(lambda: account_status()["moved_to_junk"] == 2)
@@ -105,14 +106,18 @@ def test_clicks_teach_move_and_undo_beside_a_watch(page, owner, model):
 
         search(page, "lunch")
         page.get_by_role("link", name="Lunch 01").click()
+        (worker,) = psutil.Process(watch.pid).children()
         press(page, "Block sender")
         told(page, "Blocked friend1@example.org.")
+        wait_until(lambda: not worker.is_running())
         owner.add("INBOX", blocked := unsure(2, "friend1@example.org"))
         spamnb("sweep")
         # The watch and that sweep have taken none of it for the owner's own moves, and have moved nothing back.
         assert texts(owner) == {"INBOX": [other], JUNK: sorted([letter, junk, blocked])}
         assert learned(model, letter, other) == [MARKED_SPAM, WANTED] and learned(model, junk) != [MARKED_SPAM]
+        assert any("block list" in event["reason"] for event in events("verdict"))
 
+        wait_until(lambda: account_status()["watched"])
         go(page, "Overview")
         expect(page.get_by_role("main")).to_contain_text("spamnb is running. Nothing is wrong.")
         expect(page.get_by_role("img", name="bar chart").locator("rect")).to_have_count(3)
