@@ -11,6 +11,8 @@ Origin = Literal["training", "person", "automatic"]
 ORIGINS: tuple[Origin, ...] = ("training", "person", "automatic")
 # A user's name has no slash and no leading dot, so that their model cannot lie outside the users' folder.
 USER_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,127}")
+# The domain that `spamnb digest` writes from. Mail can never be sent to it (RFC 2606).
+DIGEST_DOMAIN = "spamnb.invalid"
 
 
 class Envelope(NamedTuple):

@@ -72,7 +72,8 @@ def a_rescue_protects_the_sender(user):
     assert user.receive(letter(checks="dmarc=pass header.from=shop.example")) == "ham"
     assert user.receive(letter(checks="dmarc=fail")) == "spam"
     # Another name is only kept from Junk, and only until spam shows that the address is shared.
-    assert user.receive(renamed := letter("Prize Desk <news@shop.example>")) == "unsure"
+    renamed = letter("Prize Desk <news@shop.example>")
+    assert user.receive(renamed) == "unsure"
     user.teach(renamed, "spam")
     assert user.receive(letter("Lottery <news@shop.example>")) == "spam"
     user.teach(later, "spam")

@@ -7,8 +7,9 @@ from itertools import chain
 
 from spamnb.cli.shared import common
 from spamnb.engine import Engine
-from spamnb.items import Item, Label, Skip
+from spamnb.items import DIGEST_DOMAIN, Item, Label, Skip
 from spamnb.mail.email import Email
+from spamnb.mail.headers import block_end
 from spamnb.sources import names
 from spamnb.sources.request import Source
 from spamnb.sources.takeout import SentSkip
@@ -24,8 +25,11 @@ class FolderLog:
         self._sent_headers: list[bytes] = []
 
     def watch(self, items: Iterable[Item | Skip]) -> Iterator[Item | Skip]:
-        """Yield the items unchanged, and count them."""
+        """Yield the items, and count them. spamnb's own digests are left out of the ham."""
         for item in items:
+            if isinstance(item, Item) and item.label == "ham" and _is_digest(item.raw):
+                # It quotes spam. A forged one gains nothing by this, since it is only not learned as ham.
+                item = Skip(item.source, "a digest from spamnb")
             if isinstance(item, Item):
                 parent = item.source.rpartition("/")[0]
                 if parent.endswith(("/cur", "/new")):
@@ -46,3 +50,7 @@ class FolderLog:
         read = (item for source in self._sent_files for item in common.read([source], {}, labelled=False))
         sent = chain(self._sent_headers, (item.raw for item in read if isinstance(item, Item)))
         engine.record_sent(map(Email, sent))
+
+
+def _is_digest(raw: bytes) -> bool:
+    return f"<digest@{DIGEST_DOMAIN}>".encode() in raw[: block_end(raw)]

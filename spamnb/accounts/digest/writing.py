@@ -11,10 +11,9 @@ from email.utils import formatdate
 from spamnb.accounts.desk import Entry
 from spamnb.accounts.digest.defanging import defanged
 from spamnb.accounts.digest.gathering import News
+from spamnb.items import DIGEST_DOMAIN
 from spamnb.util.display import counted, printable
 
-# Mail can never be sent to this domain (RFC 2606).
-_DOMAIN = "spamnb.invalid"
 _PLAIN_ADDRESS = re.compile(r"[\w+-]+(\.[\w+-]+)*@[\w-]+(\.[\w-]+)+", re.ASCII)
 _WIDTH, _INDENT, _LABEL_WIDTH = 76, "  ", 9
 _VALUE_WIDTH = _WIDTH - len(_INDENT) - _LABEL_WIDTH
@@ -35,11 +34,11 @@ def digest_of(news: Sequence[News], recipient: str = "") -> bytes:
     junked, unsure = sum(one.all_junked for one in news), sum(one.all_unsure for one in news)
     is_empty = all(one.is_empty() for one in news)
     mail = EmailMessage()
-    mail["From"] = f"spamnb <digest@{_DOMAIN}>"
+    mail["From"] = f"spamnb <digest@{DIGEST_DOMAIN}>"
     mail["To"] = recipient if _PLAIN_ADDRESS.fullmatch(recipient) else "undisclosed-recipients:;"
     mail["Subject"] = f"spamnb digest: {'nothing to report' if is_empty else f'{junked:,} junked, {unsure:,} unsure'}"
     mail["Date"] = formatdate(localtime=True)
-    mail["Message-ID"] = f"<{secrets.token_hex(16)}@{_DOMAIN}>"
+    mail["Message-ID"] = f"<{secrets.token_hex(16)}@{DIGEST_DOMAIN}>"
     mail["Auto-Submitted"] = "auto-generated"
     paragraphs = [paragraph for one in news for paragraph in _paragraphs(one)]
     mail.set_content("\n\n".join(paragraphs if is_empty else [*paragraphs, _ADVICE]), cte="8bit")

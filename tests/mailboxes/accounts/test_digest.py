@@ -227,3 +227,11 @@ def test_setup_saves_the_choice_and_keeps_it(tmp_path):
         assert re.findall(r"weekly_digest = (\w+)", settings_path().read_text()) == saved
         assert ("only while that watch runs" in done.out) == (saved == ["true"])
     assert "judged 0" in owner.sweep()
+
+
+def test_plain_training_leaves_a_digest_out_of_the_ham_but_not_out_of_the_spam(tmp_path, model):
+    write(settings_path(), table("home", MaildirOwner(tmp_path / "Mail")))
+    write(tmp_path / "ham/digest.eml", spamnb("digest").stdout)
+    write(tmp_path / "spam/forged.eml", spamnb("digest").stdout)
+    done = spamnb("train", "--ham=ham", f"--ham={HAM[0]}", "--spam=spam", "--model", "m")
+    assert sizes("m") == (1, 1) and "a digest from spamnb" in done.out
