@@ -5,8 +5,8 @@ from collections.abc import Callable
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from spamnb.accounts import status_wording
 from spamnb.accounts.desk import Page, Week
-from spamnb.accounts.records import RECENT_DAYS
 from spamnb.config import Config
 from spamnb.errors import SpamnbError, describe
 from spamnb.review import chart, frame
@@ -69,7 +69,7 @@ def overview() -> ResponseReturnValue:
         chart=chart.lay_out(weeks) if weeks else None,
         series=chart.SERIES,
         history_problem=problem,
-        recent_days=RECENT_DAYS,
+        wording=status_wording,
     )
 
 
