@@ -17,6 +17,7 @@ import psutil
 from harness import SPAMNB, parser, run
 
 HISTORY_ROWS, HISTORY_SECONDS = 100_000, 85 * 86_400
+IDLE_SECONDS = 0.2
 _opener = build_opener(ProxyHandler({}))
 
 
@@ -65,7 +66,17 @@ def report(name: str, requests: Sequence[str | Request], server: psutil.Process)
     print("{:<22} first {:5.0f} ms ({:4.0f} of work), then {:5.0f} ms ({:4.0f})".format(name, *times[0], *later))
 
 
+def wait_for_warm_up(server: psutil.Process) -> None:
+    """Print how long the server goes on working after it has printed its address."""
+    start, used = time.perf_counter(), sum(server.cpu_times()[:4])
+    while server.cpu_percent(IDLE_SECONDS):
+        pass
+    taken, work = time.perf_counter() - start - IDLE_SECONDS, sum(server.cpu_times()[:4]) - used
+    print(f"{'warming up':<22} once  {1_000 * taken:5.0f} ms ({1_000 * work:4.0f} of work)")
+
+
 def time_pages(address: str, server: psutil.Process, requests: int) -> None:
+    wait_for_warm_up(server)
     for page in ("", "junked", "junked?page=2", "doubtful", "search?q=order", "search?q=nowhere", "overview"):
         report(f"/{page}", [address + page] * requests, server)
     ids = re.findall(r"/message/(\w+)", fetch(f"{address}junked"))[:requests]
@@ -73,6 +84,9 @@ def time_pages(address: str, server: psutil.Process, requests: int) -> None:
     origin = {"Origin": address.rsplit("/", 2)[0]}
     clicks = [Request(f"{address}label", f"id={id}&label=spam".encode(), origin) for id in ids]
     report("a label and its page", clicks, server)
+    ids = re.findall(r"/message/(\w+)", fetch(address))[:requests]
+    clicks = [Request(f"{address}label", f"id={id}&label=ham".encode(), origin) for id in ids]
+    report("a label in To review", clicks, server)
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ Training, administration and the history are imported only when they are used: t
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -29,7 +29,7 @@ from spamnb.store.locations import open_store
 from spamnb.store.memory import MemoryStore
 from spamnb.store.metadata import Metadata, Settings
 from spamnb.store.model import Model
-from spamnb.text.extractor import Extractor, Vectors
+from spamnb.text.extractor import Extractor, Features, Vectors
 from spamnb.util import parallel
 from spamnb.util.arrays import Array
 from spamnb.verdict import Cutoffs, Explanation, Verdict
@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     from spamnb.history.database import History
 
 Location = str | Path
+_Extracted = tuple[Vectors, list[list[bytes]], dict[int, str]]
+"""A batch's vectors, the digests of its messages, and by position why any were refused."""
 
 
 class Engine:
@@ -119,23 +121,26 @@ class Engine:
         If extracting the features takes more than `cpu_seconds`, it raises CpuTimeout, and nothing has changed.
         """
         email = _as_email(message)
-        envelope, scorer = email.envelope, self._scorer(email.envelope.user)
-        features, refusals = scorer.snapshot.metadata.extractor().extract([email], cpu_seconds=cpu_seconds)
-        if refusals:
-            raise LimitError(refusals[0])
-        digests = _digests(email)
-        scorer.snapshot.prefetch(prefetch_for(email, digests, features.matrix.keys))
-        explanation = scorer.explain(features, self._cutoffs, top)
-        learned = self.learned_as(envelope.copies, envelope.user) if envelope.copies else None
-        (taught,) = _taught(scorer.snapshot, [digests])
-        verdict = overruled(Case(explanation.verdict, email, scorer.snapshot, self._lists, taught, learned))
-        if self._records(envelope):
-            self._history.verdict(email, verdict)
-        return explanation._replace(verdict=verdict)
+        return self._explained(email, partial(_extract_features, email, cpu_seconds), top)
+
+    def explainer(self, email: Email, *, top: int = 10, cpu_seconds: float | None = None) -> Callable[[], Explanation]:
+        """`explain` for a message that will be explained again after lessons. It keeps the message's features."""
+        return partial(self._explained, email, lru_cache(1)(partial(_extract_features, email, cpu_seconds)), top)
 
     def classify_many(self, items: Iterable[Item | Skip], jobs: int | None = 1) -> Iterator[Classified | Skip]:
         """The verdicts in the order given, all by the model as it is at this call. `jobs` is the most cores to use."""
         return self._classified(self._scorer(""), parallel.batched(items, size_of), jobs)
+
+    def classifier(self, batch: list[Item | Skip]) -> Callable[[], Iterator[Classified | Skip]]:
+        """`classify_many` for one batch that will be judged again after lessons. It keeps the batch's features."""
+        emails = _emails(batch)
+        extract = lru_cache(1)(partial(_extract_vectors, emails=emails))
+
+        def classify() -> Iterator[Classified | Skip]:
+            scorer = self._scorer("")
+            return self._judged(scorer, batch, emails, extract(scorer.snapshot.metadata.extractor()))
+
+        return classify
 
     def feature_keys(self, message: bytes) -> Array:
         """The keys of a message's features, by which messages can be compared. It is empty for one that is refused."""
@@ -268,21 +273,39 @@ class Engine:
         if self._records(envelope):
             self._history.move(envelope, folder, is_by_owner=is_by_owner)
 
+    def _explained(self, email: Email, extract: Callable[[Extractor], Features], top: int) -> Explanation:
+        envelope, scorer = email.envelope, self._scorer(email.envelope.user)
+        features, digests = extract(scorer.snapshot.metadata.extractor()), _digests(email)
+        scorer.snapshot.prefetch(prefetch_for(email, digests, features.matrix.keys))
+        explanation = scorer.explain(features, self._cutoffs, top)
+        learned = self.learned_as(envelope.copies, envelope.user) if envelope.copies else None
+        (taught,) = _taught(scorer.snapshot, [digests])
+        verdict = overruled(Case(explanation.verdict, email, scorer.snapshot, self._lists, taught, learned))
+        if self._records(envelope):
+            self._history.verdict(email, verdict)
+        return explanation._replace(verdict=verdict)
+
     def _classified(
         self, scorer: Scorer, batches: Iterator[list[Item | Skip]], jobs: int | None
     ) -> Iterator[Classified | Skip]:
         work = partial(_extract_vectors, scorer.snapshot.metadata.extractor())
-        for batch, (vectors, digests, refusals) in parallel.run_paired(work, _emails, batches, jobs):
-            verdicts, places = iter(scorer.verdicts(vectors, self._cutoffs)), count()
-            taught = iter(_taught(scorer.snapshot, digests))
-            for item in batch:
-                if isinstance(item, Skip):
-                    yield item
-                elif refusal := refusals.get(next(places)):
-                    yield Skip(item.source, refusal, True)
-                else:
-                    case = Case(next(verdicts), Email(item.raw), scorer.snapshot, self._lists, next(taught))
-                    yield Classified(item.source, item.label, overruled(case))
+        for batch, extracted in parallel.run_paired(work, _emails, batches, jobs):
+            yield from self._judged(scorer, batch, _emails(batch), extracted)
+
+    def _judged(
+        self, scorer: Scorer, batch: list[Item | Skip], emails: list[Email], extracted: _Extracted
+    ) -> Iterator[Classified | Skip]:
+        vectors, digests, refusals = extracted
+        verdicts, places = iter(scorer.verdicts(vectors, self._cutoffs)), count()
+        taught = iter(_taught(scorer.snapshot, digests))
+        for item in batch:
+            if isinstance(item, Skip):
+                yield item
+            elif refusal := refusals.get(place := next(places)):
+                yield Skip(item.source, refusal, True)
+            else:
+                case = Case(next(verdicts), emails[place], scorer.snapshot, self._lists, next(taught))
+                yield Classified(item.source, item.label, overruled(case))
 
     def _rescuer(self, user: str) -> "Rescuer":
         from spamnb.engine.training.rescuing import Rescuer
@@ -345,7 +368,14 @@ def _emails(batch: list[Item | Skip]) -> list[Email]:
     return [Email(item.raw) for item in batch if isinstance(item, Item)]
 
 
-def _extract_vectors(extractor: Extractor, emails: list[Email]) -> tuple[Vectors, list[list[bytes]], dict[int, str]]:
+def _extract_features(email: Email, cpu_seconds: float | None, extractor: Extractor) -> Features:
+    features, refusals = extractor.extract([email], cpu_seconds=cpu_seconds)
+    if refusals:
+        raise LimitError(refusals[0])
+    return features
+
+
+def _extract_vectors(extractor: Extractor, emails: list[Email]) -> _Extracted:
     """The part of bulk classifying that needs no model, and so can run in any process."""
     features, refusals = extractor.extract(emails)
     return features.vectors(), [_digests(one) for place, one in enumerate(emails) if place not in refusals], refusals

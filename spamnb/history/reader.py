@@ -1,15 +1,16 @@
 """The queries of the history. SQLite does the work, so that a page costs little however long the history is."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from spamnb.history import Row, weeks
 from spamnb.history.weeks import Week
 from spamnb.mail.canonical import DIGEST_BYTES
 
 _COLUMNS = ", ".join(Row._fields)
-# Every time zone's midnight is a multiple of this.
-_QUARTER_HOUR = 900
+_IS_CORRECTION = "event = 'lesson' AND origin = 'person'"
+# Looking up so many messages is quicker than a scan, and within every SQLite's limit on parameters.
+_MOST_LOOKED_UP = 900
 # No sender or subject on record is longer, and SQLite limits both a pattern's length and a query's depth.
 _LONGEST_WORD, _MOST_WORDS = 201, 50
 
@@ -36,32 +37,47 @@ class Reader:
         query = f"SELECT DISTINCT digest FROM events WHERE digest BETWEEN ? AND ? AND {self._is_own} LIMIT ?"
         return [digest for (digest,) in self._execute(query, [*digest_range(start), most])]
 
-    def verdicts(self, label: str) -> dict[bytes, tuple[float, float]]:
-        """The time and probability of each message that has had this verdict."""
+    def verdicts(self, label: str, among: Collection[bytes]) -> dict[bytes, tuple[float, float]]:
+        """The time and probability of each of these messages that has had this verdict."""
         query = f"SELECT digest, time, probability FROM events WHERE label = ? AND event = 'verdict' AND {self._is_own}"
-        return {digest: (time, probability) for digest, time, probability in self._execute(query, [label])}
+        if len(among) <= _MOST_LOOKED_UP:
+            rows = self._execute(f"{query} AND digest IN ({', '.join('?' * len(among))}) ORDER BY id", [label, *among])
+        else:
+            rows = self._execute(query, [label])
+        return {digest: (time, probability) for digest, time, probability in rows if digest in among}
 
     def search(self, words: Sequence[str], most: int) -> tuple[list[tuple[float, bytes]], int]:
         """The times and digests of the newest messages with every word in sender or subject; and how many there are."""
         tests = [_test_for(word[:_LONGEST_WORD]) for word in words[:_MOST_WORDS]]
-        conditions = "".join(f" AND sender || ' ' || subject {operator}" for operator, _ in tests)
-        query = f"""SELECT min(time) AS first, digest, count(*) OVER () FROM events NOT INDEXED
-            WHERE {self._is_own}{conditions} GROUP BY digest ORDER BY first DESC LIMIT ?"""
-        found = self._execute(query, [*(pattern for _, pattern in tests), max(most, 1)]).fetchall()
-        return [(time, digest) for time, digest, _ in found[:most]], found[0][2] if found else 0
+        matches = self._is_own + "".join(f" AND sender || ' ' || subject {operator}" for operator, _ in tests)
+        patterns = [pattern for _, pattern in tests]
+        query = f"SELECT digest FROM events NOT INDEXED WHERE {matches}"
+        total = len(set(self._execute(query, patterns)))
+        # A message stands at its first row that matches.
+        query = f"""SELECT time, digest FROM events AS this WHERE {matches} AND NOT EXISTS
+            (SELECT 1 FROM events WHERE digest = this.digest AND (+time, id) < (this.time, this.id) AND {matches})
+            ORDER BY time DESC LIMIT ?"""
+        return self._execute(query, [*patterns, *patterns, min(most, total)]).fetchall(), total
 
     def weeks(self) -> list[Week]:
         """What `weeks.by_week` makes of all the rows. Only those of the corrected messages are loaded."""
-        corrected = "SELECT digest FROM events WHERE event = 'lesson' AND origin = 'person'"
-        query = f"""SELECT min(time), label, count(*) FROM
-            (SELECT max(id), time, label FROM events NOT INDEXED WHERE event = 'verdict' AND {self._is_current}
-             AND digest NOT IN ({corrected}) GROUP BY digest, user)
-            GROUP BY CAST(time / {_QUARTER_HOUR} AS INTEGER), label"""
-        counted = [weeks.uncorrected(*group) for group in self._execute(query)]
-        for end in ("min", "max"):
-            (time,) = self._execute(f"SELECT {end}(time) FROM events WHERE time >= ?", [self._oldest]).fetchone()
-            counted += [] if time is None else [weeks.uncorrected(time, None, 0)]
-        return weeks.summed([*counted, *weeks.by_week(self._rows(f"digest IN ({corrected}) AND {self._is_current}"))])
+        first, last = (
+            self._execute(f"SELECT {end}(time) FROM events WHERE time >= ?", [self._oldest]).fetchone()[0]
+            for end in ("min", "max")
+        )
+        if first is None or last is None:
+            return []
+        # Of an uncorrected message's verdicts, the last counts.
+        query = f"""SELECT count(*), total(label = 'spam'), total(label = 'unsure') FROM events AS this
+            WHERE time >= ? AND time < ? AND event = 'verdict' AND NOT EXISTS
+            (SELECT 1 FROM events WHERE digest = this.digest AND id != this.id
+             AND (event = 'verdict' AND id > this.id AND user = this.user OR {_IS_CORRECTION}))"""
+        counted = [
+            Week(monday, *map(int, self._execute(query, [max(start, self._oldest), end]).fetchone()))
+            for monday, start, end in weeks.spans(first, last)
+        ]
+        corrected = self._rows(f"digest IN (SELECT digest FROM events WHERE {_IS_CORRECTION}) AND {self._is_current}")
+        return weeks.summed([*counted, *weeks.by_week(corrected)])
 
     def _rows(self, condition: str, *values: object) -> list[Row]:
         query = f"SELECT {_COLUMNS} FROM events WHERE {condition} ORDER BY id"

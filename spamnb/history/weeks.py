@@ -1,8 +1,8 @@
 """The history, summed by week."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from datetime import date, timedelta
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from spamnb.history import Row
@@ -59,10 +59,13 @@ def summed(weeks: Iterable[Week]) -> list[Week]:
     return _every_week(counts)
 
 
-def uncorrected(time: float, verdict: str | None, messages: int) -> Week:
-    """The counts of so many messages that got one verdict at one time, and no correction."""
-    ending = _ending(verdict, None)
-    return Week(_monday(time), messages, **{ending: messages} if ending else {})
+def spans(first: float, last: float) -> Iterator[tuple[date, float, float]]:
+    """The Monday, start and end of every week from one time's to another's, in local time."""
+    monday = _monday(first)
+    while monday <= _monday(last):
+        midnight = datetime(monday.year, monday.month, monday.day)
+        yield monday, midnight.timestamp(), (midnight + _WEEK).timestamp()
+        monday += _WEEK
 
 
 def _every_week(counts: defaultdict[date, Counter[str]]) -> list[Week]:

@@ -1,5 +1,6 @@
 """Puts the Flask application together: its routes, what its templates can use, and its error pages."""
 
+from contextlib import suppress
 from datetime import datetime
 
 from flask import Flask, render_template
@@ -34,6 +35,17 @@ def create_app(visit: Visit) -> Flask:
     app.register_blueprint(actions.routes)
     app.register_error_handler(Exception, _error_page)
     return app
+
+
+def warm_up(app: Flask, visit: Visit) -> None:
+    """Do the slow work of the first pages, while the browser starts."""
+    # A page meets the same failure, and reports it.
+    with suppress(SpamnbError, OSError):
+        visit.desk.to_review(0, pages.ROWS)
+        visit.desk.counts()
+        for name in app.jinja_env.list_templates():
+            app.jinja_env.get_template(name)
+        visit.desk.junked(0, pages.ROWS)
 
 
 def _moment(time: float) -> str:

@@ -16,7 +16,7 @@ from pathlib import Path
 import waitress
 
 from spamnb.errors import SpamnbError
-from spamnb.review.app import create_app
+from spamnb.review.app import create_app, warm_up
 from spamnb.review.guard import HOST, Guard
 from spamnb.review.visit import Visit
 
@@ -33,10 +33,12 @@ def serve(port: int, *, opens_browser: bool, warn: Callable[[str], None]) -> Non
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _listening(port) as listener, suppress(KeyboardInterrupt):
         port = listener.getsockname()[1]
-        app = Guard(create_app(visit), port, secret)
+        pages = create_app(visit)
+        app = Guard(pages, port, secret)
         server = waitress.create_server(app, sockets=[listener], ident="spamnb", max_request_body_size=_BODY_BYTES)
         address = f"http://{HOST}:{port}/{secret}/"
         print(address, flush=True)
+        threading.Thread(target=warm_up, args=[pages, visit], daemon=True).start()
         with _browser_at(address, warn) if opens_browser else nullcontext():
             server.run()
     visit.finish()

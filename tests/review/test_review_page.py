@@ -120,9 +120,26 @@ def test_clicks_teach_move_and_undo_beside_a_watch(page, owner, model):
         wait_until(lambda: account_status()["watched"])
         go(page, "Overview")
         expect(page.get_by_role("main")).to_contain_text("spamnb is running. Nothing is wrong.")
+        expect(page.get_by_role("main")).to_contain_text("2 to Junk in the last")
         expect(page.get_by_role("img", name="bar chart").locator("rect")).to_have_count(3)
         page.get_by_text("Show as a table").click()
         assert page.get_by_role("row").nth(1).get_by_role("cell").all_inner_texts() == ["2", "1", "1"]
+
+
+@only_maildir
+def test_junked_says_who_did_it_when_the_verdict_has_changed(page, owner, model):
+    swept(owner, [phish(1), phish(2)])
+    owner.fill(JUNK, [unsure(1)])
+    spamnb("sweep")
+    write(settings_file(), f'allow = ["notice@depot1.example"]\n{settings_file().read_text()}')
+    with review() as served:
+        page.goto(f"{served.address}junked")
+        expect(row(page, "on hold 1")).to_contain_text("spamnb junked this, but would now judge it wanted.")
+        expect(row(page, "on hold 2")).not_to_contain_text("junked this")
+        said = "Your provider or a mail app junked this, but spamnb would now be unsure of it. It is unsure"
+        expect(row(page, "Lunch 01")).to_contain_text(said)
+        page.get_by_role("link", name="Lunch 01").click()
+        expect(page.get_by_role("main")).to_contain_text(said)
 
 
 def test_keys_label_one_row_or_many_and_settle_others(page, owner, model):

@@ -1,4 +1,4 @@
-"""One saved account at the desk: the ways into it, and the messages and verdicts that are kept from call to call."""
+"""One saved account at the desk: the ways into it, and the messages that are kept from call to call."""
 
 import logging
 import threading
@@ -11,15 +11,13 @@ from spamnb import limits
 from spamnb.accounts.places import Link
 from spamnb.accounts.saved import SavedAccount, choices_of, password_from_environment
 from spamnb.config import Config
-from spamnb.engine import Classified, Engine
+from spamnb.engine import Engine
 from spamnb.errors import AccessError, SignInError, SpamnbError, UnreachableError
 from spamnb.history import HistorySettings
-from spamnb.items import Item
 from spamnb.mailboxes import finding, refiling, state
 from spamnb.mailboxes.mailbox import FolderError, Mailbox
 from spamnb.mailboxes.roles import Roles
 from spamnb.mailboxes.state import State
-from spamnb.verdict import Verdict
 
 FAILURES = (SpamnbError, OSError)
 """What one account may raise, while the others go on."""
@@ -56,7 +54,6 @@ class DeskAccount:
         self.name, self.engine = saved.name, engine
         self.saved, self._config = saved, config
         self._sightings: dict[bytes, Sighting] = {}
-        self._verdicts: tuple[object, dict[bytes, Verdict]] = None, {}
         self._failure: tuple[float, SpamnbError] | None = None
         self._fetching, self._changes = threading.Lock(), 0
 
@@ -124,16 +121,9 @@ class DeskAccount:
             return object()
         return self.engine.admin.version(), times, self._changes
 
-    def verdicts(self, digests: Collection[bytes]) -> dict[bytes, Verdict]:
-        """Judge those of the messages that are kept. Each is judged once for each version of the model."""
-        version, (judged_by, known) = self.engine.admin.version(), self._verdicts
-        known = known if version == judged_by else {}
-        items = [Item(digest.hex(), raw) for digest in digests if digest not in known and (raw := self.raw(digest))]
-        for result in self.engine.classify_many(items):
-            if isinstance(result, Classified):
-                known[bytes.fromhex(result.source)] = result.verdict
-        self._verdicts = version, known
-        return {digest: known[digest] for digest in digests if digest in known}
+    def messages(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
+        """Return those of the messages that are kept, by digest."""
+        return {digest: raw for digest in digests if (raw := self.raw(digest))}
 
     def _is_due(self, saved: State, digest: bytes, fresh_seconds: float | None) -> bool:
         sighting = self._sightings.get(digest)

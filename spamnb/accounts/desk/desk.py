@@ -49,6 +49,7 @@ class Desk:
         self._via, self._model, self._base = via, model, base
         self._acts: dict[str, list[Act]] = {}
         self._loading, self._labelling = threading.Lock(), threading.Lock()
+        self._ranking_unsure = threading.Lock()
         self._known: list[DeskAccount] = []
         self._rankings: dict[DeskAccount, Ranking] = {}
         self._load(config)
@@ -57,7 +58,9 @@ class Desk:
 
     def to_review(self, offset: int = 0, limit: int = 25) -> Page:
         """Unsure mail that nobody has labelled, the most useful to label first."""
-        return self._page(Ranking.to_review, offset, limit)
+        # A second caller waits for the work of the first, which it would otherwise repeat.
+        with self._ranking_unsure:
+            return self._page(Ranking.to_review, offset, limit)
 
     def junked(self, offset: int = 0, limit: int = 25, since: float = 0.0) -> Page:
         """The mail in Junk from the time `since` on that its owner has not labelled, the likeliest mistakes first."""
@@ -65,7 +68,9 @@ class Desk:
 
     def doubtful(self, offset: int = 0, limit: int = 25) -> Page:
         """Learned messages that look mislabelled, and those that training left out as misfiled."""
-        return self._page(lambda ranking, _: ranking.doubtful(), offset, limit)
+        page = self._page(lambda ranking, _: ranking.doubtful(), offset, limit)
+        # A model that has learned a message only repeats its label, for reasons that played no part in the doubt.
+        return page._replace(entries=[one._replace(summary="") if one.learned_as else one for one in page.entries])
 
     def search(self, text: str, offset: int = 0, limit: int = 25) -> Page:
         """The history's messages that have each word of `text` in their sender or subject, the newest first.

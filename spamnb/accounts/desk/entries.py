@@ -1,6 +1,7 @@
 """Describes a message for a list: from the message itself if it is at hand, and else from the history."""
 
 from email.utils import parseaddr
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from spamnb import limits
@@ -15,13 +16,15 @@ from spamnb.mail.charsets import decode_header
 from spamnb.mail.email import Email
 from spamnb.mail.message import parse
 from spamnb.mailboxes import copies
+from spamnb.mailboxes.state import IN_JUNK, State, Status
 from spamnb.util.cpu_limit import CpuTimeout
-from spamnb.verdict import Explanation
 
 GONE = "It is no longer in any folder that spamnb looks at, so it has probably been deleted."
 UNREACHED = "Its account cannot be reached, so this is what was on record."
 NO_ACCOUNT = "No saved account has seen it."
 _FIRST_CHARACTERS, _MOST_KEPT = 240, 1_000
+# Features take many times the memory of their text, so only those of a few pages are kept.
+_MOST_FEATURES_KEPT = 75
 # A sender can make a message costly to read, and a page has many.
 _CPU_SECONDS = 1.0
 
@@ -32,17 +35,35 @@ class _Read(NamedTuple):
     sender: str
     sender_name: str
     subject: str
+    first_lines: str
     label: str
     probability: float
-    first_lines: str
     summary: str
 
 
+class _Message:
+    """Keeps what no lesson changes: a message's features, and the fields that come from it alone."""
+
+    def __init__(self, engine: Engine, raw: bytes, known: tuple[bytes, ...]) -> None:
+        self._email = Email(raw, Envelope(copies=known))
+        self._explain = engine.explainer(self._email, top=1, cpu_seconds=_CPU_SECONDS)
+
+    def read(self) -> _Read:
+        """Only explaining is held to a budget, so that goes first."""
+        explanation = self._explain()
+        return _Read(*self._fields, explanation.verdict.label, explanation.verdict.probability, explanation.summary)
+
+    @cached_property
+    def _fields(self) -> tuple[str, str, str, str]:
+        return _fields_of(self._email)
+
+
 class Entries:
-    """Makes entries, and reads each message once for each version of its model."""
+    """Makes entries, and explains each message once for each version of its model."""
 
     def __init__(self) -> None:
         self._read: dict[tuple[str, bytes], tuple[object, _Read]] = {}
+        self._message = lru_cache(_MOST_FEATURES_KEPT)(_Message)
 
     def of(self, account: DeskAccount, digests: list[bytes], *, is_reached: bool) -> list[Entry]:
         """Describe some of an account's messages. Fetch them first."""
@@ -59,6 +80,7 @@ class Entries:
                         folder=folder,
                         time=entry.time if entry.label or not arrival else time_of(arrival[0]),
                         learned_as=learned.label if learned else None,
+                        junked_by=_junked_by(state, digest, folder, entry.label),
                         note=GONE if not folder else "" if is_reached or read else UNREACHED,
                     )._replace(**read._asdict() if read else {})
                 )
@@ -70,9 +92,8 @@ class Entries:
         key, version = (account.name, digest), account.engine.admin.version()
         if (kept := self._read.get(key)) and kept[0] == version:
             return kept[1]
-        email = Email(raw, Envelope(copies=tuple(known)))
         try:
-            read = _read(email, account.engine.explain(email, cpu_seconds=_CPU_SECONDS))
+            read = self._message(account.engine, raw, tuple(known)).read()
         except (LimitError, CpuTimeout):
             return None
         # An old version of the model must not be kept alive.
@@ -101,19 +122,23 @@ def holds(raw: bytes, words: list[str]) -> bool:
     return bool(raw) and all(word.casefold() in text for word in words)
 
 
-def _read(email: Email, explanation: Explanation) -> _Read:
+def _junked_by(state: State, digest: bytes, folder: str, verdict_on_record: str) -> str:
+    if folder not in state.targets() or (status := state.status(digest)) not in IN_JUNK:
+        return ""
+    # A delivery rule may have filed it by the verdict of 'spamnb filter'.
+    return "spamnb" if status is Status.MOVED or verdict_on_record == "spam" else "other"
+
+
+def _fields_of(email: Email) -> tuple[str, str, str, str]:
     written = b" ".join(values(email.headers, b"from")[:1])[: limits.HEADER_VALUE_BYTES]
     try:
         # The name is decoded only after it is parted from the address, since it may hold what looks like one.
         name = decode_header(parseaddr(written.decode("latin-1"))[0].encode("latin-1"))
     except RecursionError:  # Comments and groups nest.
         name = ""
-    return _Read(
+    return (
         ", ".join(addresses(email.headers, b"from")) or email.header_text(b"from"),
         " ".join(name.split()),
         email.header_text(b"subject"),
-        explanation.verdict.label,
-        explanation.verdict.probability,
         " ".join(parse(email).text.split(maxsplit=_FIRST_CHARACTERS))[:_FIRST_CHARACTERS],
-        explanation.summary,
     )

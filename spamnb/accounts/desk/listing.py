@@ -30,13 +30,13 @@ _Arrivals = dict[bytes, str]
 def unsure(account: DeskAccount) -> list[Listed]:
     """Return the mail that was judged unsure, and that nobody has filed or labelled; the newest first."""
     with account.engine.admin.history() as history, account.reading() as state:
-        verdicts = history.verdicts("unsure")
         found = _arrivals(state, _DOUBTED, f"doubt = 'unsure' AND {_UNSORTED}")
         # Release 0.2.0 kept only in the history which of the inbox's messages were unsure.
+        left = _arrivals(state, "examined", "folder = 'INBOX' AND fate = 'left'")
+        verdicts = history.verdicts("unsure", found | left)
         for digest in verdicts.keys() - found.keys():
-            left = _arrivals(state, "examined", "digest = ? AND +folder = 'INBOX' AND fate = 'left'", digest)
-            if left and [row.label for row in history.rows_of(digest) if row.event == "verdict"][-1:] == ["unsure"]:
-                found |= left
+            if [row.label for row in history.rows_of(digest) if row.event == "verdict"][-1:] == ["unsure"]:
+                found[digest] = left[digest]
         found = _unless_labelled(account.engine, state, found, ("person", "training"))
     return _listed(found, verdicts, set())
 
@@ -44,8 +44,8 @@ def unsure(account: DeskAccount) -> list[Listed]:
 def junked(account: DeskAccount) -> list[Listed]:
     """Return the mail in Junk that its owner has not labelled; the newest first."""
     with account.engine.admin.history() as history, account.reading() as state:
-        verdicts = history.verdicts("spam")
         found = _unless_labelled(account.engine, state, _arrivals(state, "examined", _IN_JUNK), ("person",))
+        verdicts = history.verdicts("spam", found)
         doubted = {digest for (digest,) in state.execute("SELECT digest FROM doubts WHERE doubt = 'not spam'")}
     return _listed(found, verdicts, doubted)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from spamnb.accounts.desk import listing, usefulness
 from spamnb.accounts.desk.account import DeskAccount
+from spamnb.accounts.desk.judging import Judge
 from spamnb.accounts.desk.listing import Listed
 from spamnb.accounts.desk.results import Counts
 from spamnb.util.arrays import Array
@@ -18,7 +19,7 @@ MOST_UNSURE, _MOST_JUNKED = 200, 100
 _CLEARLY_HAM, _CLEARLY_SPAM = 0.01, 0.99
 # Looking for such labels takes as long as a calibration, and a few lessons change little.
 _SUSPECTS_SECONDS = 600
-_LEFT_OUT = "It has not been learned, because it does not look like the other mail in its folder."
+_LEFT_OUT = "It was left out of training, because it did not look like the other mail in its folder."
 _LOOKS_LIKE_SPAM = "It was learned as wanted, but by the rest of the training it would be spam."
 _LOOKS_WANTED = "It was learned as spam, but by the rest of the training it would be wanted."
 
@@ -37,6 +38,7 @@ class Ranking:
     def __init__(self, account: DeskAccount) -> None:
         self._account = account
         self._lists: dict[object, tuple[object, list[Listed]]] = {}
+        self._of_unsure, self._of_junked = Judge(account.engine), Judge(account.engine)
         self._features: dict[bytes, Array] = {}
         self._suspects: tuple[object, float, dict[bytes, float]] | None = None
 
@@ -49,7 +51,8 @@ class Ranking:
         account, listed = self._account, self._listed(listing.unsure)
         newest = [one.digest for one in listed[:MOST_UNSURE]]
         fetch(newest)
-        unsure = [digest for digest, verdict in account.verdicts(newest).items() if verdict.label == "unsure"]
+        verdicts = self._of_unsure.verdicts(account.messages(newest))
+        unsure = [digest for digest, verdict in verdicts.items() if verdict.label == "unsure"]
         known, extract = self._features, account.engine.feature_keys
         features = self._features = {one: known[one] if one in known else extract(account.raw(one)) for one in unsure}
         places = {unsure[number]: place for place, number in enumerate(usefulness.order(list(features.values())))}
@@ -59,7 +62,8 @@ class Ranking:
         """Return those of the newest unsure messages that the model is now sure of."""
         newest = [one.digest for one in self._listed(listing.unsure)[:MOST_UNSURE]]
         self._account.fetch(newest)
-        return [digest for digest, verdict in self._account.verdicts(newest).items() if verdict.label != "unsure"]
+        verdicts = self._of_unsure.verdicts(self._account.messages(newest))
+        return [digest for digest, verdict in verdicts.items() if verdict.label != "unsure"]
 
     def junked(self, fetch: Fetch, since: float) -> list[Ranked]:
         """Rank the mail in Junk by its probability: as judged now for the likeliest mistakes, and else as on record."""
@@ -67,7 +71,7 @@ class Ranking:
         judged = ((one.probability, one.digest) for one in listed if one.probability is not None)
         digests = [one.digest for one in _unjudged(listed)] + [one for _, one in heapq.nsmallest(_MOST_JUNKED, judged)]
         fetch(digests)
-        verdicts, ranked = self._account.verdicts(digests), []
+        verdicts, ranked = self._of_junked.verdicts(self._account.messages(digests)), []
         for digest, when, probability, is_doubted in listed:
             if verdict := verdicts.get(digest):
                 # A rule, such as a list, outranks how the message reads.

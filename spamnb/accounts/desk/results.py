@@ -30,6 +30,8 @@ class Entry(NamedTuple):
     """The reasons for the verdict, in plain sentences."""
     note: str
     """What else the owner should know, such as that the message is gone."""
+    junked_by: str = ""
+    """For a message in Junk, 'spamnb' or 'other'."""
 
 
 class Page(NamedTuple):

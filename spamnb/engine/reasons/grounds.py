@@ -6,7 +6,7 @@ from spamnb import summary
 from spamnb.bayes.algorithm import Statistics
 from spamnb.engine.reasons.themes import Counted, themes_of
 from spamnb.engine.reasons.words import Words
-from spamnb.text import views
+from spamnb.text import keys, views
 from spamnb.text.extractor import Features
 from spamnb.util.arrays import Array
 from spamnb.verdict import NOTHING_KNOWN, TOO_COSTLY, UNLIKE_BOTH, Explanation
@@ -39,10 +39,13 @@ def with_grounds(explanation: Explanation, workings: Workings) -> Explanation:
         grounds = summary.Grounds(verdict.label, verdict.reason, abstention=_abstention(verdict.reason))
         return explanation._replace(grounds=grounds)
     (columns,) = workings.parts.nonzero()
+    # Runs of characters are many, and are never named, so only their sum is needed.
+    is_run = keys.groups_of(features.matrix.keys)[columns] == keys.CHARACTERS
+    of_runs, columns = float(workings.parts[columns[is_run]].sum()), columns[~is_run]
     found, holders = features.behind(features.matrix.keys[columns]), workings.learned.document_frequency[:, columns]
     counted = list(map(Counted, found, workings.parts[columns].tolist(), *holders.tolist()))
     words = Words(features.message(workings.row), counted)
-    themes = _with_words(themes_of(counted), words)
+    themes = _with_words(themes_of(counted, of_runs), words)
     # What the second opinion took away is in the table's part, and has a sentence of its own.
     if explanation.common_mail and not (workings.was_spared and explanation.common_mail < 0):
         themes.append(summary.Theme(summary.COMMON_MAIL, explanation.common_mail))

@@ -51,13 +51,18 @@ class Counted(NamedTuple):
         return bool(self.spam if self.contribution > 0 else self.ham)
 
 
-def themes_of(counted: Sequence[Counted]) -> list[summary.Theme]:
-    """Each theme that has any of these features, with its sum and its fact."""
+def themes_of(counted: Sequence[Counted], other_wording: float = 0.0) -> list[summary.Theme]:
+    """Each theme that has any of these features, with its sum and its fact. `other_wording` adds to the wording."""
     by_theme = defaultdict(list)
     for piece in counted:
         by_theme[_theme_of(piece.feature)].append(piece)
     sums = {name: sum(piece.contribution for piece in pieces) for name, pieces in by_theme.items()}
-    return [summary.Theme(name, total, fact=_fact(by_theme[name], total > 0)) for name, total in sums.items()]
+    if other_wording:
+        sums[summary.WORDING] = sums.get(summary.WORDING, 0.0) + other_wording
+    return [
+        summary.Theme(name, total, fact="" if name == summary.WORDING else _fact(by_theme[name], total > 0))
+        for name, total in sums.items()
+    ]
 
 
 def _theme_of(feature: Feature) -> str:

@@ -87,6 +87,8 @@ def test_the_lists_say_what_is_where(owner, model):
         pages = list(pool.map(lambda offset: desk.junked(offset, 2), (0, 2, 4)))
     assert [(len(page.entries), page.total) for page in pages] == [(2, 4), (2, 4), (0, 4)]
     assert ids(pages[0])[0] == id_of(WANTED)
+    junked_by = {entry.id: entry.junked_by for page in pages for entry in page.entries}
+    assert (junked_by[id_of(WANTED)], junked_by[id_of(campaign(1))], unsure.junked_by) == ("other", "spamnb", "")
     assert abs(pages[0].entries[0].time - time.time()) < 3_600
     assert desk.junked(0, 9, since=time.time() + 60).total == 0
     assert id_of(WANTED) in ids(desk.doubtful(0, 99))
@@ -165,6 +167,16 @@ def test_labels_settle_similar_mail_as_a_sweep_would(owner, model):
 
     assert [desk.undo(token).settled for token in (junked.undo, wanted.undo)] == [2, 2]
     assert (everything(owner, model), desk.counts().to_review, sweep(owner)) == (before, 11, NOTHING)
+
+
+def test_kept_features_give_what_a_new_desk_gives(tmp_path, model):
+    messages = [strange(kind, number) for kind in "hs" for number in range(4)]
+    desk = swept(MaildirOwner(tmp_path / "Mail"), *messages, UNSURE, *map(campaign, range(4)))
+    for raw, label in ((messages[0], "ham"), (campaign(0), "ham"), (messages[4], "spam")):
+        before = desk.to_review(), desk.junked()
+        desk.label([id_of(raw)], label)
+        new = Desk(Config())
+        assert before != (desk.to_review(), desk.junked()) == (new.to_review(), new.junked())
 
 
 def test_mail_that_has_moved_or_gone(owner, model):
@@ -281,6 +293,7 @@ def test_a_mislabelled_lesson_is_doubtful_until_its_owner_speaks(tmp_path, model
     desk = save(owner)
     (entry,) = desk.doubtful().entries
     assert (entry.id, entry.learned_as, "learned as wanted" in entry.note) == (id_of(misfiled), "ham", True)
+    assert entry.summary == ""
     labelled = desk.label([entry.id], "spam")
     assert (owner.texts(JUNK), desk.counts().doubtful, learned(model, campaign(1))) == ([misfiled], 0, ["spam person"])
     desk.undo(labelled.undo)
@@ -335,6 +348,8 @@ def test_weeks_and_ids_agree_with_the_whole_history(model, monkeypatch):
     desk = Desk(Config())
     assert desk.weeks() == by_week(engine.admin.history_rows())
     assert (desk.search("grüsse ADA@").total, desk.search("", 40, 9).total) == (1, 42)
+    firsts = dict.fromkeys(row.digest.hex() for row in engine.admin.history_rows())
+    assert ids(desk.search("", 0, 99)) == list(firsts)[::-1]
     starts = [id_of(raw)[0] for raw in messages]
     with pytest.raises(SpamnbError, match="several messages"):
         desk.find(max(starts, key=starts.count))
