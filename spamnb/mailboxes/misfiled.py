@@ -22,7 +22,7 @@ _FOLDS = 5
 _FEWEST_A_CLASS = 7
 # How sure a model must be; benchmarks/misfiled.py measures the result. Spam slips into the inbox by itself, while
 # mail in another folder was put there by its owner or the owner's rules, and so needs more evidence.
-_CLEARLY_HAM, _CLEARLY_SPAM, _CLEARLY_SPAM_THOUGH_FILED = 0.1, 0.95, 0.999
+_CLEARLY_HAM, _CLEARLY_SPAM, _CLEARLY_SPAM_THOUGH_FILED = 0.01, 0.99, 0.999
 _IN_MEMORY_BYTES = 32 * limits.MB
 
 
@@ -73,7 +73,7 @@ class Candidates:
     def add(self, lesson: Lesson) -> None:
         """Hold a lesson, in place of any for the same message."""
         mail = lesson.mail
-        sender = ",".join(addresses(Email(mail.raw).headers, b"from")) if lesson.label == "spam" else ""
+        sender = ",".join(addresses(Email(mail.raw).headers, b"from"))
         self._file.seek(self._end)
         self._file.write(mail.raw)
         self._held[mail.digest] = _Held(lesson._replace(mail=mail._replace(raw=b"")), sender, self._end, len(mail.raw))
@@ -100,8 +100,10 @@ class Candidates:
         everything = self._items(self._held, lambda lesson: lesson.label)
         whole.learn_many(progress(everything, "Comparing the folders", len(self)), origin="training", jobs=None)
         judged = (verdict for fold in self._folds() for verdict in self._judged_without(fold, whole))
+        kept_senders = {held.sender for held in self._held.values() if held.lesson.label == "ham" and held.sender}
         for digest, verdict in progress(judged, "Looking for misfiled mail", len(self)):
-            if _contradicts(verdict, self._held[digest].lesson):
+            held = self._held[digest]
+            if _contradicts(verdict, held.lesson, is_sender_kept=held.sender in kept_senders):
                 found.add(digest)
         return found
 
@@ -150,9 +152,10 @@ def _scratch_engine(engine: Engine) -> Engine:
     return Engine.in_memory(choose())
 
 
-def _contradicts(verdict: Verdict, lesson: Lesson) -> bool:
+def _contradicts(verdict: Verdict, lesson: Lesson, *, is_sender_kept: bool) -> bool:
     if lesson.label == "spam":
-        # Another filter's opinion gives way to any verdict of ham.
-        return verdict.probability <= (Cutoffs().ham if lesson.origin == "automatic" else _CLEARLY_HAM)
+        # Any verdict of ham will do against another filter's opinion, or if the owner keeps this sender's other mail.
+        is_doubtful = lesson.origin == "automatic" or is_sender_kept
+        return verdict.probability <= (Cutoffs().ham if is_doubtful else _CLEARLY_HAM)
     least = _CLEARLY_SPAM if lesson.mail.folder == INBOX else _CLEARLY_SPAM_THOUGH_FILED
     return verdict.probability >= least and verdict.label != "ham"

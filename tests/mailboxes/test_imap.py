@@ -138,7 +138,8 @@ def test_a_state_of_version_1_goes_on_and_nothing_is_learned_twice(owner, model)
 
 
 def test_a_changed_uidvalidity(owner, model):
-    rescued, moved, new = (fresh(PHISH, number) for number in range(3))
+    # The rescue protects its sender, so the new spam is another's.
+    rescued, moved, new = fresh(PHISH, 0), fresh(PHISH, 1), fresh(SPAM[1], 2)
     for raw in (rescued, moved, fresh(HAM[0])):
         owner.add("INBOX", raw)
     owner.spamnb("sweep")

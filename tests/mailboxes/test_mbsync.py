@@ -40,7 +40,7 @@ def test_a_rescue_sticks_wherever_it_is_made(server, tmp_path, monkeypatch, swep
     remote.client.multiappend("INBOX", [{"msg": path.read_bytes(), "flags": [SEEN]} for path in HAM])
     remote.client.multiappend("Junk", [path.read_bytes() for path in SPAM])
     sync()
-    swept.spamnb("train", "--junk", "Junk")
+    swept.spamnb("train", "--junk", "Junk", "--trust-folders")
     wanted, old = fresh(SPAM[0]), SPAM[1].read_bytes()
     for raw in (REPLY, FORGED, wanted):
         remote.add("INBOX", raw)
