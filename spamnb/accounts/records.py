@@ -95,6 +95,11 @@ class Records:
                 moves.append(Moves(hour, so_far.to_junk + to_junk, so_far.to_unsure + to_unsure))
             self._write(Record(now, to_review, perhaps_wanted, warnings[:_MOST_WARNINGS], moves))
 
+    def note_waiting(self, *, to_review: int, perhaps_wanted: int) -> None:
+        """Record how much mail waits for its owner, who has just dealt with some."""
+        with files.locked(self.path):
+            self._write(self.read()._replace(to_review=to_review, perhaps_wanted=perhaps_wanted))
+
     def note_failure(self, error: Exception | None) -> None:
         """Record why a sweep has failed, or with None, that the cause has been put right."""
         with files.locked(self.path):

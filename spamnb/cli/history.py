@@ -11,6 +11,7 @@ import click
 from spamnb.cli.shared import common, options
 from spamnb.cli.shared.base import Command, warn
 from spamnb.history import Row
+from spamnb.history.search import Search
 from spamnb.history.weeks import Week, by_week
 from spamnb.util.display import bar
 
@@ -56,7 +57,7 @@ def history_command(
 
     Lists those that hold every WORD, in the sender, subject, reason or what was done. Sweeps record
     them; 'filter', 'learn' and 'serve' do with --history. After the time comes the message's ID,
-    which 'explain --id' and 'learn --id' take.
+    which 'explain --id' and 'learn --id' take. Give an ID as the only WORD to list that message's.
     """
     engine = common.open_engine(model, keeps_history=True)
     if clear:
@@ -66,7 +67,8 @@ def history_command(
         common.say(f"Cleared {engine.admin.history_path()}")
         return
     oldest = time.time() - days * _DAY_SECONDS if days else 0
-    rows = [row for row in _rows(engine, user) if row.time >= oldest and _holds(row, words)]
+    search = Search(words)
+    rows = [row for row in _rows(engine, user) if row.time >= oldest and _matches(row, search)]
     most = limit or (_SHOWN_AS_TEXT if output == "text" else len(rows))
     shown = rows[-most:]
     for row in shown:
@@ -109,9 +111,9 @@ def _rows(engine: "Engine", user: str | None) -> list[Row]:
     return [row for row in rows if user in (None, row.user)]
 
 
-def _holds(row: Row, words: Sequence[str]) -> bool:
-    text = "\n".join((row.event, _what(row), row.sender, row.subject, row.reason, row.source)).casefold()
-    return all(word.casefold() in text for word in words)
+def _matches(row: Row, search: Search) -> bool:
+    text = "\n".join((row.event, _what(row), row.sender, row.subject, row.reason, row.source))
+    return search.names(row.digest) or search.finds(text)
 
 
 def _what(row: Row) -> str:

@@ -135,7 +135,8 @@ def _learn_by_id(starts: Sequence[str], label: Label, model: str | None) -> None
     for entry in desk.entries(labelled.done):
         common.say(f"Learned as {label}, and now in {entry.folder or 'no folder'}: {entry.sender}  {entry.subject}")
     if labelled.settled:
-        common.say(f"That settled {counted(labelled.settled, 'other unsure message')}")
+        junked = f"; {labelled.junked:,} went to Junk" if labelled.junked else ""
+        common.say(f"That settled {counted(labelled.settled, 'other unsure message')}{junked}")
     for note in labelled.notes:
         warn(note)
     if labelled.has_failed or len(labelled.done) < len(ids):

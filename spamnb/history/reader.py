@@ -1,9 +1,11 @@
-"""The queries of the history. SQLite does the work, so that a page costs little however long the history is."""
+"""The queries of the history. Each loads only what it needs, since a history may have 100,000 rows."""
 
+import heapq
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from spamnb.history import Row, weeks
+from spamnb.history.search import Search
 from spamnb.history.weeks import Week
 from spamnb.mail.canonical import DIGEST_BYTES
 
@@ -11,8 +13,6 @@ _COLUMNS = ", ".join(Row._fields)
 _IS_CORRECTION = "event = 'lesson' AND origin = 'person'"
 # Looking up so many messages is quicker than a scan, and within every SQLite's limit on parameters.
 _MOST_LOOKED_UP = 900
-# No sender or subject on record is longer, and SQLite limits both a pattern's length and a query's depth.
-_LONGEST_WORD, _MOST_WORDS = 201, 50
 
 
 class Reader:
@@ -46,18 +46,17 @@ class Reader:
             rows = self._execute(query, [label])
         return {digest: (time, probability) for digest, time, probability in rows if digest in among}
 
-    def search(self, words: Sequence[str], most: int) -> tuple[list[tuple[float, bytes]], int]:
-        """The times and digests of the newest messages with every word in sender or subject; and how many there are."""
-        tests = [_test_for(word[:_LONGEST_WORD]) for word in words[:_MOST_WORDS]]
-        matches = self._is_own + "".join(f" AND sender || ' ' || subject {operator}" for operator, _ in tests)
-        patterns = [pattern for _, pattern in tests]
-        query = f"SELECT digest FROM events NOT INDEXED WHERE {matches}"
-        total = len(set(self._execute(query, patterns)))
-        # A message stands at its first row that matches.
-        query = f"""SELECT time, digest FROM events AS this WHERE {matches} AND NOT EXISTS
-            (SELECT 1 FROM events WHERE digest = this.digest AND (+time, id) < (this.time, this.id) AND {matches})
-            ORDER BY time DESC LIMIT ?"""
-        return self._execute(query, [*patterns, *patterns, min(most, total)]).fetchall(), total
+    def search(self, search: Search, most: int) -> tuple[list[tuple[float, bytes]], int]:
+        """The times and digests of the newest messages whose sender and subject match; and how many there are."""
+        if search.start_of_id:
+            query = f"SELECT digest, time FROM events WHERE digest BETWEEN ? AND ? AND {self._is_own} ORDER BY id DESC"
+            times = dict(self._execute(query, digest_range(search.start_of_id)))
+        else:
+            times = {}
+        # A message stands at its first row that matches, which this order reads last.
+        query = f"SELECT digest, time, sender || ' ' || subject FROM events WHERE {self._is_own} ORDER BY id DESC"
+        times |= {digest: time for digest, time, text in self._execute(query) if search.finds(text)}
+        return heapq.nlargest(most, zip(times.values(), times, strict=True)), len(times)
 
     def weeks(self) -> list[Week]:
         """What `weeks.by_week` makes of all the rows. Only those of the corrected messages are loaded."""
@@ -87,13 +86,3 @@ class Reader:
 def digest_range(start: str) -> tuple[bytes, bytes]:
     """The lowest and the highest digest that begin with these hexadecimal digits."""
     return bytes.fromhex(start.ljust(2 * DIGEST_BYTES, "0")), bytes.fromhex(start.ljust(2 * DIGEST_BYTES, "f"))
-
-
-def _test_for(word: str) -> tuple[str, str]:
-    """An SQL operator and its pattern, which find a word in any letter case. LIKE knows only ASCII's cases."""
-    # SQLite takes no lone surrogate, and ends a pattern at a zero.
-    word = word.encode(errors="replace").decode().replace("\0", "?")
-    if word.isascii():
-        return "LIKE ? ESCAPE '!'", f"%{word.replace('!', '!!').replace('%', '!%').replace('_', '!_')}%"
-    classes = (f"[{c}{c.lower()[0]}{c.upper()[0]}]" if c.isalpha() or c in "*?[" else c for c in word)
-    return "GLOB ?", f"*{''.join(classes)}*"

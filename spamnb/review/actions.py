@@ -39,7 +39,7 @@ def sender() -> ResponseReturnValue:
     key, written = request.form["list"], request.form["entry"]
     if key not in _LISTED:
         abort(400)
-    return _carried_out(lambda: _list(written, key))
+    return _carried_out(lambda: _list(current().desk, written, key))
 
 
 @routes.post("/undo")
@@ -74,17 +74,14 @@ def _label(desk: Desk, ids: Sequence[str], label: Label) -> Notice:
         return Notice("No message was selected.", ["Tick some first, or use the buttons of one row."])
     result = desk.label(ids, label)
     text = f"Marked {counted(len(result.done), 'message')} as {'wanted' if label == 'ham' else 'spam'}."
-    if result.settled:
-        text += f" That settled {counted(result.settled, 'other unsure message')}."
-        result = result._replace(notes=["Any that spamnb now judges to be spam went to Junk.", *result.notes])
+    text += _settled(result, "other unsure message")
     return _notice(desk, text if result.done else "Nothing was marked.", result)
 
 
 def _undo_labels(desk: Desk, token: str) -> Notice:
     result = desk.undo(token)
     text = f"Undid {counted(len(result.done), 'label')}."
-    if result.settled:
-        text += f" {counted(result.settled, 'other message')} {'is' if result.settled == 1 else 'are'} unsure again."
+    text += _unsettled(result, "other message")
     return _notice(desk, text if result.done or result.settled else "Nothing was undone.", result)
 
 
@@ -92,7 +89,7 @@ def _notice(desk: Desk, text: str, result: Labelled) -> Notice:
     return Notice(text, result.notes, partial(_undo_labels, desk, result.undo) if result.undo else None)
 
 
-def _list(written: str, key: str) -> Notice:
+def _list(desk: Desk, written: str, key: str) -> Notice:
     try:
         entry = parse_entry(written)
     except SpamnbError:
@@ -100,13 +97,31 @@ def _list(written: str, key: str) -> Notice:
     # A bare word would cover a whole top-level domain.
     if not entry or (key and written.strip().isalnum()):
         advice = "Give one address, such as ada@example.org, or one domain, such as example.org."
-        return Notice(f"“{shortened(written, 60)}” is no address or domain.", [advice])
+        return Notice(f"“{shortened(written, 60)}” is not an address or a domain.", [advice])
     earlier = put_on_list(Config(), entry, key)
     if earlier == key:
         return Notice(f"Nothing changed: {entry} is on {f'the {key} list already' if key else 'no list'}.")
-    return Notice(_LISTED[key].format(entry), undo=partial(_undo_listing, entry, earlier))
+    result = desk.settle()
+    text = _LISTED[key].format(entry) + _settled(result, "unsure message")
+    return Notice(text, result.notes, partial(_undo_listing, desk, entry, earlier, result.undo))
 
 
-def _undo_listing(entry: str, key: str) -> Notice:
+def _undo_listing(desk: Desk, entry: str, key: str, token: str) -> Notice:
     put_on_list(Config(), entry, key)
-    return Notice(f"Undone: {entry} is on {f'the {key} list' if key else 'no list'} again.")
+    text = f"Undone: {entry} is on {f'the {key} list' if key else 'no list'} again."
+    if not token:
+        return Notice(text)
+    result = desk.undo(token)
+    return _notice(desk, text + _unsettled(result, "message"), result)
+
+
+def _settled(result: Labelled, noun: str) -> str:
+    if not result.settled:
+        return ""
+    junked = f" {'It' if result.settled == 1 else f'{result.junked:,} of them'} went to Junk." if result.junked else ""
+    return f" That settled {counted(result.settled, noun)}.{junked}"
+
+
+def _unsettled(result: Labelled, noun: str) -> str:
+    verb = "is" if result.settled == 1 else "are"
+    return f" {counted(result.settled, noun)} {verb} unsure again." if result.settled else ""

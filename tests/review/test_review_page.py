@@ -120,7 +120,7 @@ def test_clicks_teach_move_and_undo_beside_a_watch(page, owner, model):
         wait_until(lambda: account_status()["watched"])
         go(page, "Overview")
         expect(page.get_by_role("main")).to_contain_text("spamnb is running. Nothing is wrong.")
-        expect(page.get_by_role("main")).to_contain_text("2 to Junk in the last")
+        expect(page.get_by_role("main")).to_contain_text("3 to Junk in the last")
         expect(page.get_by_role("img", name="bar chart").locator("rect")).to_have_count(3)
         page.get_by_text("Show as a table").click()
         assert page.get_by_role("row").nth(1).get_by_role("cell").all_inner_texts() == ["2", "1", "1"]
@@ -217,7 +217,7 @@ def test_paging_many_rows_and_the_lists_need_no_script(page, owner, model):
         press(page, "Undo")
         assert lists() == ([], [sender])
         go(page, "Senders")
-        for typed, answer in (("com", "is no address or domain"), (" *.Example.EDU ", "Allowed example.edu.")):
+        for typed, answer in (("com", "is not an address or a domain"), (" *.Example.EDU ", "Allowed example.edu.")):
             page.get_by_label("Address or domain to allow").fill(typed)
             press(page, "Allow")
             told(page, answer)
@@ -226,6 +226,25 @@ def test_paging_many_rows_and_the_lists_need_no_script(page, owner, model):
     owner.add("INBOX", allowed := with_fields(phish(99), From="dean@example.edu"))
     spamnb("sweep")
     assert allowed in owner.texts("INBOX")
+
+
+@only_maildir
+@pytest.mark.parametrize(("button", "junked"), [("Allow sender", 0), ("Block sender", 2)])
+def test_a_list_settles_the_senders_unsure_mail(page, owner, model, button, junked):
+    swept(owner, [unsure(1, "bo@example.org"), unsure(2, "bo@example.org"), unsure(3)])
+    before = mailbox(owner)
+    with review() as served:
+        page.goto(served.address)
+        page.get_by_role("link", name="Lunch 01").click()
+        press(page, button)
+        told(page, "That settled 2 unsure messages.")
+        assert ("2 of them went to Junk." in page.get_by_role("status").inner_text()) == bool(junked)
+        assert len(owner.texts(JUNK)) == junked and account_status()["to_review"] == 1
+        press(page, "Undo")
+        told(page, "2 messages are unsure again.")
+        assert (mailbox(owner), lists(), account_status()["to_review"]) == (before, ([], []), 3)
+        go(page, "To review")
+        assert len(subjects(page)) == 3
 
 
 def test_doubtful_training_and_the_providers_junk_can_be_put_right(page, owner, model):

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from spamnb import limits
 from spamnb.accounts.places import Link
+from spamnb.accounts.records import Records
 from spamnb.accounts.saved import SavedAccount, choices_of, password_from_environment
 from spamnb.config import Config
 from spamnb.engine import Engine
 from spamnb.errors import AccessError, SignInError, SpamnbError, UnreachableError
 from spamnb.history import HistorySettings
-from spamnb.mailboxes import finding, refiling, state
+from spamnb.lists import Lists
+from spamnb.mailboxes import finding, refiling, review, state
 from spamnb.mailboxes.mailbox import FolderError, Mailbox
 from spamnb.mailboxes.roles import Roles
 from spamnb.mailboxes.state import State
@@ -62,6 +64,10 @@ class DeskAccount:
         self._config, self.engine, self._failure = config, engine, None
         return self
 
+    def lists(self) -> Lists:
+        """Return the allow and block lists that apply to its mail."""
+        return self._config.lists()
+
     def state_name(self) -> str:
         """Return what identifies the mailbox."""
         return self.saved.place(self._config).state_name()
@@ -79,9 +85,14 @@ class DeskAccount:
         with self._linked() as link, link.opened(self.engine, dry_run=False, wait_seconds=_LOCK_SECONDS) as opened:
             refiling.finish_interrupted(*opened)
             try:
-                yield self._access(*opened)
+                access = self._access(*opened)
+                yield access
             finally:
                 self._changes += 1
+            Records(self.engine, self.saved.place(self._config)).note_waiting(
+                to_review=review.unsure(access.state, self.engine, access.roles),
+                perhaps_wanted=review.perhaps_wanted(access.state, self.engine, access.roles),
+            )
 
     def fetch(self, digests: Collection[bytes], *, fresh_seconds: float | None = None) -> None:
         """Look for the messages that are not kept, or that were last seen more than `fresh_seconds` ago."""

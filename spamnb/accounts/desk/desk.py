@@ -11,7 +11,7 @@ from pathlib import Path
 
 from spamnb.accounts.desk import labelling
 from spamnb.accounts.desk.account import FAILURES, DeskAccount, engine_for
-from spamnb.accounts.desk.entries import Entries, holds, on_record
+from spamnb.accounts.desk.entries import Entries, matches, name_of, on_record
 from spamnb.accounts.desk.labelling import Act
 from spamnb.accounts.desk.ranking import Fetch, Ranked, Ranking
 from spamnb.accounts.desk.results import Counts, Entry, Labelled, Opened, Page
@@ -20,6 +20,7 @@ from spamnb.config import Config
 from spamnb.engine import Engine
 from spamnb.errors import SpamnbError, describe
 from spamnb.history.reader import digest_range
+from spamnb.history.search import Search
 from spamnb.history.weeks import Week, summed
 from spamnb.items import LABELS, Envelope, Label
 from spamnb.mail.email import Email
@@ -73,23 +74,23 @@ class Desk:
         return page._replace(entries=[one._replace(summary="") if one.learned_as else one for one in page.entries])
 
     def search(self, text: str, offset: int = 0, limit: int = 25) -> Page:
-        """The history's messages that have each word of `text` in their sender or subject, the newest first.
+        """The history's messages that have each word of `text` in their sender or subject, or that ID; newest first.
 
         What another filter junked has no row in the history, so the newest of that is searched too.
         """
-        accounts, problems, total = self._accounts(), dict[str, str](), 0
+        accounts, problems, total, search = self._accounts(), dict[str, str](), 0, Search(text.split())
         found: list[tuple[float, bytes, Engine]] = []
         for engine in self._engines.values():
             with _noting(problems, "The history"), engine.admin.history() as history:
-                newest, count = history.search(text.split(), offset + limit)
+                newest, count = history.search(search, offset + limit)
                 found += [(time, digest, engine) for time, digest in newest]
                 total += count
         for account in accounts:
             with _noting(problems, account):
                 junked = self._rankings[account].junked_off_record(partial(_fetch, account, problems))
-                matches = [one for one in junked if holds(account.raw(one.digest), text.split())]
-                found += [(one.time, one.digest, account.engine) for one in matches]
-                total += len(matches)
+                junked = [one for one in junked if matches(one.digest, account.raw(one.digest), search)]
+                found += [(one.time, one.digest, account.engine) for one in junked]
+                total += len(junked)
         shown = sorted(found, key=lambda one: one[0], reverse=True)[offset : offset + limit]
         entries: dict[tuple[bytes, Engine], Entry] = {}
         with _noting(problems, "The history"):
@@ -157,8 +158,10 @@ class Desk:
                     with account.reading() as state:
                         email = Email(raw, Envelope(copies=tuple(copies.digests(state, digest))))
                     return Opened(entry, raw, account.engine.explain(email, top=top))
-        gone = f"The message {digest.hex()[:8]} is no longer in any folder that spamnb looks at."
-        raise SpamnbError(" ".join(problems.values()) or (gone if holders else _unknown(digest)))
+        if problems or not holders:
+            raise SpamnbError(" ".join(problems.values()) or _unknown(digest))
+        name = name_of(next(iter(holders)).engine, digest)
+        raise SpamnbError(f"{name} is no longer in any folder that spamnb looks at.")
 
     # Changes
 
@@ -180,25 +183,17 @@ class Desk:
                 with _noting(problems, account):
                     labelling.label(account, acts[-1], its, label)
                 taught_engines += [account.engine] if acts[-1].messages else []
-            for account in self._known:
-                if account.engine in taught_engines and account.name not in problems:
-                    with _noting(problems, account):
-                        # One lesson leaves the calibration to a background process, and these verdicts need it now.
-                        account.engine.admin.maintain()
-                        if sure := self._rankings[account].no_longer_unsure():
-                            acts.append(Act(account.name, self._via))
-                            labelling.settle(account, acts[-1], sure)
-            taught = {digest for act in acts for digest in act.taught()}
-            return Labelled(
-                [digest.hex() for digest in digests if digest in taught],
-                [*notes, *(note for act in acts for note in act.notes), *problems.values()],
-                sum(len(act.messages) - len(act.taught()) for act in acts),
-                self._token_for([act for act in acts if act.messages]),
-                bool(problems),
-            )
+            acts += self._settle([account for account in self._known if account.engine in taught_engines], problems)
+            return self._outcome(digests, acts, notes, problems)
+
+    def settle(self) -> Labelled:
+        """Judge the unsure mail again, as after a change to the allow or block list."""
+        problems: dict[str, str] = {}
+        with self._labelling:
+            return self._outcome([], self._settle(self._accounts(), problems), [], problems)
 
     def undo(self, token: str) -> Labelled:
-        """Undo one of this desk's latest `label` calls. If an account fails, the result has a token for the rest."""
+        """Undo one of this desk's latest changes. If an account fails, the result has a token for the rest."""
         with self._labelling:
             if token not in self._acts:
                 raise SpamnbError("this can no longer be undone: it has been undone already, or it is too long ago")
@@ -233,6 +228,29 @@ class Desk:
             state.set_status(copies.recognise(state, INBOX, "", Fetched(0, raw, "")).digest, Status.OWN, "")
             state.commit()
             mailbox.deliver(raw)
+
+    def _settle(self, accounts: Iterable[DeskAccount], problems: dict[str, str]) -> list[Act]:
+        acts = []
+        for account in accounts:
+            if account.name not in problems:
+                with _noting(problems, account):
+                    # One lesson leaves the calibration to a background process, and these verdicts need it now.
+                    account.engine.admin.maintain()
+                    if sure := self._rankings[account].no_longer_unsure():
+                        acts.append(Act(account.name, self._via))
+                        labelling.settle(account, acts[-1], sure)
+        return acts
+
+    def _outcome(self, digests: list[bytes], acts: list[Act], notes: list[str], problems: dict[str, str]) -> Labelled:
+        taught = {digest for act in acts for digest in act.taught()}
+        return Labelled(
+            [digest.hex() for digest in digests if digest in taught],
+            list(dict.fromkeys([*notes, *(note for act in acts for note in act.notes), *problems.values()])),
+            sum(len(act.messages) - len(act.taught()) for act in acts),
+            self._token_for([act for act in acts if act.messages]),
+            bool(problems),
+            sum(act.junked() for act in acts),
+        )
 
     def _page(self, rank: Callable[[Ranking, Fetch], list[Ranked]], offset: int, limit: int) -> Page:
         problems: dict[str, str] = {}

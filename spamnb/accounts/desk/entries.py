@@ -10,6 +10,7 @@ from spamnb.accounts.desk.listing import time_of
 from spamnb.accounts.desk.results import Entry
 from spamnb.engine import Engine
 from spamnb.errors import LimitError
+from spamnb.history.search import Search
 from spamnb.items import Envelope
 from spamnb.mail.addresses import addresses, values
 from spamnb.mail.charsets import decode_header
@@ -22,7 +23,7 @@ from spamnb.util.cpu_limit import CpuTimeout
 GONE = "It is no longer in any folder that spamnb looks at, so it has probably been deleted."
 UNREACHED = "Its account cannot be reached, so this is what was on record."
 NO_ACCOUNT = "No saved account has seen it."
-_FIRST_CHARACTERS, _MOST_KEPT = 240, 1_000
+_FIRST_CHARACTERS, _SUBJECT_CHARACTERS, _MOST_KEPT = 240, 60, 1_000
 # Features take many times the memory of their text, so only those of a few pages are kept.
 _MOST_FEATURES_KEPT = 75
 # A sender can make a message costly to read, and a page has many.
@@ -73,12 +74,14 @@ class Entries:
                 known, folder = copies.digests(state, digest), account.folder(state, digest)
                 learned, entry = account.engine.learned_as(known), on_record(account.engine, digest)
                 arrival = state.execute("SELECT arrived FROM messages WHERE digest = ?", [digest]).fetchone()
+                arrived = (time_of(arrival[0]) if arrival else 0) or entry.time
                 read = self._reading(account, digest, known)
                 entries.append(
                     entry._replace(
                         account=account.name,
                         folder=folder,
-                        time=entry.time if entry.label or not arrival else time_of(arrival[0]),
+                        time=entry.time if entry.label else arrived,
+                        arrived=arrived,
                         learned_as=learned.label if learned else None,
                         junked_by=_junked_by(state, digest, folder, entry.label),
                         note=GONE if not folder else "" if is_reached or read else UNREACHED,
@@ -107,7 +110,8 @@ def on_record(engine: Engine, digest: bytes) -> Entry:
     """Describe a message by its rows in the history alone."""
     with engine.admin.history() as history:
         rows = history.rows_of(digest)
-    entry = Entry(digest.hex(), "", "", "", "", "", rows[0].time if rows else 0.0, "", None, None, "", "", NO_ACCOUNT)
+    time = rows[0].time if rows else 0.0
+    entry = Entry(digest.hex(), "", "", "", "", "", time, "", None, None, "", "", NO_ACCOUNT, arrived=time)
     for row in rows:
         entry = entry._replace(sender=row.sender or entry.sender, subject=row.subject or entry.subject)
         if row.event == "verdict":
@@ -115,11 +119,17 @@ def on_record(engine: Engine, digest: bytes) -> Entry:
     return entry
 
 
-def holds(raw: bytes, words: list[str]) -> bool:
-    """Return whether a message's From and Subject hold every word, in any letter case."""
+def matches(digest: bytes, raw: bytes, search: Search) -> bool:
+    """Return whether a search finds a message that is at hand."""
     email = Email(raw)
-    text = f"{email.header_text(b'from')} {email.header_text(b'subject')}".casefold()
-    return bool(raw) and all(word.casefold() in text for word in words)
+    text = f"{email.header_text(b'from')} {email.header_text(b'subject')}"
+    return bool(raw) and (search.names(digest) or search.finds(text))
+
+
+def name_of(engine: Engine, digest: bytes, raw: bytes = b"") -> str:
+    """Return the words for a message at the start of a sentence."""
+    subject = Email(raw).header_text(b"subject") if raw else on_record(engine, digest).subject
+    return f"The message '{subject[:_SUBJECT_CHARACTERS]}'" if subject else f"The message {digest.hex()[:8]}"
 
 
 def _junked_by(state: State, digest: bytes, folder: str, verdict_on_record: str) -> str:

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spamnb.accounts.desk.account import Access, DeskAccount
-from spamnb.accounts.desk.entries import on_record
+from spamnb.accounts.desk.entries import name_of
 from spamnb.engine import Engine, Entry, Identity
 from spamnb.items import Envelope, Label
+from spamnb.lists import Lists
+from spamnb.mail.addresses import addresses
 from spamnb.mail.canonical import digest as digest_of
 from spamnb.mail.email import Email
 from spamnb.mailboxes import copies, finding, refiling
@@ -20,7 +22,6 @@ from spamnb.mailboxes.refiling import Refiling
 from spamnb.mailboxes.roles import Roles
 from spamnb.mailboxes.state import AWAY, IN_JUNK, Doubt, State, Status
 
-_SUBJECT_CHARACTERS = 60
 _REASONS: dict[Label, str] = {"ham": "you marked it as wanted", "spam": "you marked it as spam"}
 
 
@@ -58,6 +59,10 @@ class Act:
         """Return the messages that got a label."""
         return [digest for digest, before in self.messages.items() if before.label]
 
+    def junked(self) -> int:
+        """Return how many messages went to Junk without a label."""
+        return sum(not before.label and before.target not in ("", INBOX) for before in self.messages.values())
+
 
 def label(account: DeskAccount, act: Act, digests: Collection[bytes], label: Label) -> None:
     """Teach messages as their owner, and move each to where it belongs."""
@@ -86,6 +91,7 @@ def label(account: DeskAccount, act: Act, digests: Collection[bytes], label: Lab
                 else:
                     act.messages[digest] = before
             act.protections = protections, engine.admin.protections()
+            act.notes += _contradicting(account.lists(), act.messages.values(), label)
             _file(access, engine, act)
         finally:
             act.end = time.time()
@@ -186,6 +192,17 @@ def _before(access: Access, engine: Engine, found: list[Found], label: Label, *,
     )
 
 
+def _contradicting(lists: Lists, messages: Iterable[_Before], label: Label) -> list[str]:
+    """Return a note on each entry of a list that will overrule this label in the senders' later mail."""
+    senders = (sender for one in messages for sender in addresses(Email(one.copies[0].mail.raw).headers, b"from"))
+    deciding = {entry for sender in senders for entry in lists.entries_for(sender)[:1]}
+    if label == "ham":
+        key, outcome, entries = "block", "goes to Junk", deciding - lists.allow
+    else:
+        key, outcome, entries = "allow", "stays in your inbox", deciding & lists.allow
+    return [f"Your {key} list still has {entry}, so later mail from there {outcome}." for entry in sorted(entries)]
+
+
 def _misplaced(before: _Before, roles: Roles) -> list[Found]:
     """Return the copies that are to go to the message's target."""
     in_spam = [copy for copy in before.copies if copy.mail.folder in (roles.junk, *roles.spam)]
@@ -251,5 +268,4 @@ def _forms_to_restore(state: State, before: _Before) -> Iterable[tuple[bytes, En
 
 
 def _named(engine: Engine, digest: bytes, found: list[Found]) -> str:
-    subject = Email(found[0].mail.raw).header_text(b"subject") if found else on_record(engine, digest).subject
-    return f"The message '{subject[:_SUBJECT_CHARACTERS]}'" if subject else f"The message {digest.hex()[:8]}"
+    return name_of(engine, digest, found[0].mail.raw if found else b"")

@@ -32,6 +32,8 @@ class Entry(NamedTuple):
     """What else the owner should know, such as that the message is gone."""
     junked_by: str = ""
     """For a message in Junk, 'spamnb' or 'other'."""
+    arrived: float = 0.0
+    """The date to show: when it reached the mailbox, or `time` if that is not known."""
 
 
 class Page(NamedTuple):
@@ -74,3 +76,5 @@ class Labelled(NamedTuple):
     """The token for `Desk.undo`; '' if there is nothing to undo."""
     has_failed: bool = False
     """Whether an account failed, so that a message may have its label and yet not have been moved."""
+    junked: int = 0
+    """How many of the settled messages went to Junk."""

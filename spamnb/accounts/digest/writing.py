@@ -71,7 +71,7 @@ def _described(entry: Entry, verdict: str) -> str:
     fields = {
         "Subject:": [defanged(entry.subject, _VALUE_WIDTH) or "(none)"],
         "From:": [f"{name} ({address})" if name and address else name or address or "(nobody)"],
-        "Date:": [_time(entry.time)] if entry.time else [],
+        "Date:": [_time(entry.arrived)] if entry.arrived else [],
         "Why:": textwrap.wrap(defanged(_reason(entry, verdict), _REASON_CHARACTERS), _VALUE_WIDTH),
         "ID:": [entry.id[:_ID_CHARACTERS]],
     }

@@ -138,8 +138,8 @@ class Sweeper:
             moved_to_junk=to_junk,
             moved_to_unsure=counts["moved"] - to_junk,
             corrections=counts["person"],
-            to_review=review.unsure(session),
-            perhaps_wanted=review.perhaps_wanted(session),
+            to_review=review.unsure(state, engine, session.roles),
+            perhaps_wanted=review.perhaps_wanted(state, engine, session.roles),
             warnings=tuple(sorted(self._warned)),
         )
         if counts or not self._flags.watch:

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 from dovecot import JUNK, relay
@@ -161,12 +162,49 @@ def test_labels_settle_similar_mail_as_a_sweep_would(owner, model):
     wanted = desk.label(list(map(id_of, hams[:3])), "ham")
     junked = desk.label(list(map(id_of, spams[:3])), "spam")
     assert (wanted.settled, junked.settled, ids(desk.to_review(0, 20))) == (2, 2, [id_of(UNSURE)])
+    assert (wanted.junked, junked.junked) == (0, 1)
     assert (owner.texts("INBOX"), owner.texts(JUNK)) == (sorted(hams), sorted(spams[:4]))
     assert (learned(model, *hams[3:], *spams[3:]), ids(desk.junked())) == ([None] * 4, [id_of(spams[3])])
     assert sweep(owner) == NOTHING
 
     assert [desk.undo(token).settled for token in (junked.undo, wanted.undo)] == [2, 2]
     assert (everything(owner, model), desk.counts().to_review, sweep(owner)) == (before, 11, NOTHING)
+
+
+def test_mail_is_dated_by_its_arrival_and_is_news_when_it_is_swept(owner, model):
+    arrival = datetime(2024, 5, 6, 12, tzinfo=UTC)
+    for raw in (UNSURE, campaign(1)):
+        owner.add("INBOX", raw, when=arrival)
+    desk = swept(owner)
+    entries = [*desk.to_review().entries, *desk.junked(since=time.time() - 600).entries]
+    assert [entry.arrived for entry in entries] == [arrival.timestamp()] * 2
+    assert spamnb("digest").out.count(f"{arrival.astimezone():%Y-%m-%d %H:%M}") == 2
+
+
+@pytest.mark.parametrize(
+    ("key", "entry", "label"), [("block", "shop1.example", "ham"), ("allow", "*@shop1.example", "spam")]
+)
+def test_a_label_against_a_list_says_that_the_list_still_holds(tmp_path, model, key, entry, label):
+    desk = swept(MaildirOwner(tmp_path / "Mail"), campaign(1), campaign(1) + b"More\n", campaign(2))
+    spamnb(key, entry)
+    (note,) = desk.label([id_of(campaign(1)), id_of(campaign(1) + b"More\n"), id_of(campaign(2))], label).notes
+    assert note.startswith(f"Your {key} list still has shop1.example")
+    assert desk.label([id_of(campaign(1))], "spam" if label == "ham" else "ham").notes == []
+
+
+def test_the_page_and_the_history_search_alike(tmp_path, model):
+    subjects = ["Die Größe in İstanbul", "Café 100% ready", "ЖАРКО today"]
+    messages = [mail("qqzzv", subject) for subject in subjects]
+    desk = swept(MaildirOwner(tmp_path / "Mail"), *messages)
+    typed = [
+        ["GRÖSSE", "größe istanbul", "ISTANBUL", '"die größe"', id_of(messages[0])[:8].upper()],
+        ["“100% ready”", "CAFE\N{COMBINING ACUTE ACCENT}", "'café'", f" {id_of(messages[1])} "],
+        ["жарко", "«Жарко» TODAY"],
+    ]
+    for raw, texts in zip(messages, typed, strict=True):
+        for text in texts:
+            assert ids(desk.search(text)) == [id_of(raw)], text
+            assert {row["message"] for row in records("history", *text.split())} == {id_of(raw)}, text
 
 
 def test_kept_features_give_what_a_new_desk_gives(tmp_path, model):
@@ -190,7 +228,7 @@ def test_mail_that_has_moved_or_gone(owner, model):
     assert ["no longer in any" in labelled.notes[0], "moved to Receipts" in labelled.notes[1]] == [True, True]
     assert [owner.texts(name) for name in ("Receipts", "INBOX", JUNK)] == [[campaign(1)], [campaign(3)], []]
     assert desk.junked().total == 0
-    with pytest.raises(SpamnbError, match="no longer in any folder"):
+    with pytest.raises(SpamnbError, match=f"'{Email(campaign(2)).header_text(b'subject')}' is no longer in any folder"):
         desk.open(id_of(campaign(2)))
     (gone,) = desk.search("shop2").entries
     assert (gone.folder, gone.label, "deleted" in gone.note) == ("", "spam", True)
