@@ -179,6 +179,19 @@ def test_a_shared_address_lets_nobody_else_through(engine):
     assert len(engine.admin.protected_senders()) == 3
 
 
+def test_spam_from_other_addresses_with_the_same_name_or_domain_costs_no_protection(engine):
+    others = [name for number in range(3) for name in (f"info@prize{number}.example", f"Al <a{number}@post.example>")]
+    engine.learn_many([Item("", letter(sender), "spam") for sender in others], origin="training")
+    engine.learn(letter("info@post.example"), "ham")
+    assert verdicts(engine, letter("info@post.example"), letter("Info <info@post.example>")) == ["unsure"] * 2
+
+
+def test_the_rescued_message_itself_is_no_spam_from_its_address(engine):
+    engine.learn(misfiled := letter(), "spam", origin="training")
+    engine.learn(misfiled, "ham")
+    assert verdicts(engine, letter("Shop Alerts <news@shop.example>")) == ["unsure"]
+
+
 def test_every_way_to_teach_protects(model, strict):
     said = spamnb("learn", "--ham", stdin=letter("Ann \x1b[2J <a@shop.example>")).out
     assert "Now protected: ann \\x1b[2j <a@shop.example>" in said and "\x1b" not in spamnb("allow").out

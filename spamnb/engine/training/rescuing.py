@@ -6,17 +6,16 @@ their mail spam or unlearns all that they rescued.
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
 
 from spamnb import limits
 from spamnb.engine.models import Models
 from spamnb.engine.overrides.identities import is_relayed
 from spamnb.engine.overrides.sender import Sender
 from spamnb.engine.training.counting import Update
+from spamnb.engine.training.learned_senders import LearnedSenders
 from spamnb.errors import MissingModelError, ModelError, UnreachableError, describe
 from spamnb.lists import Lists
 from spamnb.mail import lazy
-from spamnb.mail.addresses import values
 from spamnb.mail.email import Email
 from spamnb.mail.headers import block_end
 from spamnb.store.interface import Change, Snapshot
@@ -27,8 +26,6 @@ from spamnb.store.rescues import Identity, Rescued
 # A longer run is an archive. Judging it would double the time, and would protect senders that nobody rescued.
 _MOST_JUDGED, _MOST_JUDGED_BYTES = 500, 64 * limits.MB
 _RESCUES_A_SENDER = 10
-# One or two may be the sender's own mail, filed wrongly.
-_SPAM_OF_A_SHARED_ADDRESS = 3
 _DOUBTING_STAMP = lazy.pattern(
     rb"(?im)^(?:x-spamnb|x-bogosity):[ \t]*+(?:spam|unsure)\b|\btests=SPAMNB_(?:SPAM|UNSURE)\b"
 )
@@ -100,7 +97,7 @@ class Rescuer:
         is_new = not rows.get(identity)
         if is_new and not (is_rescue and sender.can_be_protected()):
             return
-        learned = _learned_from(identity, email, rows.model) if is_new else None
+        learned = rows.learned.from_address(identity, email, digest) if is_new else None
         if learned and not identity.name and learned.is_shared():
             return
         rows.add(identity, digest)
@@ -152,6 +149,7 @@ class _Rows:
 
     def __init__(self, own: Snapshot, base: Snapshot | None) -> None:
         self.own, self.base, self.model = own, base, Layered(base, own) if base else own
+        self.learned = LearnedSenders(self.model)
         self._before: dict[Identity, Rescued | None] = {}
         self._after: dict[Identity, Rescued | None] = {}
 
@@ -190,29 +188,3 @@ def rows_that_end(base: Snapshot | None, senders: Sequence[Identity]) -> list[Re
 
 def _has_from(message: bytes) -> bool:
     return any(name == b"from" for name, _ in Email.from_canonical(message).headers)
-
-
-class _LearnedFrom(NamedTuple):
-    """At most how many learned messages came from an address."""
-
-    ham: int
-    spam: int
-    spam_of_this_shape: int
-    """Spam whose From was written like this message's."""
-
-    def is_shared(self) -> bool:
-        """Whether others have sent spam from the address: ham came from it too, or From was written differently."""
-        return self.spam >= _SPAM_OF_A_SHARED_ADDRESS and (self.ham > 0 or self.spam > self.spam_of_this_shape)
-
-
-def _learned_from(sender: Identity, email: Email, model: Snapshot) -> _LearnedFrom:
-    # A name's words would count beside the address's.
-    field = f" {sender.address}".encode(errors="replace") if sender.name else values(email.headers, b"from")[0]
-    features, _ = model.metadata.extractor().extract([Email(b"From:" + field + b"\n\n.")])
-    keys = features.matrix.keys
-    learned = dict(zip(features.names(keys), model.look_up(keys).document_frequency.T.tolist(), strict=True))
-    # The model counts the address's two halves, and the shape of the whole field.
-    halves = [counts for name, counts in learned.items() if name.startswith("header: From:")]
-    shaped = sum(spam for name, (_, spam) in learned.items() if name.startswith("header shape: From:"))
-    ham, spam = (min((counts[label] for counts in halves), default=0) for label in (0, 1))
-    return _LearnedFrom(ham, spam, shaped)
