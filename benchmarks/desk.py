@@ -75,7 +75,8 @@ def pad(engine: Engine, name: str, rows: int) -> None:
         for copy in range(1, math.ceil(rows / swept)):
             for statement in (
                 """INSERT INTO events SELECT NULL, NULL, time - ?1 * 86400, event, other(digest, ?1), sender, subject,
-                   reason, via, user, source, label, min(1, probability + 0.01), origin, folder FROM first_events""",
+                   reason, via, user, source, label, min(1, probability + 0.01), origin, folder, from_field
+                   FROM first_events""",
                 "INSERT INTO examined SELECT folder, uid + ?1 * 1e6, other(digest, ?1), NULL, NULL FROM first_examined",
                 "INSERT INTO messages SELECT other(digest, ?1), fate, arrived FROM first_messages",
                 "INSERT INTO doubts SELECT doubt, other(digest, ?1) FROM first_doubts",

@@ -23,6 +23,8 @@ class Row(NamedTuple):
     probability: float | None = None
     origin: Origin | None = None
     folder: str | None = None
+    from_field: str = ""
+    """The decoded From, with the display name that a search may ask for."""
 
 
 class HistorySettings(NamedTuple):

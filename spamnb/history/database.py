@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,22 +17,24 @@ from spamnb.mail.addresses import addresses
 from spamnb.mail.email import Email
 from spamnb.verdict import Verdict
 
-VERSION = 1
 # A person's mail stays far below this in 90 days; it is about 30 MB.
 MOST_ROWS = 100_000
 _TEXT_CHARACTERS = 200
 _DAY_SECONDS = 86_400
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS events (
-    id INTEGER PRIMARY KEY, once TEXT UNIQUE, time REAL NOT NULL, event TEXT NOT NULL, digest BLOB, sender TEXT,
-    subject TEXT, reason TEXT, via TEXT, user TEXT, source TEXT, label TEXT, probability REAL, origin TEXT,
-    folder TEXT);
-CREATE INDEX IF NOT EXISTS by_time ON events (time);
-CREATE INDEX IF NOT EXISTS by_digest ON events (digest);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+_UNRECORDED = ("", "", "", "", 0, "its verdict is not on record")
+# Each list of statements upgrades the database by one version.
+_MIGRATIONS = (
+    [
+        """CREATE TABLE events (
+            id INTEGER PRIMARY KEY, once TEXT UNIQUE, time REAL NOT NULL, event TEXT NOT NULL, digest BLOB, sender TEXT,
+            subject TEXT, reason TEXT, via TEXT, user TEXT, source TEXT, label TEXT, probability REAL, origin TEXT,
+            folder TEXT)""",
+        "CREATE INDEX by_time ON events (time)",
+        "CREATE INDEX by_digest ON events (digest)",
+    ],
+    ["ALTER TABLE events ADD COLUMN from_field TEXT NOT NULL DEFAULT ''"],
+)
+VERSION = len(_MIGRATIONS)
 
 
 class History:
@@ -64,12 +67,13 @@ class History:
         """Record that a message was moved for its verdict or its owner's label, which an earlier run may have given."""
         with self._never_failing(), self._writing() as database:
             cause = "lesson" if is_by_owner else "verdict"
-            query = "SELECT sender, subject, label, probability, reason FROM events WHERE digest = ? AND event = ?"
-            judged = database.execute(f"{query} ORDER BY id DESC", [envelope.copies[0], cause]).fetchone()
-            sender, subject, label, probability, reason = judged or ("", "", "", 0, "its verdict is not on record")
+            columns = "sender, from_field, subject, label, probability, reason"
+            query = f"SELECT {columns} FROM events WHERE digest = ? AND event = ? ORDER BY id DESC"
+            judged = database.execute(query, [envelope.copies[0], cause]).fetchone()
+            sender, from_field, subject, label, probability, reason = judged or _UNRECORDED
             reason = reason or f"judged {label}, with probability {probability:.4f}"
-            row = Row(time.time(), "move", envelope.copies[0], sender, subject, reason, envelope.via, folder=folder)
-            self._insert(database, row, envelope)
+            row = Row(time.time(), "move", envelope.copies[0], sender, subject, reason, envelope.via)
+            self._insert(database, row._replace(folder=folder, from_field=from_field), envelope)
 
     def rows(self) -> list[Row]:
         """All that is recorded, oldest first."""
@@ -101,10 +105,11 @@ class History:
         with self._never_failing():
             envelope = email.envelope
             digest = envelope.copies[0] if envelope.copies else email.digest
-            sender = ", ".join(addresses(email.headers, b"from")) or email.header_text(b"from")
+            from_field = email.header_text(b"from")
+            sender = ", ".join(addresses(email.headers, b"from")) or from_field
             row = Row(time.time(), event, digest, sender, email.header_text(b"subject"), reason, envelope.via)
             with self._writing() as database:
-                self._insert(database, row._replace(**details), envelope)
+                self._insert(database, row._replace(from_field=from_field, **details), envelope)
 
     def _insert(self, database: sqlite3.Connection, row: Row, envelope: Envelope) -> None:
         row = row._replace(user=envelope.user, source=envelope.source)
@@ -155,9 +160,19 @@ class History:
             database.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
             (version,) = database.execute("PRAGMA user_version").fetchone()
             refuse_if_newer(self.path, "format", version, VERSION)
-            if not version:
-                database.executescript(_SCHEMA)
+            if version < VERSION:
+                _upgrade(database)
             yield database
+
+
+def _upgrade(database: sqlite3.Connection) -> None:
+    database.execute("BEGIN IMMEDIATE")
+    # Another process may have done it while this one waited for the lock.
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    for statement in chain.from_iterable(_MIGRATIONS[version:]):
+        database.execute(statement)
+    database.execute(f"PRAGMA user_version = {max(version, VERSION)}")
+    database.execute("COMMIT")
 
 
 def _storable(text: str) -> str:

@@ -10,6 +10,7 @@ from spamnb.history.weeks import Week
 from spamnb.mail.canonical import DIGEST_BYTES
 
 _COLUMNS = ", ".join(Row._fields)
+_SEARCHED = "sender || ' ' || from_field || ' ' || subject"
 _IS_CORRECTION = "event = 'lesson' AND origin = 'person'"
 # Looking up so many messages is quicker than a scan, and within every SQLite's limit on parameters.
 _MOST_LOOKED_UP = 900
@@ -54,7 +55,7 @@ class Reader:
         else:
             times = {}
         # A message stands at its first row that matches, which this order reads last.
-        query = f"SELECT digest, time, sender || ' ' || subject FROM events WHERE {self._is_own} ORDER BY id DESC"
+        query = f"SELECT digest, time, {_SEARCHED} FROM events WHERE {self._is_own} ORDER BY id DESC"
         times |= {digest: time for digest, time, text in self._execute(query) if search.finds(text)}
         return heapq.nlargest(most, zip(times.values(), times, strict=True)), len(times)
 
