@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 import tomlkit
 
-from spamnb.config import Config
+from spamnb.config import Config, key_of
 from spamnb.errors import SpamnbError
 from spamnb.lists import parse_entry
 from spamnb.util.files import locked, replacing
@@ -34,11 +34,16 @@ def editing(config: Config, *, needs_list: str = "") -> Iterator[tomlkit.TOMLDoc
 
 
 def put_on_list(config: Config, entry: str, key: str) -> str:
-    """Leave an entry on the list 'allow' or 'block' alone, or with '' on neither. Returns where it was, likewise."""
+    """Put an entry on the list 'allow' or 'block', and take it off the other. With the key '', take it off both.
+
+    Returns the list that it was on before, or ''.
+    """
     with editing(config, needs_list=key) as document:
         others = [other for other in ("allow", "block") if other != key and remove_entries(document, other, [entry])]
         was_there = bool(key) and not add_entry(document, key, entry)
-    return others[0] if others else key * was_there
+    if others:
+        return others[0]
+    return key if was_there else ""
 
 
 def add_entry(document: tomlkit.TOMLDocument, key: str, entry: str) -> bool:
@@ -71,4 +76,4 @@ def meaning(written: str) -> str:
 
 
 def _spellings(document: tomlkit.TOMLDocument, key: str) -> list[str]:
-    return [written for written in document if written.lower().replace("-", "_") == key]
+    return [written for written in document if key_of(written) == key]

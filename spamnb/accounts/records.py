@@ -53,10 +53,19 @@ class Record(NamedTuple):
         """Return the moves of the last `RECENT_DAYS` days."""
         return [moves for moves in self.moves if moves.hour > time.time() - RECENT_DAYS * _DAY]
 
+    def with_moves(self, to_junk: int, to_unsure: int) -> list[Moves]:
+        """Return the recent moves, with these added to the present hour's."""
+        moves, hour = self.recent_moves(), time.time() // _HOUR * _HOUR
+        if to_junk or to_unsure:
+            so_far = moves.pop() if moves and moves[-1].hour == hour else Moves(hour, 0, 0)
+            moves.append(Moves(hour, so_far.to_junk + to_junk, so_far.to_unsure + to_unsure))
+        return moves
+
     def recently_moved(self) -> tuple[int, int]:
         """Return how many messages those moves took to Junk, and how many to the unsure folder."""
         recent = self.recent_moves()
-        return sum(moves.to_junk for moves in recent), sum(moves.to_unsure for moves in recent)
+        # An undo may outlast the record of the move that it took back.
+        return max(sum(moves.to_junk for moves in recent), 0), sum(moves.to_unsure for moves in recent)
 
 
 class Records:
@@ -88,12 +97,14 @@ class Records:
     ) -> None:
         """Record a sweep that has just succeeded."""
         with files.locked(self.path):
-            now, moves = time.time(), self.read().recent_moves()
-            if to_junk or to_unsure:
-                hour = now // _HOUR * _HOUR
-                so_far = moves.pop() if moves and moves[-1].hour == hour else Moves(hour, 0, 0)
-                moves.append(Moves(hour, so_far.to_junk + to_junk, so_far.to_unsure + to_unsure))
-            self._write(Record(now, to_review, perhaps_wanted, warnings[:_MOST_WARNINGS], moves))
+            moves = self.read().with_moves(to_junk, to_unsure)
+            self._write(Record(time.time(), to_review, perhaps_wanted, warnings[:_MOST_WARNINGS], moves))
+
+    def note_junked(self, count: int) -> None:
+        """Record that spamnb has junked mail outside a sweep. An undo gives a negative count."""
+        with files.locked(self.path):
+            record = self.read()
+            self._write(record._replace(moves=record.with_moves(count, 0)))
 
     def note_waiting(self, *, to_review: int, perhaps_wanted: int) -> None:
         """Record how much mail waits for its owner, who has just dealt with some."""

@@ -59,13 +59,23 @@ def saved_at(config: Config, place: Place) -> SavedAccount | None:
 
 
 def password_from_environment(config: Config) -> str:
-    """Return SPAMNB_IMAP_PASSWORD, unless several accounts lack a password: none may be sent another's."""
+    """Return SPAMNB_IMAP_PASSWORD, for an account with no saved way to sign in.
+
+    Raises AccessError if it is not set, or if several accounts lack a password: none may be sent another's.
+    """
     lacking = [settings for settings in config.accounts("imap").values() if not any(map(settings.get, WAYS_TO_SIGN_IN))]
-    return os.environ.get(passwords.VARIABLE, "") if len(lacking) == 1 else ""
+    if len(lacking) == 1 and (password := os.environ.get(passwords.VARIABLE)):
+        return password
+    raise AccessError("no password is saved for this account", "run 'spamnb setup' to save one")
 
 
 def overruled(saved: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """Return saved settings under given ones, which also replace the saved way of doing the same thing."""
+    """Return saved settings under given ones, which also replace the saved way of doing the same thing.
+
+    Folders to skip are added to the saved ones, since one that was dropped by accident would be learned as ham.
+    """
+    if "skip_folders" in given:
+        given = given | {"skip_folders": list(dict.fromkeys([*saved.get("skip_folders", ()), *given["skip_folders"]]))}
     replaced = {key for ways in (WAYS_TO_SIGN_IN, WAYS_TO_CONNECT) if given.keys() & ways for key in ways}
     return {key: value for key, value in saved.items() if key not in replaced} | given
 

@@ -59,6 +59,7 @@ def history_command(
     them; 'filter', 'learn' and 'serve' do with --history. After the time comes the message's ID,
     which 'explain --id' and 'learn --id' take. Give an ID as the only WORD to list that message's.
     """
+    common.mention_other_models(model)
     engine = common.open_engine(model, keeps_history=True)
     if clear:
         if words or days or limit or user:
@@ -68,7 +69,10 @@ def history_command(
         return
     oldest = time.time() - days * _DAY_SECONDS if days else 0
     search = Search(words)
-    rows = [row for row in _rows(engine, user) if row.time >= oldest and _matches(row, search)]
+    recorded = _rows(engine, user)
+    rows = [row for row in recorded if row.time >= oldest and _matches(row, search)]
+    if recorded and not rows:
+        warn("nothing in the history matches")
     most = limit or (_SHOWN_AS_TEXT if output == "text" else len(rows))
     shown = rows[-most:]
     for row in shown:
@@ -94,6 +98,7 @@ def stats_command(user: str | None, output: str, model: str | None) -> None:
     Each message counts once, by how it ended. Missed and rescued are your corrections, so a mistake
     that you left alone is not counted.
     """
+    common.mention_other_models(model)
     weeks = by_week(_rows(common.open_engine(model, keeps_history=True), user))
     if output == "json":
         for week in weeks:
@@ -112,7 +117,7 @@ def _rows(engine: "Engine", user: str | None) -> list[Row]:
 
 
 def _matches(row: Row, search: Search) -> bool:
-    text = "\n".join((row.event, _what(row), row.sender, row.subject, row.reason, row.source))
+    text = "\n".join((row.event, _what(row), row.sender, row.from_field, row.subject, row.reason, row.source))
     return search.names(row.digest) or search.finds(text)
 
 

@@ -41,7 +41,8 @@ _SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a 
     "ids",
     multiple=True,
     metavar="ID",
-    help="Learn this message of 'spamnb history' from its saved account, and move it to where it belongs. Repeatable.",
+    help="Learn this message of 'spamnb history' from its saved account, and move it to where it belongs. "
+    "Unsure mail is then judged again, and may be moved too. Repeatable.",
 )
 @click.option("--only-new", is_flag=True, help="Leave alone any message that is learned already, whatever its label.")
 @click.option("--history", is_flag=True, help="Record the lessons for 'spamnb history' and 'spamnb stats'.")
@@ -135,8 +136,9 @@ def _learn_by_id(starts: Sequence[str], label: Label, model: str | None) -> None
     for entry in desk.entries(labelled.done):
         common.say(f"Learned as {label}, and now in {entry.folder or 'no folder'}: {entry.sender}  {entry.subject}")
     if labelled.settled:
-        junked = f"; {labelled.junked:,} went to Junk" if labelled.junked else ""
-        common.say(f"That settled {counted(labelled.settled, 'other unsure message')}{junked}")
+        common.say(f"That settled {counted(labelled.settled, 'other unsure message')}")
+    for entry in desk.entries(labelled.junked):
+        common.say(f"Now judged spam, and moved to {entry.folder}: {entry.id[:8]}  {entry.sender}  {entry.subject}")
     for note in labelled.notes:
         warn(note)
     if labelled.has_failed or len(labelled.done) < len(ids):

@@ -89,14 +89,14 @@ def _job(
 ) -> "Job":
     """If the Maildir is a saved one, its settings stand in for the flags that were not given."""
     from spamnb.accounts.places import MaildirPlace
-    from spamnb.accounts.saved import as_settings, choices_of, saved_at
+    from spamnb.accounts.saved import as_settings, choices_of, overruled, saved_at
     from spamnb.cli.shared.account_runs import Job
     from spamnb.config import Config
 
     place, config = MaildirPlace(path), Config()
     place.check()
     saved = saved_at(config, place)
-    settings = (saved.settings if saved else {}) | as_settings(folders)
+    settings = overruled(saved.settings if saved else {}, as_settings(folders))
     model = str(config.model_path(model, settings))
     engine = common.open_engine(model, cutoffs, config=config, keeps_history=keeps_history)
     return Job(place, choices_of(settings), engine, is_saved=saved is not None)

@@ -135,6 +135,7 @@ def _end_protection(config: "Config", model: str | None, entries: list[str]) -> 
     """End the protection of these addresses, under every name. Returns those that had any."""
     from spamnb.config_editing import meaning
 
+    common.mention_other_models(model)
     engine = common.open_engine(model, config=config)
     senders = [sender for sender in engine.admin.protected_senders() if meaning(sender.address) in entries]
     engine.admin.end_protection(senders)
@@ -146,7 +147,10 @@ def _end_protection(config: "Config", model: str | None, entries: list[str]) -> 
 def _show(config: "Config", key: str, model: str | None, output: str) -> None:
     lists = config.lists()
     entries = sorted(lists.allow if key == "allow" else lists.block)
-    protected = common.open_engine(model, config=config).admin.protected_senders() if key == "allow" else {}
+    protected = {}
+    if key == "allow":
+        common.mention_other_models(model)
+        protected = common.open_engine(model, config=config).admin.protected_senders()
     if output == "json":
         for entry in entries:
             print(json.dumps({"list": key, "entry": entry}))

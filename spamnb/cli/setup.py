@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from spamnb.cli.shared import imap_options, mailbox_options, options
+from spamnb.cli.shared import common, imap_options, mailbox_options, options
 from spamnb.cli.shared.base import Command
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -89,7 +89,8 @@ def setup_command(
                 link = connected.enter_context(account.place(config).linked(str))
             account = choosing.named(config, account, as_settings(folders))
             account = choosing.with_model(config, ask, account, model, own_model)
-            bring_state_along(config, account)
+            if old_model := bring_state_along(config, account):
+                common.say(f"Your earlier corrections and protected senders stay in {old_model}.")
             account = learning.agree_on_folders(config, ask, account, link)
             learning.train_and_preview(config, account, link, limit, trust_folders=trust_folders)
         account = background.with_digest(ask, account, digest, may_ask=not no_service)

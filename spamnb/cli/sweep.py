@@ -7,13 +7,14 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from spamnb.cli.shared import common, mailbox_options, options
 from spamnb.cli.shared.base import Command, warn
-from spamnb.errors import AccessError, SignInError, SpamnbError
+from spamnb.errors import SignInError, SpamnbError
 from spamnb.util.display import printable
 
 if TYPE_CHECKING:
@@ -153,11 +154,7 @@ def _work(
     end_with(parent)
     config, (account,) = account_runs.chosen_accounts([name])
 
-    def password() -> str:
-        if found := password_from_environment(config):
-            return found
-        raise AccessError("no password is saved for this account", "run 'spamnb setup' to save one")
-
+    password = partial(password_from_environment, config)
     engine = common.open_engine(str(account.model(config)), cutoffs, config=config, keeps_history=not flags.no_history)
     job = account_runs.Job(account.place(config), choices_of(account.settings), engine, password, is_saved=True)
     if flags.watch and not flags.dry_run and account.settings.get("weekly_digest"):

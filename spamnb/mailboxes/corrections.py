@@ -65,6 +65,7 @@ class Corrections:
             self._self_training.expect(mail, "spam")
             if is_new and not is_known:
                 self._delivered_to_junk.add(mail.digest)
+                self._state.notice(mail.digest)
                 if self._session.opinion(mail) == "ham":
                     self._state.doubt(mail.digest, Doubt.NOT_SPAM)
                     yield Misfiled.of(Lesson(mail, "spam", "automatic"))

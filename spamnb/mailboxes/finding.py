@@ -54,7 +54,8 @@ def find(mailbox: Mailbox, state: State, roles: Roles, digests: Collection[bytes
             for mail in read(mailbox, state, name, recorded[name] & contents.present):
                 if mail.digest in wanted:
                     # A message that stays in All Mail may have been given another label.
-                    missing -= set() if roles.is_all_mail(name) else {mail.digest}
+                    if not roles.is_all_mail(name):
+                        missing.discard(mail.digest)
                     yield Found(mail, mail.uid in contents.unread, True)
     for name in filter(roles.found.__contains__, searched):
         if not missing:

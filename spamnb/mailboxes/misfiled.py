@@ -22,7 +22,7 @@ _FOLDS = 5
 _FEWEST_A_CLASS = 7
 # How sure a model must be; benchmarks/misfiled.py measures the result. Spam slips into the inbox by itself, while
 # mail in another folder was put there by its owner or the owner's rules, and so needs more evidence.
-_CLEARLY_HAM, _CLEARLY_SPAM, _CLEARLY_SPAM_THOUGH_FILED = 0.01, 0.99, 0.999
+CLEARLY_HAM, CLEARLY_SPAM, _CLEARLY_SPAM_THOUGH_FILED = 0.01, 0.99, 0.999
 _IN_MEMORY_BYTES = 32 * limits.MB
 
 
@@ -144,7 +144,7 @@ class Candidates:
 
 
 def _scratch_engine(engine: Engine) -> Engine:
-    """Return a copy of the model to experiment on, or a new one unless its probabilities are calibrated."""
+    """Return a copy of the model to experiment on. A textbook model is too sure of itself, so that gives a new one."""
     if engine.admin.exists() or engine.admin.has_base():
         copy = engine.in_memory_copy()
         if copy.admin.metadata().algorithm().needs_calibration:
@@ -156,6 +156,6 @@ def _contradicts(verdict: Verdict, lesson: Lesson, *, is_sender_kept: bool) -> b
     if lesson.label == "spam":
         # Any verdict of ham will do against another filter's opinion, or if the owner keeps this sender's other mail.
         is_doubtful = lesson.origin == "automatic" or is_sender_kept
-        return verdict.probability <= (Cutoffs().ham if is_doubtful else _CLEARLY_HAM)
-    least = _CLEARLY_SPAM if lesson.mail.folder == INBOX else _CLEARLY_SPAM_THOUGH_FILED
+        return verdict.probability <= (Cutoffs().ham if is_doubtful else CLEARLY_HAM)
+    least = CLEARLY_SPAM if lesson.mail.folder == INBOX else _CLEARLY_SPAM_THOUGH_FILED
     return verdict.probability >= least and verdict.label != "ham"

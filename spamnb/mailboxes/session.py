@@ -14,6 +14,7 @@ from spamnb.mailboxes.gmail import OtherLabels
 from spamnb.mailboxes.junk_keywords import NOT_JUNK, without_opposites
 from spamnb.mailboxes.lessons import WriteBatch
 from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Mailbox, Unfetched
+from spamnb.mailboxes.renaming import renamed_targets
 from spamnb.mailboxes.roles import Choices, Roles
 from spamnb.mailboxes.state import State, Status
 
@@ -55,9 +56,12 @@ class Session:
         """The folders that mail is moved to."""
         for name in self.targets:
             state.note_target(name)
-        state.note_listing(self.roles.found)
-        self.other_labels = OtherLabels(mailbox, self.roles, max(limit, NEWEST))
         self.lessons = WriteBatch(engine, state, mailbox.kind)
+        for old, new in list(renamed_targets(mailbox, state, self.roles, state.note_listing(self.roles.found))):
+            state.note_target(new)
+            self.roles = Roles(mailbox, choices, state.targets())
+            self.lessons.skipped.append(Skip(new, f"it seems to be {old} under a new name, so it is not learned", True))
+        self.other_labels = OtherLabels(mailbox, self.roles, max(limit, NEWEST))
         self.unfinished: set[str] = set()
         """The folders with a message that must be looked at again."""
 

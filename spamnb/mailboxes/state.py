@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -52,10 +52,12 @@ _MIGRATIONS = (
     """
     CREATE TABLE refilings (folder TEXT, validity INTEGER, uid INTEGER, digest BLOB, fate_before TEXT, target TEXT,
                             target_next_uid INTEGER, PRIMARY KEY (folder, uid));
+    CREATE TABLE noticed (digest BLOB PRIMARY KEY, time REAL NOT NULL);
     CREATE INDEX copies_altered ON copies (unmarked, known_as) WHERE unmarked != known_as;
     """,
 )
 VERSION = len(_MIGRATIONS)
+_FIRST_WITH_DOUBTS = 3
 _LOCK_POLL_SECONDS = 0.05
 
 
@@ -139,14 +141,15 @@ class State:
         self.execute("REPLACE INTO folders VALUES (?, ?, ?, NULL, 0)", [folder.name, folder.validity, first_new])
         return first_new
 
-    def note_listing(self, names: Collection[str]) -> None:
-        """Record which folders exist. All the mail of one that was made since an earlier listing is newly arrived."""
+    def note_listing(self, names: Collection[str]) -> set[str]:
+        """Record which folders exist, and return those made since an earlier listing, whose mail is all new."""
         listed = {name for (name,) in self.execute("SELECT name FROM listed")}
         for name in set(names) - listed:
             self.execute("INSERT INTO listed VALUES (?)", [name])
             if listed:
                 # No folder has this validity, so `register` will take it for one that was renumbered.
                 self.execute("INSERT OR IGNORE INTO folders VALUES (?, -1, 1, NULL, 0)", [name])
+        return set(names) - listed if listed else set()
 
     def targets(self) -> set[str]:
         """Return the folders that have been used as Junk or for unsure mail."""
@@ -172,6 +175,12 @@ class State:
         self._execute_many("DELETE FROM examined WHERE folder = ? AND uid = ?", gone)
         return {uid: key for uid, key in known.items() if uid in present}
 
+    def digests_in(self, folder: str) -> set[bytes]:
+        """Return the digests of the messages that a folder held when it was last scanned."""
+        return {
+            digest for (digest,) in self.execute("SELECT digest FROM examined WHERE folder = ?", [folder]) if digest
+        }
+
     def mark_examined(self, folder: str, uid: int, digest: bytes) -> None:
         """Record that a message has been fetched. An empty digest means that there is nothing to learn from it."""
         self.execute("REPLACE INTO examined (folder, uid, digest) VALUES (?, ?, ?)", [folder, uid, digest])
@@ -193,6 +202,24 @@ class State:
         """Record a message's status and its time of arrival."""
         self.execute("REPLACE INTO messages VALUES (?, ?, ?)", [digest, status.value, arrived])
 
+    def arrival(self, digest: bytes) -> str:
+        """Return a message's time of arrival, as its mailbox gave it; '' if it has none on record."""
+        row = self.execute("SELECT arrived FROM messages WHERE digest = ?", [digest]).fetchone()
+        return str(row[0]) if row else ""
+
+    def notice(self, digest: bytes) -> None:
+        """Record when a sweep found a message that another filter junked. It may have arrived long before."""
+        self.execute("INSERT OR IGNORE INTO noticed VALUES (?, ?)", [digest, time.time()])
+
+    def noticed(self) -> dict[bytes, float]:
+        """Return those times, by digest."""
+        return dict(self.execute("SELECT digest, time FROM noticed"))
+
+    def digests_between(self, lowest: bytes, highest: bytes, most: int) -> list[bytes]:
+        """Return up to `most` of the known digests in a range, other than those of spamnb's own messages."""
+        query = "SELECT digest FROM messages WHERE digest BETWEEN ? AND ? AND fate != ? LIMIT ?"
+        return [digest for (digest,) in self.execute(query, [lowest, highest, Status.OWN.value, most])]
+
     def has_arrival(self, digest: bytes, arrived: str) -> bool:
         """Return whether a message was recorded with this time of arrival."""
         return self._has("messages WHERE digest = ? AND arrived = ?", digest, arrived)
@@ -205,9 +232,9 @@ class State:
         """Return whether a message has this doubt."""
         return self._has("doubts WHERE doubt = ? AND digest = ?", doubt.value, digest)
 
-    def settle_doubts(self, digest: bytes) -> None:
-        """Record that the owner has labelled a message."""
-        self._execute_many("DELETE FROM doubts WHERE doubt = ? AND digest = ?", [(one.value, digest) for one in Doubt])
+    def settle_doubts(self, digest: bytes, doubts: Iterable[Doubt] = Doubt) -> None:
+        """Record that a message no longer waits for its owner's word, for these reasons or for any."""
+        self._execute_many("DELETE FROM doubts WHERE doubt = ? AND digest = ?", [(one.value, digest) for one in doubts])
 
     def doubted_in(self, folder: str, doubt: Doubt) -> list[bytes]:
         """Return the digests of a folder's messages that have this doubt."""
@@ -295,11 +322,11 @@ class State:
         return self.execute(f"SELECT 1 FROM {rows}", values).fetchone() is not None
 
 
-def copy(engine: Engine, name: str, new_name: str) -> None:
-    """Copy a mailbox's state, if there is one, to a name that has none."""
-    path, new_path = (engine.admin.companion(f".{one}.sqlite") for one in (name, new_name))
+def copy(engine: Engine, name: str, new_path: Path) -> None:
+    """Copy a mailbox's state to another path, unless that has one."""
+    path = path_of(engine, name)
     with files.locked(new_path):
-        if path.exists() and not new_path.exists():
+        if not new_path.exists():
             # Opening it undoes any write that a crash cut short.
             with opened(engine, name, dry_run=False), files.replacing(new_path, like=path) as stream:
                 stream.write(path.read_bytes())
@@ -324,7 +351,10 @@ def opened(engine: Engine, name: str, *, dry_run: bool, wait_seconds: float | No
                 (version,) = database.execute("PRAGMA user_version").fetchone()
                 refuse_if_newer(path, "format", version, VERSION)
                 if scripts := "".join(_MIGRATIONS[version:]):
-                    database.executescript(f"BEGIN; {scripts} PRAGMA user_version = {VERSION}; COMMIT;")
+                    database.executescript(f"BEGIN; {scripts} PRAGMA user_version = {VERSION};")
+                    if 0 < version < _FIRST_WITH_DOUBTS:
+                        _doubt_unsure_mail(database, engine)
+                    database.commit()
                 yield State(database, name, None if dry_run else path.parent)
         except sqlite3.DatabaseError as error:
             raise ModelError(f"cannot use the mailbox's state in {path}: {error}") from None
@@ -349,6 +379,16 @@ def reading(engine: Engine, name: str) -> Iterator[State]:
 def path_of(engine: Engine, name: str) -> Path:
     """Return the state's file, which may not exist."""
     return engine.admin.companion(f".{name}.sqlite")
+
+
+def _doubt_unsure_mail(database: sqlite3.Connection, engine: Engine) -> None:
+    """Earlier versions kept only in the history which of the inbox's messages were unsure."""
+    # A history that cannot be read must not stop the sweeps.
+    with suppress(SpamnbError), engine.admin.history() as history:
+        last = {row.digest: row.label for row in history.rows() if row.event == "verdict" and not row.user}
+        unsure = [(digest,) for digest, label in last.items() if label == "unsure"]
+        query = "INSERT OR IGNORE INTO doubts SELECT 'unsure', digest FROM messages WHERE digest = ? AND fate = 'left'"
+        database.executemany(query, unsure)
 
 
 def _locked(path: Path, wait_seconds: float | None) -> ExitStack:

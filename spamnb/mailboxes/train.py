@@ -184,8 +184,12 @@ class Training:
             self._candidates.add(lesson)
 
     def _is_overruled(self, lesson: Lesson) -> bool:
-        """Return whether it is only another filter's opinion, of a message that the model calls ham."""
-        return lesson.origin == "automatic" and self._can_judge and self._session.opinion(lesson.mail) == "ham"
+        """Return whether it may be only another filter's opinion, of a message that the model calls ham."""
+        if lesson.label != "spam" or not self._can_judge:
+            return False
+        # What was learned as ham and is now in Junk was moved there by its owner.
+        was_moved = lesson.origin == "training" and self._session.lessons.learned_as(lesson.mail.digest) is not None
+        return not was_moved and self._session.opinion(lesson.mail) == "ham"
 
     def _leave_out(self, lesson: Lesson) -> None:
         self._state.doubt(lesson.mail.digest, Doubt.about(lesson.label))

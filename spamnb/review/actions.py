@@ -22,6 +22,7 @@ _LISTED = {
     "block": "Blocked {}. Their mail goes to Junk from now on.",
     "": "Took {} off the list.",
 }
+_STAYS_IN_JUNK = "Any mail of theirs that is in Junk stays there until you mark it as wanted."
 routes = Blueprint("actions", __name__)
 
 
@@ -101,12 +102,16 @@ def _list(desk: Desk, written: str, key: str) -> Notice:
     earlier = put_on_list(Config(), entry, key)
     if earlier == key:
         return Notice(f"Nothing changed: {entry} is on {f'the {key} list already' if key else 'no list'}.")
-    result = desk.settle()
+    result = desk.settle(entry)
     text = _LISTED[key].format(entry) + _settled(result, "unsure message")
-    return Notice(text, result.notes, partial(_undo_listing, desk, entry, earlier, result.undo))
+    notes = [_STAYS_IN_JUNK] if key == "allow" or earlier == "block" else []
+    return Notice(text, notes + result.notes, partial(_undo_listing, desk, entry, key, earlier, result.undo))
 
 
-def _undo_listing(desk: Desk, entry: str, key: str, token: str) -> Notice:
+def _undo_listing(desk: Desk, entry: str, given: str, key: str, token: str) -> Notice:
+    lists = Config().lists()
+    if ("allow" if entry in lists.allow else "block" if entry in lists.block else "") != given:
+        return Notice(f"Nothing was undone: the entry {entry} has been changed since.")
     put_on_list(Config(), entry, key)
     text = f"Undone: {entry} is on {f'the {key} list' if key else 'no list'} again."
     if not token:
@@ -118,8 +123,8 @@ def _undo_listing(desk: Desk, entry: str, key: str, token: str) -> Notice:
 def _settled(result: Labelled, noun: str) -> str:
     if not result.settled:
         return ""
-    junked = f" {'It' if result.settled == 1 else f'{result.junked:,} of them'} went to Junk." if result.junked else ""
-    return f" That settled {counted(result.settled, noun)}.{junked}"
+    which = "It" if result.settled == 1 else f"{len(result.junked):,} of them"
+    return f" That settled {counted(result.settled, noun)}." + (f" {which} went to Junk." if result.junked else "")
 
 
 def _unsettled(result: Labelled, noun: str) -> str:

@@ -30,7 +30,8 @@ def serve(port: int, *, opens_browser: bool, warn: Callable[[str], None]) -> Non
     logging.getLogger("waitress").addHandler(_Log(secret, warn))
     # It warns whenever a request has to wait for a thread.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     with _listening(port) as listener, suppress(KeyboardInterrupt):
         port = listener.getsockname()[1]
         pages = create_app(visit)

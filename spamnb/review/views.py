@@ -36,8 +36,7 @@ LISTS = {
 }
 SEARCH = View(
     "Search",
-    "Where your mail went, and why. The newest comes first.",
+    "Where your mail went, and why. What spamnb saw last comes first.",
     "No message matches",
-    "Try one word of the sender's address or of the subject. Only mail that spamnb has lately judged or learned "
-    "can be found.",
+    "Try one word of the sender or of the subject. Only mail that spamnb has lately judged or learned can be found.",
 )

@@ -78,6 +78,13 @@ class ImapOwner(Owner):
     def create(self, folder):
         self.client.create_folder(folder)
 
+    def rename(self, folder, name):
+        self.client.rename_folder(folder, name)
+
+    def recreate_junk(self):
+        # The server makes it when it is first used.
+        self.client.select_folder(JUNK)
+
     def add(self, folder, raw, *flags, when=None):
         self.client.append(folder, raw, flags, when)
 
@@ -144,6 +151,12 @@ class MaildirOwner(Owner):
     def create(self, folder):
         for place in ("cur", "new", "tmp"):
             (self.path(folder) / place).mkdir(parents=True, exist_ok=True)
+
+    def rename(self, folder, name):
+        self.path(folder).rename(self.path(name))
+
+    def recreate_junk(self):
+        self.create(JUNK)
 
     def add(self, folder, raw, *flags, when=None):
         name = f"1700000000.P{next(_SERIAL):06}.host"

@@ -2,8 +2,10 @@
 
 import pytest
 from dovecot import JUNK, relay
-from owners import SEEN, MaildirOwner, fresh
-from support import PHISH, mail, sizes
+from owners import SEEN, MaildirOwner, fresh, learned
+from support import HAM, PHISH, mail, sizes
+
+from spamnb.engine import Engine
 
 
 @pytest.mark.parametrize("flag", [SEEN, b"$NotJunk"])
@@ -26,3 +28,32 @@ def test_a_ham_folder_is_not_learned_as_spam_for_its_name():
     owner.add("Spam", mail("Minutes of the working group on spam"), SEEN)
     assert "Spam: taken for ham" in owner.spamnb("train", "--ham-folder", "Spam", "--model", "m").out
     assert sizes("m") == (1, 1)
+
+
+@pytest.mark.parametrize(("folder", "cutoffs"), [("Later", ("0", "1")), (JUNK, ("0", "0"))])
+def test_renaming_a_folder_rescues_none_of_its_mail(owner, model, folder, cutoffs):
+    flags, spam = ("--unsure-folder", "Later"), [fresh(PHISH, number) for number in range(6)]
+    owner.fill("INBOX", spam)
+    assert "moved 6" in owner.sweep(*flags, "--ham-cutoff", cutoffs[0], "--spam-cutoff", cutoffs[1])
+    owner.rename(folder, "Maybe")
+    if folder == JUNK:
+        owner.recreate_junk()
+    assert f"Maybe: it seems to be {folder} under a new name" in owner.spamnb("sweep", *flags).err
+    assert "Learned 0 corrections" in owner.sweep(*flags)
+    assert "Maybe: taken for nothing" in owner.spamnb("train", *flags).out
+    assert learned(model, *spam) == [None] * 6
+
+    owner.create("Parcels")
+    owner.drag(spam[0], "Maybe", "Parcels")
+    assert "Learned 1 correction" in owner.sweep(*flags)
+
+
+def test_a_first_training_does_not_learn_junk_that_the_model_calls_ham(tmp_path, model):
+    owner, wanted = MaildirOwner(tmp_path / "Mail"), fresh(HAM[0])
+    owner.fill(JUNK, [wanted, fresh(PHISH)])
+    # The model calls it ham, though not surely enough for the check of misfiled mail.
+    engine, words = Engine.open(model), HAM[0].read_text().partition("\n\n")[2].split()
+    openings = (f"Subject: zzqx\n\n{' '.join(words[:count])}\n".encode() for count in range(len(words)))
+    owner.add(JUNK, lukewarm := next(raw for raw in openings if 0.05 < engine.classify(raw).probability < 0.2))
+    assert owner.spamnb("train").out.count("looks wanted") == 2
+    assert learned(model, wanted, lukewarm, fresh(PHISH)) == [None, None, "spam training"]

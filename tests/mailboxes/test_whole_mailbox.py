@@ -175,7 +175,7 @@ def test_the_summary_of_a_sweep_and_the_list_of_folders(model, capsys):
     def sweep():
         found = layout.find("Mail")
         with state.opened(engine, found.state_name(), dry_run=False) as saved:
-            show_folders(Maildir(found, saved), choices)
+            show_folders(Maildir(found, saved), choices, saved)
             sweeper.sweep(Maildir(found, saved), saved)
         return sweeper.last._replace(warnings=())
 

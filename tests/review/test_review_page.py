@@ -183,7 +183,6 @@ def test_keys_label_one_row_or_many_and_settle_others(page, owner, model):
         expect(row(page, "on hold")).to_contain_text(f"In {JUNK}")
 
 
-@only_maildir
 @pytest.mark.parametrize("page", ["no script"], indirect=True)
 def test_paging_many_rows_and_the_lists_need_no_script(page, owner, model):
     junk = [phish(number) for number in range(28)]
@@ -228,23 +227,39 @@ def test_paging_many_rows_and_the_lists_need_no_script(page, owner, model):
     assert allowed in owner.texts("INBOX")
 
 
-@only_maildir
 @pytest.mark.parametrize(("button", "junked"), [("Allow sender", 0), ("Block sender", 2)])
 def test_a_list_settles_the_senders_unsure_mail(page, owner, model, button, junked):
     swept(owner, [unsure(1, "bo@example.org"), unsure(2, "bo@example.org"), unsure(3)])
     before = mailbox(owner)
+    # By this cut-off all three are now spam, but a list must settle only the mail that it covers.
+    save_account(owner, "ham_cutoff = 0\nspam_cutoff = 0")
     with review() as served:
         page.goto(served.address)
         page.get_by_role("link", name="Lunch 01").click()
         press(page, button)
         told(page, "That settled 2 unsure messages.")
         assert ("2 of them went to Junk." in page.get_by_role("status").inner_text()) == bool(junked)
-        assert len(owner.texts(JUNK)) == junked and account_status()["to_review"] == 1
+        assert len(owner.texts(JUNK)) == junked == account_status()["moved_to_junk"]
+        assert account_status()["to_review"] == 1
         press(page, "Undo")
         told(page, "2 messages are unsure again.")
         assert (mailbox(owner), lists(), account_status()["to_review"]) == (before, ([], []), 3)
         go(page, "To review")
-        assert len(subjects(page)) == 3
+        assert (len(subjects(page)), account_status()["moved_to_junk"]) == (3, 0)
+
+
+@only_maildir
+def test_an_undo_spares_a_later_change_to_a_list(page, owner, model):
+    swept(owner, [])
+    with review() as served:
+        page.goto(f"{served.address}senders")
+        page.get_by_label("Address or domain to allow").fill("shop.example")
+        press(page, "Allow")
+        told(page, "stays there until you mark it as wanted")
+        spamnb("block", "shop.example")
+        press(page, "Undo")
+        told(page, "has been changed since")
+        assert lists() == ([], ["shop.example"])
 
 
 def test_doubtful_training_and_the_providers_junk_can_be_put_right(page, owner, model):

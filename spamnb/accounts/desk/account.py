@@ -13,9 +13,11 @@ from spamnb.accounts.records import Records
 from spamnb.accounts.saved import SavedAccount, choices_of, password_from_environment
 from spamnb.config import Config
 from spamnb.engine import Engine
-from spamnb.errors import AccessError, SignInError, SpamnbError, UnreachableError
+from spamnb.errors import SignInError, SpamnbError, UnreachableError
 from spamnb.history import HistorySettings
 from spamnb.lists import Lists
+from spamnb.mail.addresses import addresses
+from spamnb.mail.email import Email
 from spamnb.mailboxes import finding, refiling, review, state
 from spamnb.mailboxes.mailbox import FolderError, Mailbox
 from spamnb.mailboxes.roles import Roles
@@ -68,6 +70,15 @@ class DeskAccount:
         """Return the allow and block lists that apply to its mail."""
         return self._config.lists()
 
+    def entries_for(self, digest: bytes) -> list[str]:
+        """Return the entries of those lists that cover a sender of a message that is kept."""
+        lists, senders = self.lists(), addresses(Email(self.raw(digest)).headers, b"from")
+        return [entry for sender in senders for entry in lists.entries_for(sender)]
+
+    def records(self) -> Records:
+        """Return what `status` reads of this account."""
+        return Records(self.engine, self.saved.place(self._config))
+
     def state_name(self) -> str:
         """Return what identifies the mailbox."""
         return self.saved.place(self._config).state_name()
@@ -89,7 +100,7 @@ class DeskAccount:
                 yield access
             finally:
                 self._changes += 1
-            Records(self.engine, self.saved.place(self._config)).note_waiting(
+            self.records().note_waiting(
                 to_review=review.unsure(access.state, self.engine, access.roles),
                 perhaps_wanted=review.perhaps_wanted(access.state, self.engine, access.roles),
             )
@@ -162,18 +173,13 @@ class DeskAccount:
         place = self.saved.place(self._config)
         place.check()
         try:
-            with place.linked(self._password) as link:
+            with place.linked(lambda: password_from_environment(self._config)) as link:
                 yield link
         except (SignInError, UnreachableError) as error:
             if not isinstance(error, FolderError):
                 pause = _PAUSE_AFTER_REFUSAL if isinstance(error, SignInError) else _PAUSE_AFTER_OUTAGE
                 self._failure = time.monotonic() + pause, error
             raise
-
-    def _password(self) -> str:
-        if found := password_from_environment(self._config):
-            return found
-        raise AccessError("no password is saved for this account", "run 'spamnb setup' to save one")
 
 
 def engine_for(model: str, base: str | None, config: Config) -> Engine:

@@ -130,8 +130,7 @@ class Desk:
         for account in accounts:
             # What another filter junked has no row in the history.
             with suppress(*FAILURES), account.reading() as state:
-                query = "SELECT digest FROM messages WHERE digest BETWEEN ? AND ? AND fate != ? LIMIT 2"
-                found.update(one for (one,) in state.execute(query, [*digest_range(start), Status.OWN.value]))
+                found.update(state.digests_between(*digest_range(start), 2))
         if not found:
             raise SpamnbError(f"no message has an ID that begins with {start}: 'spamnb history' lists the IDs")
         if len(found) > 1:
@@ -186,11 +185,11 @@ class Desk:
             acts += self._settle([account for account in self._known if account.engine in taught_engines], problems)
             return self._outcome(digests, acts, notes, problems)
 
-    def settle(self) -> Labelled:
-        """Judge the unsure mail again, as after a change to the allow or block list."""
+    def settle(self, entry: str) -> Labelled:
+        """Judge again the unsure mail that a new entry of the allow or block list covers."""
         problems: dict[str, str] = {}
         with self._labelling:
-            return self._outcome([], self._settle(self._accounts(), problems), [], problems)
+            return self._outcome([], self._settle(self._accounts(), problems, entry), [], problems)
 
     def undo(self, token: str) -> Labelled:
         """Undo one of this desk's latest changes. If an account fails, the result has a token for the rest."""
@@ -229,14 +228,15 @@ class Desk:
             state.commit()
             mailbox.deliver(raw)
 
-    def _settle(self, accounts: Iterable[DeskAccount], problems: dict[str, str]) -> list[Act]:
+    def _settle(self, accounts: Iterable[DeskAccount], problems: dict[str, str], entry: str = "") -> list[Act]:
         acts = []
         for account in accounts:
             if account.name not in problems:
                 with _noting(problems, account):
                     # One lesson leaves the calibration to a background process, and these verdicts need it now.
                     account.engine.admin.maintain()
-                    if sure := self._rankings[account].no_longer_unsure():
+                    sure = self._rankings[account].no_longer_unsure()
+                    if sure := [digest for digest in sure if not entry or entry in account.entries_for(digest)]:
                         acts.append(Act(account.name, self._via))
                         labelling.settle(account, acts[-1], sure)
         return acts
@@ -249,7 +249,7 @@ class Desk:
             sum(len(act.messages) - len(act.taught()) for act in acts),
             self._token_for([act for act in acts if act.messages]),
             bool(problems),
-            sum(act.junked() for act in acts),
+            [digest.hex() for act in acts for digest in act.junked()],
         )
 
     def _page(self, rank: Callable[[Ranking, Fetch], list[Ranked]], offset: int, limit: int) -> Page:

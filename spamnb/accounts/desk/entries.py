@@ -73,8 +73,7 @@ class Entries:
             for digest in digests:
                 known, folder = copies.digests(state, digest), account.folder(state, digest)
                 learned, entry = account.engine.learned_as(known), on_record(account.engine, digest)
-                arrival = state.execute("SELECT arrived FROM messages WHERE digest = ?", [digest]).fetchone()
-                arrived = (time_of(arrival[0]) if arrival else 0) or entry.time
+                arrived = time_of(state.arrival(digest)) or entry.time
                 read = self._reading(account, digest, known)
                 entries.append(
                     entry._replace(

@@ -32,7 +32,7 @@ class _Before(NamedTuple):
     status: Status
     doubts: list[Doubt]
     target: str
-    """The folder that it belongs in; '' if it was not to be moved."""
+    """The folder that it belongs in."""
     entries: dict[bytes, Entry | None]
     """What the model had, by the digest of each of its forms."""
     label: Label | None
@@ -59,9 +59,9 @@ class Act:
         """Return the messages that got a label."""
         return [digest for digest, before in self.messages.items() if before.label]
 
-    def junked(self) -> int:
-        """Return how many messages went to Junk without a label."""
-        return sum(not before.label and before.target not in ("", INBOX) for before in self.messages.values())
+    def junked(self) -> list[bytes]:
+        """Return the messages that went to Junk without a label."""
+        return [digest for digest, before in self.messages.items() if not before.label and before.target != INBOX]
 
 
 def label(account: DeskAccount, act: Act, digests: Collection[bytes], label: Label) -> None:
@@ -109,16 +109,18 @@ def settle(account: DeskAccount, act: Act, digests: Collection[bytes]) -> None:
                 is_sorted = not found[0].is_on_record or mail.folder not in (INBOX, access.roles.unsure)
                 if is_sorted or (learned and learned.origin != "automatic"):
                     continue
-                if engine.classify(Email(mail.raw, Envelope(copies=known))).label == "unsure":
-                    continue
-                verdict = engine.classify(Email(mail.raw, Envelope(copies=known, via=act.via, source=mail.source)))
-                before = _before(access, engine, found, "spam" if verdict.label == "spam" else "ham", is_taught=False)
+                label = engine.classify(Email(mail.raw, Envelope(copies=known))).label
                 is_unseen = all(copy.is_unread for copy in found) and not state.was_called_not_junk(digest)
                 # As in a sweep, what its owner has read is theirs to junk.
-                may_move = verdict.label == "ham" or (verdict.label == "spam" and is_unseen)
-                act.messages[digest] = before if may_move else before._replace(target="")
-                state.execute("DELETE FROM doubts WHERE doubt = ? AND digest = ?", [Doubt.UNSURE.value, digest])
+                if label == "unsure" or (label == "spam" and not is_unseen):
+                    continue
+                # This time the verdict goes on record.
+                engine.classify(Email(mail.raw, Envelope(copies=known, via=act.via, source=mail.source)))
+                sure: Label = "spam" if label == "spam" else "ham"
+                act.messages[digest] = _before(access, engine, found, sure, is_taught=False)
+                state.settle_doubts(digest, [Doubt.UNSURE])
             _file(access, engine, act)
+            account.records().note_junked(len(act.junked()))
         finally:
             act.end = time.time()
 
@@ -156,6 +158,7 @@ def undo(account: DeskAccount, act: Act) -> tuple[list[bytes], list[str]]:
             if digest in in_place:
                 _restore_record(state, digest, before)
         state.commit()
+    account.records().note_junked(-len(undone.keys() & act.junked()))
     return list(undone), notes
 
 
@@ -208,7 +211,7 @@ def _misplaced(before: _Before, roles: Roles) -> list[Found]:
     in_spam = [copy for copy in before.copies if copy.mail.folder in (roles.junk, *roles.spam)]
     if before.target == INBOX:
         return in_spam + [copy for copy in before.copies if copy.mail.folder == roles.unsure]
-    others = [copy for copy in before.copies if before.target and copy not in in_spam]
+    others = [copy for copy in before.copies if copy not in in_spam]
     # At Gmail the copies are one message, which leaves all its labels when it is junked.
     return others[:1] if any(map(roles.is_all_mail, roles.found)) else others
 

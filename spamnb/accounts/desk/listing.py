@@ -1,5 +1,6 @@
 """Which of an account's messages are on each list. It asks the state, the history and the model, and no server."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -25,18 +26,15 @@ class Listed(NamedTuple):
 
 _Arrivals = dict[bytes, str]
 """When each message arrived, as the state has it, by digest."""
+_Verdicts = Mapping[bytes, tuple[float, float | None]]
+"""When a sweep met each message, and the probability that it gave, if any."""
 
 
 def unsure(account: DeskAccount) -> list[Listed]:
     """Return the mail that was judged unsure, and that nobody has filed or labelled; the newest first."""
     with account.engine.admin.history() as history, account.reading() as state:
         found = _arrivals(state, _DOUBTED, f"doubt = 'unsure' AND {_UNSORTED}")
-        # Release 0.2.0 kept only in the history which of the inbox's messages were unsure.
-        left = _arrivals(state, "examined", "folder = 'INBOX' AND fate = 'left'")
-        verdicts = history.verdicts("unsure", found | left)
-        for digest in verdicts.keys() - found.keys():
-            if [row.label for row in history.rows_of(digest) if row.event == "verdict"][-1:] == ["unsure"]:
-                found[digest] = left[digest]
+        verdicts = history.verdicts("unsure", found)
         found = _unless_labelled(account.engine, state, found, ("person", "training"))
     return _listed(found, verdicts, set())
 
@@ -45,7 +43,8 @@ def junked(account: DeskAccount) -> list[Listed]:
     """Return the mail in Junk that its owner has not labelled; the newest first."""
     with account.engine.admin.history() as history, account.reading() as state:
         found = _unless_labelled(account.engine, state, _arrivals(state, "examined", _IN_JUNK), ("person",))
-        verdicts = history.verdicts("spam", found)
+        noticed = {digest: (time, None) for digest, time in state.noticed().items()}
+        verdicts = {**noticed, **history.verdicts("spam", found)}
         doubted = {digest for (digest,) in state.execute("SELECT digest FROM doubts WHERE doubt = 'not spam'")}
     return _listed(found, verdicts, doubted)
 
@@ -101,7 +100,7 @@ def _unless_labelled(engine: Engine, state: State, found: _Arrivals, origins: tu
     return {digest: arrived for digest, arrived in found.items() if digest not in labelled}
 
 
-def _listed(found: _Arrivals, verdicts: dict[bytes, tuple[float, float]], doubted: set[bytes]) -> list[Listed]:
+def _listed(found: _Arrivals, verdicts: _Verdicts, doubted: set[bytes]) -> list[Listed]:
     listed = []
     for digest, arrived in found.items():
         time, probability = verdicts.get(digest) or (time_of(arrived), None)

@@ -10,14 +10,13 @@ from spamnb.accounts.desk.account import DeskAccount
 from spamnb.accounts.desk.judging import Judge
 from spamnb.accounts.desk.listing import Listed
 from spamnb.accounts.desk.results import Counts
+from spamnb.mailboxes.misfiled import CLEARLY_HAM, CLEARLY_SPAM
 from spamnb.util.arrays import Array
 
 Fetch = Callable[[list[bytes]], None]
 """Fetches what it can, and reports a failure without raising it."""
 MOST_UNSURE, _MOST_JUNKED = 200, 100
-# As in the check for misfiled mail: how sure the rest of the training must be, to contradict a label.
-_CLEARLY_HAM, _CLEARLY_SPAM = 0.01, 0.99
-# Looking for such labels takes as long as a calibration, and a few lessons change little.
+# Looking for mislabelled mail takes as long as a calibration, and a few lessons change little.
 _SUSPECTS_SECONDS = 600
 _LEFT_OUT = "It was left out of training, because it did not look like the other mail in its folder."
 _LOOKS_LIKE_SPAM = "It was learned as wanted, but by the rest of the training it would be spam."
@@ -94,7 +93,7 @@ class Ranking:
         ranked = {}
         for one in self._listed(self._mislabelled):
             odds = one.probability or 0.0
-            note = _LOOKS_LIKE_SPAM if odds >= _CLEARLY_SPAM else _LOOKS_WANTED
+            note = _LOOKS_LIKE_SPAM if odds >= CLEARLY_SPAM else _LOOKS_WANTED
             ranked[one.digest] = Ranked((min(odds, 1 - odds), -one.time), one.digest, note)
         left_out = {one.digest: Ranked((1, -one.time), one.digest, _LEFT_OUT) for one in self._listed(listing.left_out)}
         return list((left_out | ranked).values())
@@ -114,7 +113,7 @@ class Ranking:
         contradicted = {
             digest: probability
             for (digest, probability), entry in pairs
-            if entry and (probability >= _CLEARLY_SPAM if entry.label == "ham" else probability <= _CLEARLY_HAM)
+            if entry and (probability >= CLEARLY_SPAM if entry.label == "ham" else probability <= CLEARLY_HAM)
         }
         return listing.learned(account, contradicted)
 

@@ -1,5 +1,6 @@
 """What the desk's calls return. A sender wrote much of the text here, so whoever shows it must escape it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from spamnb.items import Label
@@ -76,5 +77,5 @@ class Labelled(NamedTuple):
     """The token for `Desk.undo`; '' if there is nothing to undo."""
     has_failed: bool = False
     """Whether an account failed, so that a message may have its label and yet not have been moved."""
-    junked: int = 0
-    """How many of the settled messages went to Junk."""
+    junked: Sequence[str] = ()
+    """The IDs of the settled messages that went to Junk."""

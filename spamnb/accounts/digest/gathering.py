@@ -3,15 +3,14 @@
 from typing import NamedTuple
 
 from spamnb.accounts.desk import Desk, Entry, Page
+from spamnb.accounts.desk.ranking import MOST_UNSURE
 from spamnb.accounts.saved import SavedAccount, password_from_environment
 from spamnb.config import Config
-from spamnb.errors import AccessError, SpamnbError
+from spamnb.errors import SpamnbError
 from spamnb.mailboxes.imap.account import WAYS_TO_SIGN_IN
 from spamnb.mailboxes.mailbox import INBOX
 
 _MOST_JUNKED, _MOST_UNSURE = 30, 20
-# The desk ranks this many of the newest unsure messages before all the others.
-_UNSURE_READ = 200
 
 
 class News(NamedTuple):
@@ -34,9 +33,9 @@ class News(NamedTuple):
 def desk_of(config: Config, account: SavedAccount) -> Desk:
     """Return a desk that has only this account, so that no digest tells one mailbox of another's mail."""
     lacks_password = account.kind == "imap" and not any(map(account.settings.get, WAYS_TO_SIGN_IN))
-    # Seen alone, the account would be sent a password from the environment that may be another's.
-    if lacks_password and not password_from_environment(config):
-        raise AccessError("no password is saved for this account", "run 'spamnb setup' to save one")
+    # Seen alone, the account would be sent a password that may be another's. This call refuses that.
+    if lacks_password:
+        password_from_environment(config)
     return Desk(config.with_only(account.name), via="digest")
 
 
@@ -44,7 +43,7 @@ def gather(desk: Desk, account: str, since: float) -> News:
     """Return the account's news from the time `since` on. Raises SpamnbError if its mailbox cannot be read."""
     in_junk = desk.junked(limit=_MOST_JUNKED, since=since)
     junked = _present(in_junk, account)
-    waiting = desk.to_review(limit=_UNSURE_READ)
+    waiting = desk.to_review(limit=MOST_UNSURE)
     all_waiting = _present(waiting, account)
     unsure = sorted((entry for entry in all_waiting if entry.time >= since), key=_chance_of_being_well_placed)
     return News(

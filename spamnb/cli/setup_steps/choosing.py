@@ -62,7 +62,7 @@ def named(config: Config, account: SavedAccount, folders: dict[str, Any]) -> Sav
     if not account.name:
         name = os.path.basename(place.path) if isinstance(place, MaildirPlace) else place.account.user
         account = account._replace(name=_free(name.lstrip(".") or "mail", lambda name: name not in taken))
-    return account._replace(settings=account.settings | folders)
+    return account._replace(settings=overruled(account.settings, folders))
 
 
 def with_model(

@@ -32,13 +32,13 @@ def agree_on_folders(config: Config, ask: Questions, account: SavedAccount, link
     while True:
         print()
         # As a dry run, so that no lock is held while the user thinks.
-        with link.opened(account.engine(config), dry_run=True) as (mailbox, _):
+        with link.opened(account.engine(config), dry_run=True) as (mailbox, state):
             # Where there is a Junk folder already, an unknown name from a flag is more likely a slip.
             has_junk = "junk" in mailbox.folders().values()
             if (junk := account.settings.get("junk")) and not has_junk:
                 _offer_to_create(mailbox, junk, ask)
             try:
-                mailbox_runs.show_folders(mailbox, choices_of(account.settings))
+                mailbox_runs.show_folders(mailbox, choices_of(account.settings), state)
             except UnreachableError:
                 raise
             except SpamnbError as error:

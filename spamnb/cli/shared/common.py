@@ -58,6 +58,19 @@ def open_engine(
     return Engine.open(config.model_path(model), base=base, **chosen | options)
 
 
+def mention_other_models(model: str | None) -> None:
+    """If no model was named, say which saved accounts the default one leaves out."""
+    from spamnb.config import Config, is_url
+
+    config = Config()
+    accounts = {} if model else config.accounts("imap") | config.accounts("maildir")
+    for name, settings in accounts.items():
+        if (own := config.model_path(None, settings)) != config.model_path(None):
+            # A URL may hold a password.
+            shown = "URL" if is_url(own) else own
+            warn(f"The account '{name}' has a model of its own. To see it, give --model {shown}")
+
+
 def tell_saved(saved: "Saved") -> None:
     """Print where a model was saved, which backups were kept, and any warnings about it."""
     ham, spam = saved.sizes

@@ -39,7 +39,7 @@ _FOLDERS = {
         "skip",
         metavar="PATTERN",
         multiple=True,
-        help="Learn nothing from it, or from those under it. Takes * and ?, and may be repeated.",
+        help="Learn nothing from it, or from those under it. Takes * and ?. Repeatable; adds to those saved.",
     ),
     "sent_folder": click.option("--sent-folder", metavar="FOLDER", help="[default: those marked or named so]"),
 }

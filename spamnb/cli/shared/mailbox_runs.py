@@ -44,9 +44,9 @@ class Swept(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def show_folders(mailbox: Mailbox, choices: Choices) -> None:
+def show_folders(mailbox: Mailbox, choices: Choices, state: State) -> None:
     """Print each folder with its number of messages and its role."""
-    roles = Roles(mailbox, choices)
+    roles = Roles(mailbox, choices, state.targets())
     for name in sorted(roles.found):
         try:
             mailbox.open(name)

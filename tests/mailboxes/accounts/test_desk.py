@@ -3,9 +3,11 @@
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -161,14 +163,18 @@ def test_labels_settle_similar_mail_as_a_sweep_would(owner, model):
 
     wanted = desk.label(list(map(id_of, hams[:3])), "ham")
     junked = desk.label(list(map(id_of, spams[:3])), "spam")
-    assert (wanted.settled, junked.settled, ids(desk.to_review(0, 20))) == (2, 2, [id_of(UNSURE)])
-    assert (wanted.junked, junked.junked) == (0, 1)
+    # What its owner has read is not moved, and so it still waits for their word.
+    assert (wanted.settled, junked.settled, ids(desk.to_review(0, 20))) == (2, 1, [id_of(UNSURE), id_of(spams[4])])
+    assert (wanted.junked, junked.junked, desk.weeks()[-1].caught) == ([], [id_of(spams[3])], 1)
     assert (owner.texts("INBOX"), owner.texts(JUNK)) == (sorted(hams), sorted(spams[:4]))
     assert (learned(model, *hams[3:], *spams[3:]), ids(desk.junked())) == ([None] * 4, [id_of(spams[3])])
     assert sweep(owner) == NOTHING
 
-    assert [desk.undo(token).settled for token in (junked.undo, wanted.undo)] == [2, 2]
+    assert [desk.undo(token).settled for token in (junked.undo, wanted.undo)] == [1, 2]
     assert (everything(owner, model), desk.counts().to_review, sweep(owner)) == (before, 11, NOTHING)
+
+    said = spamnb("learn", "--spam", *(f"--id={id_of(raw)}" for raw in spams[:3])).out
+    assert f"Now judged spam, and moved to {JUNK}: {id_of(spams[3])[:8]}" in said
 
 
 def test_mail_is_dated_by_its_arrival_and_is_news_when_it_is_swept(owner, model):
@@ -178,7 +184,10 @@ def test_mail_is_dated_by_its_arrival_and_is_news_when_it_is_swept(owner, model)
     desk = swept(owner)
     entries = [*desk.to_review().entries, *desk.junked(since=time.time() - 600).entries]
     assert [entry.arrived for entry in entries] == [arrival.timestamp()] * 2
-    assert spamnb("digest").out.count(f"{arrival.astimezone():%Y-%m-%d %H:%M}") == 2
+    # A late synchronisation brings what the provider junked long ago.
+    owner.add(JUNK, campaign(2), when=arrival)
+    sweep(owner)
+    assert spamnb("digest").out.count(f"{arrival.astimezone():%Y-%m-%d %H:%M}") == 3
 
 
 @pytest.mark.parametrize(
@@ -195,16 +204,18 @@ def test_a_label_against_a_list_says_that_the_list_still_holds(tmp_path, model, 
 def test_the_page_and_the_history_search_alike(tmp_path, model):
     subjects = ["Die Größe in İstanbul", "Café 100% ready", "ЖАРКО today"]
     messages = [mail("qqzzv", subject) for subject in subjects]
+    messages[2] = with_fields(messages[2], From="=?utf-8?b?0JjQstCw0L0=?= Petrov <ivan@ru.example>")
     desk = swept(MaildirOwner(tmp_path / "Mail"), *messages)
     typed = [
         ["GRÖSSE", "größe istanbul", "ISTANBUL", '"die größe"', id_of(messages[0])[:8].upper()],
         ["“100% ready”", "CAFE\N{COMBINING ACUTE ACCENT}", "'café'", f" {id_of(messages[1])} "],
-        ["жарко", "«Жарко» TODAY"],
+        ["жарко", "«Жарко» TODAY", "иван", "Petrov <ivan@ru.example>", "ivan[at]ru[.]example"],
     ]
     for raw, texts in zip(messages, typed, strict=True):
         for text in texts:
             assert ids(desk.search(text)) == [id_of(raw)], text
             assert {row["message"] for row in records("history", *text.split())} == {id_of(raw)}, text
+    assert "nothing in the history matches" in spamnb("history", "nowhere").err
 
 
 def test_kept_features_give_what_a_new_desk_gives(tmp_path, model):
@@ -391,6 +402,21 @@ def test_weeks_and_ids_agree_with_the_whole_history(model, monkeypatch):
     starts = [id_of(raw)[0] for raw in messages]
     with pytest.raises(SpamnbError, match="several messages"):
         desk.find(max(starts, key=starts.count))
+
+
+def test_unsure_mail_that_the_last_release_left_in_the_inbox_waits_for_review(tmp_path, model):
+    owner = MaildirOwner(tmp_path / "Mail")
+    owner.fill("INBOX", [UNSURE, fresh(HAM[0])])
+    owner.sweep()
+    # Version 2 of the state has none of these.
+    with closing(sqlite3.connect(f"{model}.{state_name(owner)}.sqlite")) as saved:
+        drops = [f"DROP TABLE {name}" for name in ("keywords", "doubts", "listed", "targets", "refilings", "noticed")]
+        drops += ["DROP INDEX messages_waiting", "DROP INDEX copies_altered", "ALTER TABLE folders DROP keywords_below"]
+        saved.executescript(f"{'; '.join(drops)}; PRAGMA user_version = 2")
+    desk = save(owner)
+    assert ids(desk.to_review()) == [id_of(UNSURE)]
+    spamnb("sweep")
+    assert (records("status")[0]["accounts"][0]["to_review"], ids(desk.to_review())) == (1, [id_of(UNSURE)])
 
 
 def test_what_the_last_release_stored(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from dovecot import JUNK, PASSWORD
-from owners import MaildirOwner, fresh
+from owners import SEEN, MaildirOwner, fresh
 from support import HAM, PHISH, absent, run, sizes, spamnb, wait_until, write
 from users import (
     FOLDERS,
@@ -241,11 +241,37 @@ def test_a_moved_maildir_keeps_what_is_known_of_it(tmp_path, inbox):
     owner = small_maildir(tmp_path / "Mail")
     spamnb("setup", "--maildir", f"Mail{inbox}", "--account", "home", "--yes", "--no-service")
     owner.add("INBOX", campaign(0))
-    owner.add("INBOX", fresh(HAM[20]))
+    owner.add("INBOX", fresh(HAM[0]))
     assert "judged 2; moved 1" in spamnb("sweep", "--spam-cutoff", "0.9").out
     (tmp_path / "Mail").rename(tmp_path / "Post")
     said = spamnb("setup", "--maildir", "Post", "--account", "home", "--yes", "--no-service").out
     assert "Learned 0 new ham and 0 new spam" in said and "judged 0" in spamnb("sweep").out
+
+
+def test_a_folder_to_skip_is_added_to_those_that_are_saved(tmp_path):
+    owner = small_maildir(tmp_path / "Mail")
+    for folder in ("Reported", "Lists", "Work"):
+        owner.create(folder)
+    owner.add("Reported", campaign(0), SEEN)
+    for folder in ("Reported", "Lists", "Lists"):
+        said = spamnb("setup", "--maildir", "Mail", "--skip-folder", folder, "--yes", "--no-service").out
+        assert "Reported: 1 message, taken for nothing" in said
+    assert tomllib.loads(settings_path().read_text())["maildir"]["Mail"]["skip_folders"] == ["Reported", "Lists"]
+    assert owner.spamnb("train", "--skip-folder", "Work").out.count("you skip it") == 3
+
+
+def test_another_model_does_not_learn_what_spamnb_junked(tmp_path):
+    owner = small_maildir(tmp_path / "Mail")
+    setup = ("setup", "--maildir", "Mail", "--yes", "--no-service")
+    spamnb(*setup, "--unsure-folder", "Later")
+    owner.add("INBOX", campaign(0))
+    assert "judged 1; moved 1" in spamnb("sweep", "--spam-cutoff", "0.9").out
+    said = spamnb(*setup, "--own-model", "--unsure-folder", "Maybe", "--trust-folders").out
+    assert "Learned 15 new ham and 15 new spam" in said and "protected senders stay" in said
+    assert "Later: 0 messages, taken for nothing" in said
+    for command in ("history", "stats", "allow"):
+        told = spamnb(command)
+        assert "The account 'Mail' has a model of its own" in told.err
 
 
 def test_running_it_again_wakes_a_watch_though_no_setting_changes(tmp_path):
