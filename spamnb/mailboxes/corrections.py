@@ -83,6 +83,9 @@ class Corrections:
         """
         if self._state.status(mail.digest) not in AWAY:
             return None
+        if self._session.is_filed_spam(mail):
+            self._session.mark_examined(mail, None)
+            return []
         if mail.folder != INBOX and mail.digest in self._delivered_to_junk:
             # A rule filed a copy on delivery, which will still be here when Junk is emptied.
             return None

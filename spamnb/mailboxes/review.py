@@ -9,7 +9,7 @@ from spamnb.mailboxes.state import Doubt, State
 
 def unsure(state: State, engine: Engine, roles: Roles) -> int:
     """Return how many messages were judged unsure, and have been neither filed nor labelled since."""
-    return _unlabelled(state, engine, Doubt.UNSURE, [INBOX, roles.unsure or INBOX])
+    return _unlabelled(state, engine, Doubt.UNSURE, [INBOX, *state.targets() - {roles.junk}])
 
 
 def perhaps_wanted(state: State, engine: Engine, roles: Roles) -> int:

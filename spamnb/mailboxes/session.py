@@ -14,9 +14,8 @@ from spamnb.mailboxes.gmail import OtherLabels
 from spamnb.mailboxes.junk_keywords import NOT_JUNK, without_opposites
 from spamnb.mailboxes.lessons import WriteBatch
 from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Mailbox, Unfetched
-from spamnb.mailboxes.renaming import renamed_targets
 from spamnb.mailboxes.roles import Choices, Roles
-from spamnb.mailboxes.state import State, Status
+from spamnb.mailboxes.state import AWAY, Doubt, State, Status
 
 # The number of newest messages that a sweep reads in a folder.
 NEWEST = 5_000
@@ -57,10 +56,10 @@ class Session:
         for name in self.targets:
             state.note_target(name)
         self.lessons = WriteBatch(engine, state, mailbox.kind)
-        for old, new in list(renamed_targets(mailbox, state, self.roles, state.note_listing(self.roles.found))):
-            state.note_target(new)
-            self.roles = Roles(mailbox, choices, state.targets())
-            self.lessons.skipped.append(Skip(new, f"it seems to be {old} under a new name, so it is not learned", True))
+        self.new_folders = state.note_listing(self.roles.found)
+        """Those made since the last run."""
+        self.junk_before, self.junk_lost = 0, 0
+        """Once Junk has been scanned: how many messages the last run saw in it, and how many of those have left."""
         self.other_labels = OtherLabels(mailbox, self.roles, max(limit, NEWEST))
         self.unfinished: set[str] = set()
         """The folders with a message that must be looked at again."""
@@ -68,10 +67,23 @@ class Session:
     def scan(self, name: str, record: str = "") -> FolderScan:
         """Open a folder and list its messages. The state keeps it under `record`, or else under its name."""
         folder = self.mailbox.open(name)._replace(name=record or name)
+        held = len(self.state.digests_in(name)) if name == self.roles.junk else 0
         first_new, contents = self.state.register(folder), self.mailbox.contents()
         examined = self.state.examined(folder, contents.present)
+        if (lost := held - len(set(examined.values()) - {b""})) > 0:
+            self.junk_before, self.junk_lost = held, lost
         gained = {} if record else self._gained_keywords(folder, contents, examined)
         return FolderScan(folder, contents, first_new, examined, gained)
+
+    def stop_learning_from(self, name: str) -> None:
+        """Record that a ham folder is really a former Junk or unsure folder."""
+        self.state.note_target(name)
+        self.roles.ham = [other for other in self.roles.ham if other != name or self.choices.ham_folders]
+
+    def is_filed_spam(self, mail: Mail) -> bool:
+        """Return whether a message left Junk or the unsure folder by its owner's tidying, and so is not rescued."""
+        is_away = self.state.status(mail.digest) in AWAY
+        return is_away and mail.folder != INBOX and self.state.has_doubt(mail.digest, Doubt.NOT_HAM)
 
     def read(self, folder: str, uids: Iterable[int]) -> Iterator[Mail]:
         """Fetch messages from the open folder. One that cannot be fetched is added to `lessons.skipped`."""

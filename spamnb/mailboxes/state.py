@@ -323,10 +323,10 @@ class State:
 
 
 def copy(engine: Engine, name: str, new_path: Path) -> None:
-    """Copy a mailbox's state to another path, unless that has one."""
+    """Copy a mailbox's state to another path, unless that has one that is as new."""
     path = path_of(engine, name)
     with files.locked(new_path):
-        if not new_path.exists():
+        if not new_path.exists() or new_path.stat().st_mtime_ns < path.stat().st_mtime_ns:
             # Opening it undoes any write that a crash cut short.
             with opened(engine, name, dry_run=False), files.replacing(new_path, like=path) as stream:
                 stream.write(path.read_bytes())

@@ -7,7 +7,7 @@ from spamnb import limits
 from spamnb.errors import ModelError, UnreachableError, describe
 from spamnb.items import Skip
 from spamnb.mail.email import Email
-from spamnb.mailboxes import moves, refiling, starting
+from spamnb.mailboxes import housekeeping, moves, refiling, starting
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.corrections import Corrections
 from spamnb.mailboxes.lessons import Lesson
@@ -49,6 +49,7 @@ class Sweep:
 
     def plan(self) -> Iterator[Event]:
         """Learn the corrections, judge the new mail and plan its moves, without changing the mailbox."""
+        housekeeping.notice_renamed_targets(self._session)
         yield from self._scan_targets()
         yield from self._scan_folder(INBOX, self._in_inbox)
         for name in self._roles.ham:
@@ -134,6 +135,7 @@ class Sweep:
 
     def _in_other_folder(self, scan: FolderScan) -> Iterator[Lesson]:
         name = scan.folder.name
+        housekeeping.notice_emptied_junk(self._session, scan)
         # A folder that was renamed is new as a whole, and may be large.
         for mail in self._session.read(name, scan.arrivals() & scan.newest(NEWEST)):
             if (lessons := self._corrections.in_kept_folder(mail)) is not None:

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from spamnb.items import Label, Origin, Skip
-from spamnb.mailboxes import junk_keywords
+from spamnb.mailboxes import housekeeping, junk_keywords
 from spamnb.mailboxes.copies import Mail
 from spamnb.mailboxes.corrections import was_seen_elsewhere
 from spamnb.mailboxes.lessons import Lesson
@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 def learn_folders(session: Session, limit: int, progress: Progress) -> list[Misfiled]:
     """Learn the newest `limit` spam and as many ham, and return the messages that were left out as misfiled."""
+    housekeeping.notice_renamed_targets(session)
     with closing(Training(session, progress, trusts_folders=session.choices.trust_folders)) as training:
         try:
             # Ham comes last, so that it wins for a message that is in both.
@@ -52,7 +53,10 @@ def _gather(session: Session, training: "Training", names: list[str], label: Lab
     share = shares(sizes, limit)
     for name in filter(share.get, names):
         scan = session.scan(name)
-        training.gather(scan, label, training.unlearned(scan, label, share[name]))
+        if label == "ham" and name != INBOX:
+            housekeeping.notice_emptied_junk(session, scan)
+        if name in session.roles.ham or label == "spam":
+            training.gather(scan, label, training.unlearned(scan, label, share[name]))
 
 
 def _unshown(things: Iterable[T], _doing: str, _total: int) -> Iterator[T]:
@@ -160,6 +164,9 @@ class Training:
             self._session.mark_examined(mail, None)
             return "training" if self._is_gathered_from_junk(mail.digest) else None
         if status in AWAY and self._session.is_away(mail.digest):
+            return None
+        if self._session.is_filed_spam(mail):
+            self._session.mark_examined(mail, None)
             return None
         if status in AWAY and mail.uid >= scan.first_new:
             self._session.mark_examined(mail, Status.RESCUED)

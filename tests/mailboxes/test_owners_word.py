@@ -1,11 +1,17 @@
 """What an owner has said of a message or a folder outranks what spamnb had made of it."""
 
+import re
+
 import pytest
 from dovecot import JUNK, relay
-from owners import SEEN, MaildirOwner, fresh, learned
-from support import HAM, PHISH, mail, sizes
+from owners import SEEN, MaildirOwner, fresh, learned, with_fields
+from support import HAM, PHISH, SPAM, mail, sizes
 
 from spamnb.engine import Engine
+
+
+def from_many(path, count):
+    return [with_fields(fresh(path, number), From=f"news@site{number}.example") for number in range(count)]
 
 
 @pytest.mark.parametrize("flag", [SEEN, b"$NotJunk"])
@@ -32,20 +38,52 @@ def test_a_ham_folder_is_not_learned_as_spam_for_its_name():
 
 @pytest.mark.parametrize(("folder", "cutoffs"), [("Later", ("0", "1")), (JUNK, ("0", "0"))])
 def test_renaming_a_folder_rescues_none_of_its_mail(owner, model, folder, cutoffs):
-    flags, spam = ("--unsure-folder", "Later"), [fresh(PHISH, number) for number in range(6)]
+    flags, spam = ("--unsure-folder", "Later"), from_many(PHISH, 6)
     owner.fill("INBOX", spam)
     assert "moved 6" in owner.sweep(*flags, "--ham-cutoff", cutoffs[0], "--spam-cutoff", cutoffs[1])
     owner.rename(folder, "Maybe")
     if folder == JUNK:
         owner.recreate_junk()
-    assert f"Maybe: it seems to be {folder} under a new name" in owner.spamnb("sweep", *flags).err
+    assert re.search(f"Maybe: .*{folder}", owner.spamnb("sweep", *flags).err)
     assert "Learned 0 corrections" in owner.sweep(*flags)
     assert "Maybe: taken for nothing" in owner.spamnb("train", *flags).out
+    owner.rename("Maybe", "Someday")
+    assert "Learned 0 corrections" in owner.sweep(*flags)
+    owner.spamnb("train", *flags)
     assert learned(model, *spam) == [None] * 6
 
-    owner.create("Parcels")
-    owner.drag(spam[0], "Maybe", "Parcels")
+    owner.drag(spam[0], "Someday", "INBOX")
     assert "Learned 1 correction" in owner.sweep(*flags)
+
+
+@pytest.mark.parametrize("first", ["sweep", "train"])
+def test_filing_away_most_of_junk_rescues_none_of_it(owner, model, first):
+    owner.create("Archive")
+    owner.fill(JUNK, trained := [path.read_bytes() for path in SPAM[:6]])
+    owner.fill("INBOX", junked := from_many(PHISH, 4))
+    assert "moved 4" in owner.sweep()
+    before = sizes(model)
+    for raw in (*trained, *junked[1:]):
+        owner.drag(raw, JUNK, "Archive")
+    assert "Archive: 9 of the 10 messages in" in owner.spamnb(first).err
+    for command in ("sweep", "train"):
+        owner.spamnb(command)
+    assert sizes(model) == before
+
+    owner.drag(junked[0], JUNK, "Archive")
+    owner.drag(trained[0], "Archive", "INBOX")
+    assert "Learned 2 corrections" in owner.sweep()
+
+
+def test_all_of_junk_can_be_rescued_if_it_is_one_senders_or_is_not_like_spam(owner, model):
+    for name, wanted in (("Club", from_many(HAM[0], 6)), ("Parcels", [fresh(PHISH, number) for number in range(6)])):
+        owner.sweep()
+        owner.fill(JUNK, wanted)
+        owner.sweep()
+        owner.create(name)
+        for raw in wanted:
+            owner.drag(raw, JUNK, name)
+        assert "Learned 6 corrections" in owner.sweep()
 
 
 def test_a_first_training_does_not_learn_junk_that_the_model_calls_ham(tmp_path, model):

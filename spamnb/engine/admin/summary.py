@@ -20,7 +20,7 @@ _LOPSIDED = 10
 # Of 1,000 well-sorted ham in the public tasks' training halves, none or one looks like spam.
 _SUSPECT_HAM = 3
 # Rather more than any model junked of wanted mail from sources that were left out of the table (docs/accuracy.md).
-_UNFAMILIAR_JUNKED = 0.045
+_UNFAMILIAR_JUNKED = 0.1
 # What training again would bring to a model of each earlier feature version.
 _GAINS_SINCE = {
     1: "also reads attachments, checks who sent a message, and does better on short ones",

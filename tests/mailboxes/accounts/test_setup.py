@@ -273,6 +273,14 @@ def test_another_model_does_not_learn_what_spamnb_junked(tmp_path):
         told = spamnb(command)
         assert "The account 'Mail' has a model of its own" in told.err
 
+    # The shared model's state is out of date by now.
+    owner.fill("INBOX", [rescued := campaign(1), campaign(2)])
+    assert "moved 2" in spamnb("sweep", "--spam-cutoff", "0.9").out
+    owner.drag(rescued, JUNK, "INBOX")
+    assert "Learned 1 correction" in spamnb("sweep").out
+    assert "and 0 new spam" in spamnb(*setup, "--shared-model").out
+    assert "judged 0" in spamnb("sweep").out and rescued in owner.texts("INBOX")
+
 
 def test_running_it_again_wakes_a_watch_though_no_setting_changes(tmp_path):
     small_maildir(tmp_path / "Mail")

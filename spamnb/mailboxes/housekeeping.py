@@ -1,0 +1,67 @@
+"""Tells the owner's tidying from rescues: a renamed unsure folder, or most of Junk moved somewhere else.
+
+Such mail turns up in a ham folder, and learning it would turn all the spam into ham. It gets the doubt NOT_HAM
+instead, which stays with it from folder to folder until it reaches the inbox or its owner labels it.
+"""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from spamnb.items import Skip
+from spamnb.mail.addresses import addresses
+from spamnb.mail.email import Email
+from spamnb.mailboxes.mailbox import FolderError
+from spamnb.mailboxes.session import NEWEST, FolderScan, Session
+from spamnb.mailboxes.state import IN_JUNK, Doubt
+
+_MOST_READ = 20
+# One sender's many messages, or a few senders', may well be wanted.
+_FEWEST_SPAMMERS = 5
+_REMEDY = "To rescue a message, move it to the inbox"
+
+
+def notice_renamed_targets(session: Session) -> None:
+    """Look for the mail of a Junk or unsure folder that has gone, in the folders that are new."""
+    state, candidates = session.state, [name for name in session.roles.ham if name in session.new_folders]
+    for target in sorted(state.targets() - session.roles.found.keys()) if candidates else ():
+        held = state.digests_in(target)
+        for name in candidates:
+            if held and _holds_most(session, name, held):
+                session.stop_learning_from(name)
+                _doubt(session, name, held, f"it seems to be {target} under a new name, so it is not learned")
+
+
+def notice_emptied_junk(session: Session, scan: FolderScan) -> None:
+    """Look whether the open folder has taken in most of Junk. Junk must have been scanned first."""
+    had, lost = session.junk_before, session.junk_lost
+    arrivals = scan.arrivals() & scan.newest(NEWEST)
+    if min(lost, len(arrivals)) < max(_FEWEST_SPAMMERS, had / 2):
+        return
+    name, moved, spammers = scan.folder.name, set(), set[tuple[str, ...]]()
+    for mail in session.read(name, arrivals):
+        if session.state.status(mail.digest) in IN_JUNK and not session.is_away(mail.digest):
+            moved.add(mail.digest)
+            if len(spammers) < _FEWEST_SPAMMERS and session.opinion(mail) == "spam":
+                spammers.add(tuple(addresses(Email(mail.raw).headers, b"from")))
+    if 2 * len(moved) > had and len(spammers) >= _FEWEST_SPAMMERS:
+        if name in session.new_folders:
+            session.stop_learning_from(name)
+        what = f"{len(moved):,} of the {had:,} messages in {session.roles.junk} were moved here at once"
+        _doubt(session, name, moved, f"{what}, so they are not learned as wanted")
+
+
+def _holds_most(session: Session, name: str, held: set[bytes]) -> bool:
+    """Return whether a folder seems to hold most of these messages. Only its newest are read."""
+    with suppress(FolderError):
+        session.mailbox.open(name)
+        uids = sorted(session.mailbox.contents().present)
+        newest = uids[-_MOST_READ:]
+        known = sum(mail.digest in held for mail in session.read(name, newest))
+        return 2 * known * len(uids) > len(held) * len(newest)
+    return False
+
+
+def _doubt(session: Session, folder: str, digests: Collection[bytes], warning: str) -> None:
+    for digest in digests:
+        session.state.doubt(digest, Doubt.NOT_HAM)
+    session.lessons.skipped.append(Skip(folder, f"{warning}. {_REMEDY}", True))
