@@ -21,7 +21,7 @@ from spamnb.engine import Engine
 from spamnb.history import HistorySettings
 from spamnb.items import LABELS, Item
 from spamnb.mail.canonical import digest
-from spamnb.mailboxes import state
+from spamnb.mailboxes import state_file
 from spamnb.mailboxes.maildir import layout as maildir_layout
 from spamnb.mailboxes.maildir.mailbox import Maildir
 from spamnb.mailboxes.roles import Choices
@@ -57,7 +57,7 @@ def sweep(engine: Engine, root: Path) -> str:
         raw = b"Subject: zq\n\nzq" if number % 10 == 1 else of_class[number % len(of_class)]
         (root / f"INBOX/new/{number}").write_bytes(raw + b"zq%dx\n" % number)
     layout = maildir_layout.find(str(root))
-    with state.opened(engine, layout.state_name(), dry_run=False) as saved:
+    with state_file.opened(engine, layout.state_name(), dry_run=False) as saved:
         run = Sweep(Session(Maildir(layout, saved), Choices(), saved, engine), None)
         for _ in (*run.plan(), *run.move()):
             pass
@@ -66,7 +66,7 @@ def sweep(engine: Engine, root: Path) -> str:
 
 def pad(engine: Engine, name: str, rows: int) -> None:
     """Repeat the rows of the history and the state, under new digests and on earlier days. They have no files."""
-    with closing(sqlite3.connect(state.path_of(engine, name))) as database, database:
+    with closing(sqlite3.connect(state_file.path_of(engine, name))) as database, database:
         database.execute("ATTACH ? AS history", [str(engine.admin.history_path())])
         database.create_function("other", 2, lambda known, copy: digest(known + b"%d" % copy))
         for table in ("events", "examined", "messages", "copies", "doubts"):

@@ -13,7 +13,7 @@ from pathlib import Path
 from harness import SAMPLE
 
 from spamnb.engine import Engine, choose
-from spamnb.mailboxes import state
+from spamnb.mailboxes import state_file
 from spamnb.mailboxes.maildir import layout as maildir_layout
 from spamnb.mailboxes.maildir.mailbox import Maildir
 from spamnb.mailboxes.roles import Choices
@@ -63,7 +63,7 @@ def train(mail: list[tuple[str, str, bytes]]) -> Counter[tuple[str, str]]:
             for place in ("cur", "new"):
                 Path(work, name, place).mkdir(parents=True, exist_ok=True)
             Path(work, name, f"cur/{truth}{number}:2,S").write_bytes(raw)
-        with state.opened(Engine.open(Path(work, "model")), "state", dry_run=True) as memory:
+        with state_file.opened(Engine.open(Path(work, "model")), "state", dry_run=True) as memory:
             mailbox = Maildir(maildir_layout.find(work), memory)
             session = Session(mailbox, Choices(), memory, Engine.in_memory(choose()))
             misfiled = learn_folders(session, NEWEST, lambda things, *_: iter(things))

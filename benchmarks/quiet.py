@@ -18,7 +18,7 @@ from spamnb.engine import Engine
 from spamnb.items import LABELS, Item
 from spamnb.mail.addresses import values
 from spamnb.mail.email import Email
-from spamnb.mailboxes import self_training, state
+from spamnb.mailboxes import self_training, state_file
 from spamnb.mailboxes.maildir import layout as maildir_layout
 from spamnb.mailboxes.maildir.mailbox import Maildir
 from spamnb.mailboxes.roles import Choices
@@ -80,7 +80,7 @@ def replay(
             today = {item.raw: item for item in arrivals[first : first + A_DAY]}
             for number, raw in enumerate(today, first):
                 (folders["ham"] / f"new/{number}").write_bytes(raw)
-            with state.opened(engine, layout.state_name(), dry_run=False) as memory:
+            with state_file.opened(engine, layout.state_name(), dry_run=False) as memory:
                 memory.execute("UPDATE examined SET since = since - ?", [DAY_SECONDS])
                 sweep = Sweep(Session(Maildir(layout, memory), Choices(), memory, engine), self_training_days)
                 for _ in (*sweep.plan(), *sweep.move()):

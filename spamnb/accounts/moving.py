@@ -5,7 +5,7 @@ import os
 from spamnb.accounts.places import MaildirPlace
 from spamnb.accounts.saved import SavedAccount, saved_accounts
 from spamnb.config import Config
-from spamnb.mailboxes import state
+from spamnb.mailboxes import state_file
 from spamnb.mailboxes.mailbox import INBOX
 from spamnb.mailboxes.maildir import layout
 
@@ -21,10 +21,12 @@ def bring_state_along(config: Config, account: SavedAccount) -> str:
     old_engine, engine = saved.engine(config), account.engine(config)
     name = account.place(config).state_name()
     known = [
-        one for one in (name, *_names_before_a_move(config, saved, account)) if state.path_of(old_engine, one).exists()
+        one
+        for one in (name, *_names_before_a_move(config, saved, account))
+        if state_file.path_of(old_engine, one).exists()
     ]
     if known:
-        state.copy(old_engine, known[0], state.path_of(engine, name))
+        state_file.copy(old_engine, known[0], state_file.path_of(engine, name))
     return old_engine.name if known and old_engine.name != engine.name else ""
 
 

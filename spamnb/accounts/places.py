@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 
 from spamnb.engine import Engine
 from spamnb.errors import AccessError, how_to_install
-from spamnb.mailboxes import state
+from spamnb.mailboxes import state_file
 from spamnb.mailboxes.imap import passwords
 from spamnb.mailboxes.imap.account import Account
 from spamnb.mailboxes.mailbox import INBOX, Folder, Mailbox
@@ -30,7 +30,7 @@ class Link(ABC):
     def opened(
         self, engine: Engine, *, dry_run: bool, wait_seconds: float | None = None
     ) -> AbstractContextManager[tuple[Mailbox, State]]:
-        """Give the mailbox and its state, which is locked unless this is a dry run. See `state.opened`."""
+        """Give the mailbox and its state, which is locked unless this is a dry run. See `state_file.opened`."""
 
     @abstractmethod
     def wait_for_change(self, inbox: Folder, seconds: float) -> None:
@@ -112,7 +112,7 @@ class ImapLink(Link):
     def opened(
         self, engine: Engine, *, dry_run: bool, wait_seconds: float | None = None
     ) -> Iterator[tuple[Mailbox, State]]:
-        with state.opened(engine, self._state_name, dry_run=dry_run, wait_seconds=wait_seconds) as saved:
+        with state_file.opened(engine, self._state_name, dry_run=dry_run, wait_seconds=wait_seconds) as saved:
             yield self._mailbox, saved
 
     def wait_for_change(self, inbox: Folder, seconds: float) -> None:
@@ -130,7 +130,7 @@ class _MaildirLink(Link):
         # Folders may have come or gone since the last time.
         self._layout = layout.find(self._path)
         self._times = times_of_change(self._layout)
-        with state.opened(engine, self._layout.state_name(), dry_run=dry_run, wait_seconds=wait_seconds) as saved:
+        with state_file.opened(engine, self._layout.state_name(), dry_run=dry_run, wait_seconds=wait_seconds) as saved:
             yield Maildir(self._layout, saved), saved
 
     def wait_for_change(self, inbox: Folder, seconds: float) -> None:

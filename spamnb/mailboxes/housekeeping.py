@@ -33,9 +33,9 @@ def notice_renamed_targets(session: Session) -> None:
 
 def notice_emptied_junk(session: Session, scan: FolderScan) -> None:
     """Look whether the open folder has taken in most of Junk. Junk must have been scanned first."""
-    had, lost = session.junk_before, session.junk_lost
-    arrivals = scan.arrivals() & scan.newest(NEWEST)
-    if min(lost, len(arrivals)) < max(_FEWEST_SPAMMERS, had / 2):
+    had = session.junk_before
+    fewest = max(_FEWEST_SPAMMERS, had / 2)
+    if session.junk_lost < fewest or len(arrivals := scan.arrivals() & scan.newest(NEWEST)) < fewest:
         return
     name, moved, spammers = scan.folder.name, set(), set[tuple[str, ...]]()
     for mail in session.read(name, arrivals):

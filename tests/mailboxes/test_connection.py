@@ -5,7 +5,7 @@ import pytest
 from support import ROOT
 
 from spamnb.engine import Engine
-from spamnb.mailboxes import retry, state
+from spamnb.mailboxes import retry, state, state_file
 from spamnb.mailboxes.imap import connection
 from spamnb.mailboxes.imap.account import Account
 from spamnb.mailboxes.mailbox import Folder
@@ -31,7 +31,7 @@ def test_the_pause_between_attempts_doubles_up_to_five_minutes(monkeypatch):
 def test_the_golden_state_opens_whole():
     shutil.copy(ROOT / "tests/data/imap-state-1.sqlite", "m.imap-u@h.sqlite")
     digests = {uid: bytes([uid]) * 16 for uid in range(1, 6)}
-    with state.opened(Engine.open("m"), Account("h", "u").state_name(), dry_run=False) as memory:
+    with state_file.opened(Engine.open("m"), Account("h", "u").state_name(), dry_run=False) as memory:
         assert memory.register(Folder("INBOX", 7, 99)) == 3
         assert memory.examined(Folder("INBOX", 7, 99), set(digests)) == digests
         assert list(map(memory.status, digests.values())) == ["left", "moved", "set aside", "junked", "rescued"]

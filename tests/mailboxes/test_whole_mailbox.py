@@ -13,7 +13,7 @@ from support import HAM, PHISH, SPAM, mail, program, records, sizes
 from spamnb.cli.shared.mailbox_options import SweepFlags
 from spamnb.cli.shared.mailbox_runs import Sweeper, Swept, show_folders
 from spamnb.engine import Engine
-from spamnb.mailboxes import state
+from spamnb.mailboxes import state_file
 from spamnb.mailboxes.maildir import layout
 from spamnb.mailboxes.maildir.mailbox import Maildir
 from spamnb.mailboxes.roles import Choices
@@ -174,7 +174,7 @@ def test_the_summary_of_a_sweep_and_the_list_of_folders(model, capsys):
 
     def sweep():
         found = layout.find("Mail")
-        with state.opened(engine, found.state_name(), dry_run=False) as saved:
+        with state_file.opened(engine, found.state_name(), dry_run=False) as saved:
             show_folders(Maildir(found, saved), choices, saved)
             sweeper.sweep(Maildir(found, saved), saved)
         return sweeper.last._replace(warnings=())

@@ -16,9 +16,7 @@ from spamnb.engine import Engine
 from spamnb.errors import SignInError, SpamnbError, UnreachableError
 from spamnb.history import HistorySettings
 from spamnb.lists import Lists
-from spamnb.mail.addresses import addresses
-from spamnb.mail.email import Email
-from spamnb.mailboxes import finding, refiling, review, state
+from spamnb.mailboxes import finding, refiling, review, state_file
 from spamnb.mailboxes.mailbox import FolderError, Mailbox
 from spamnb.mailboxes.roles import Roles
 from spamnb.mailboxes.state import State
@@ -70,11 +68,6 @@ class DeskAccount:
         """Return the allow and block lists that apply to its mail."""
         return self._config.lists()
 
-    def entries_for(self, digest: bytes) -> list[str]:
-        """Return the entries of those lists that cover a sender of a message that is kept."""
-        lists, senders = self.lists(), addresses(Email(self.raw(digest)).headers, b"from")
-        return [entry for sender in senders for entry in lists.entries_for(sender)]
-
     def records(self) -> Records:
         """Return what `status` reads of this account."""
         return Records(self.engine, self.saved.place(self._config))
@@ -85,7 +78,7 @@ class DeskAccount:
 
     def reading(self) -> AbstractContextManager[State]:
         """Give the state to read, without its lock and without asking any server."""
-        return state.reading(self.engine, self.state_name())
+        return state_file.reading(self.engine, self.state_name())
 
     @contextmanager
     def changing(self) -> Iterator[Access]:
@@ -136,7 +129,7 @@ class DeskAccount:
 
     def version(self) -> object:
         """Return a value that equals an earlier one only if the model, the state and the history are as they were."""
-        paths = state.path_of(self.engine, self.state_name()), self.engine.admin.history_path()
+        paths = state_file.path_of(self.engine, self.state_name()), self.engine.admin.history_path()
         times = [path.stat().st_mtime if path.exists() else 0 for path in paths]
         # A file's time is too coarse to show a second change that comes at once.
         if max(times) > time.time() - _FILE_TIME_SECONDS:

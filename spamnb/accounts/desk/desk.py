@@ -2,23 +2,22 @@
 
 import heapq
 import re
-import secrets
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from spamnb.accounts.desk import labelling
 from spamnb.accounts.desk.account import FAILURES, DeskAccount, engine_for
+from spamnb.accounts.desk.across import holders_of, known_to, noting, unknown
+from spamnb.accounts.desk.changes import Changes
 from spamnb.accounts.desk.entries import Entries, matches, name_of, on_record
-from spamnb.accounts.desk.labelling import Act
 from spamnb.accounts.desk.ranking import Fetch, Ranked, Ranking
 from spamnb.accounts.desk.results import Counts, Entry, Labelled, Opened, Page
 from spamnb.accounts.saved import saved_accounts
 from spamnb.config import Config
 from spamnb.engine import Engine
-from spamnb.errors import SpamnbError, describe
+from spamnb.errors import SpamnbError
 from spamnb.history.reader import digest_range
 from spamnb.history.search import Search
 from spamnb.history.weeks import Week, summed
@@ -29,12 +28,7 @@ from spamnb.mailboxes.mailbox import INBOX, Fetched
 from spamnb.mailboxes.state import Status
 
 _ID = re.compile(r"[0-9a-f]{1,32}")
-_UNDOS_KEPT = 50
 _SEARCH_FRESH_SECONDS = 10
-_HOW_TO_SAVE = (
-    "If 'spamnb imap sweep' or 'spamnb maildir sweep' judged it, save that mailbox with 'spamnb setup', "
-    "which keeps its training and its state"
-)
 
 
 class Desk:
@@ -47,12 +41,11 @@ class Desk:
     def __init__(
         self, config: Config, *, via: str = "review", model: str | None = None, base: str | None = None
     ) -> None:
-        self._via, self._model, self._base = via, model, base
-        self._acts: dict[str, list[Act]] = {}
-        self._loading, self._labelling = threading.Lock(), threading.Lock()
-        self._ranking_unsure = threading.Lock()
+        self._model, self._base = model, base
+        self._loading, self._ranking_unsure = threading.Lock(), threading.Lock()
         self._known: list[DeskAccount] = []
         self._rankings: dict[DeskAccount, Ranking] = {}
+        self._changes = Changes(self._accounts, self._rankings, via)
         self._load(config)
 
     # Lists
@@ -81,23 +74,23 @@ class Desk:
         accounts, problems, total, search = self._accounts(), dict[str, str](), 0, Search(text.split())
         found: list[tuple[float, bytes, Engine]] = []
         for engine in self._engines.values():
-            with _noting(problems, "The history"), engine.admin.history() as history:
+            with noting(problems, "The history"), engine.admin.history() as history:
                 newest, count = history.search(search, offset + limit)
                 found += [(time, digest, engine) for time, digest in newest]
                 total += count
         for account in accounts:
-            with _noting(problems, account):
+            with noting(problems, account):
                 junked = self._rankings[account].junked_off_record(partial(_fetch, account, problems))
                 junked = [one for one in junked if matches(one.digest, account.raw(one.digest), search)]
                 found += [(one.time, one.digest, account.engine) for one in junked]
                 total += len(junked)
         shown = sorted(found, key=lambda one: one[0], reverse=True)[offset : offset + limit]
         entries: dict[tuple[bytes, Engine], Entry] = {}
-        with _noting(problems, "The history"):
+        with noting(problems, "The history"):
             entries = {(digest, engine): on_record(engine, digest) for _, digest, engine in shown}
         for account in reversed(accounts):
-            with _noting(problems, account):
-                its = _known_to(account, [digest for digest, engine in entries if engine is account.engine])
+            with noting(problems, account):
+                its = known_to(account, [digest for digest, engine in entries if engine is account.engine])
                 described = self._described(account, its, problems, _SEARCH_FRESH_SECONDS)
                 entries |= {(digest, account.engine): entry for digest, entry in zip(its, described, strict=True)}
         return Page(list(entries.values()), total, list(problems.values()))
@@ -142,23 +135,23 @@ class Desk:
 
     def entries(self, ids: Sequence[str]) -> list[Entry]:
         """Describe the messages that have these whole IDs, without asking any mail server."""
-        holders = self._holders([bytes.fromhex(_checked(id)) for id in ids], {})
+        holders = holders_of(self._accounts(), [bytes.fromhex(_checked(id)) for id in ids], {})
         return [entry for account, its in holders.items() for entry in self._entries.of(account, its, is_reached=True)]
 
     def open(self, id: str, *, top: int = 10) -> Opened:
         """Fetch and explain a message, which stays unread and goes on no record. Raises SpamnbError if it is gone."""
         digest = bytes.fromhex(self.find(id))
         problems: dict[str, str] = {}
-        holders = self._holders([digest], problems)
+        holders = holders_of(self._accounts(), [digest], problems)
         for account in holders:
-            with _noting(problems, account):
+            with noting(problems, account):
                 (entry,) = self._described(account, [digest], problems, 0)
                 if raw := account.raw(digest):
                     with account.reading() as state:
                         email = Email(raw, Envelope(copies=tuple(copies.digests(state, digest))))
                     return Opened(entry, raw, account.engine.explain(email, top=top))
         if problems or not holders:
-            raise SpamnbError(" ".join(problems.values()) or _unknown(digest))
+            raise SpamnbError(" ".join(problems.values()) or unknown(digest))
         name = name_of(next(iter(holders)).engine, digest)
         raise SpamnbError(f"{name} is no longer in any folder that spamnb looks at.")
 
@@ -171,44 +164,15 @@ class Desk:
         digests = list(
             dict.fromkeys(bytes.fromhex(id if len(id) == 32 else self.find(id)) for id in map(_checked, ids))
         )
-        problems, acts = dict[str, str](), list[Act]()
-        with self._labelling:
-            holders = self._holders(digests, problems)
-            held = {digest for its in holders.values() for digest in its}
-            notes = [] if problems else [_unknown(digest) for digest in digests if digest not in held]
-            taught_engines = []
-            for account, its in holders.items():
-                acts.append(Act(account.name, self._via))
-                with _noting(problems, account):
-                    labelling.label(account, acts[-1], its, label)
-                taught_engines += [account.engine] if acts[-1].messages else []
-            acts += self._settle([account for account in self._known if account.engine in taught_engines], problems)
-            return self._outcome(digests, acts, notes, problems)
+        return self._changes.label(digests, label)
 
     def settle(self, entry: str) -> Labelled:
         """Judge again the unsure mail that a new entry of the allow or block list covers."""
-        problems: dict[str, str] = {}
-        with self._labelling:
-            return self._outcome([], self._settle(self._accounts(), problems, entry), [], problems)
+        return self._changes.settle(entry)
 
     def undo(self, token: str) -> Labelled:
         """Undo one of this desk's latest changes. If an account fails, the result has a token for the rest."""
-        with self._labelling:
-            if token not in self._acts:
-                raise SpamnbError("this can no longer be undone: it has been undone already, or it is too long ago")
-            accounts, problems = {account.name: account for account in self._accounts()}, dict[str, str]()
-            done, notes, unsettled, failed = list[str](), list[str](), 0, list[Act]()
-            for act in reversed(self._acts.pop(token)):
-                failed.insert(0, act)
-                with _noting(problems, f"The account '{act.account}'"):
-                    if act.account not in accounts:
-                        raise SpamnbError("it is no longer saved")
-                    undone, its_notes = labelling.undo(accounts[act.account], act)
-                    taught = [digest.hex() for digest in act.taught() if digest in undone]
-                    done, notes, unsettled = taught + done, its_notes + notes, unsettled + len(undone) - len(taught)
-                    del failed[0]
-            notes += problems.values()
-            return Labelled(list(dict.fromkeys(done)), notes, unsettled, self._token_for(failed), bool(problems))
+        return self._changes.undo(token)
 
     def deliver(self, raw: bytes, account: str | None = None) -> None:
         """Put spamnb's own message into an inbox, unread, so that it is never judged or learned.
@@ -228,44 +192,20 @@ class Desk:
             state.commit()
             mailbox.deliver(raw)
 
-    def _settle(self, accounts: Iterable[DeskAccount], problems: dict[str, str], entry: str = "") -> list[Act]:
-        acts = []
-        for account in accounts:
-            if account.name not in problems:
-                with _noting(problems, account):
-                    # One lesson leaves the calibration to a background process, and these verdicts need it now.
-                    account.engine.admin.maintain()
-                    sure = self._rankings[account].no_longer_unsure()
-                    if sure := [digest for digest in sure if not entry or entry in account.entries_for(digest)]:
-                        acts.append(Act(account.name, self._via))
-                        labelling.settle(account, acts[-1], sure)
-        return acts
-
-    def _outcome(self, digests: list[bytes], acts: list[Act], notes: list[str], problems: dict[str, str]) -> Labelled:
-        taught = {digest for act in acts for digest in act.taught()}
-        return Labelled(
-            [digest.hex() for digest in digests if digest in taught],
-            list(dict.fromkeys([*notes, *(note for act in acts for note in act.notes), *problems.values()])),
-            sum(len(act.messages) - len(act.taught()) for act in acts),
-            self._token_for([act for act in acts if act.messages]),
-            bool(problems),
-            [digest.hex() for act in acts for digest in act.junked()],
-        )
-
     def _page(self, rank: Callable[[Ranking, Fetch], list[Ranked]], offset: int, limit: int) -> Page:
         problems: dict[str, str] = {}
 
         accounts, total = self._accounts(), 0
         first: list[tuple[Ranked, DeskAccount]] = []
         for account in accounts:
-            with _noting(problems, account):
+            with noting(problems, account):
                 ranked = rank(self._rankings[account], partial(_fetch, account, problems))
                 total += len(ranked)
                 first += [(one, account) for one in heapq.nsmallest(offset + limit, ranked)]
         shown = sorted(first, key=lambda pair: pair[0])[offset : offset + limit]
         entries: dict[tuple[str, str], Entry] = {}
         for account in accounts:
-            with _noting(problems, account):
+            with noting(problems, account):
                 its = [one.digest for one, its_account in shown if its_account is account]
                 entries |= {(entry.id, account.name): entry for entry in self._described(account, its, problems)}
         found = ((entries.get((one.digest.hex(), account.name)), one.note) for one, account in shown)
@@ -277,22 +217,6 @@ class Desk:
     ) -> list[Entry]:
         _fetch(account, problems, digests, fresh_seconds)
         return self._entries.of(account, digests, is_reached=account.name not in problems)
-
-    def _holders(self, digests: list[bytes], problems: dict[str, str]) -> dict[DeskAccount, list[bytes]]:
-        holders = {}
-        for account in self._accounts():
-            with _noting(problems, account):
-                if its := _known_to(account, digests):
-                    holders[account] = its
-        return holders
-
-    def _token_for(self, acts: list[Act]) -> str:
-        if not acts:
-            return ""
-        self._acts[token := secrets.token_hex(16)] = acts
-        if len(self._acts) > _UNDOS_KEPT:
-            del self._acts[next(iter(self._acts))]
-        return token
 
     def _accounts(self) -> list[DeskAccount]:
         with self._loading:
@@ -322,31 +246,12 @@ class Desk:
         self._config, self._settings_version, self._engines, self._known = config, version, engines, accounts
 
 
-@contextmanager
-def _noting(problems: dict[str, str], subject: DeskAccount | str) -> Iterator[None]:
-    """Turn a failure into a sentence, of which each account has at most one."""
-    try:
-        yield
-    except FAILURES as error:
-        key, name = (subject, subject) if isinstance(subject, str) else (subject.name, f"The account '{subject.name}'")
-        problems.setdefault(key, f"{name} cannot be used: {describe(error).rstrip('.')}.")
-
-
 def _fetch(
     account: DeskAccount, problems: dict[str, str], digests: list[bytes], fresh_seconds: float | None = None
 ) -> None:
     if account.name not in problems:
-        with _noting(problems, account):
+        with noting(problems, account):
             account.fetch(digests, fresh_seconds=fresh_seconds)
-
-
-def _known_to(account: DeskAccount, digests: Iterable[bytes]) -> list[bytes]:
-    with account.reading() as state:
-        return [digest for digest in digests if state.status(digest) not in (None, Status.OWN)]
-
-
-def _unknown(digest: bytes) -> str:
-    return f"No saved account has seen the message {digest.hex()[:8]}. {_HOW_TO_SAVE}."
 
 
 def _checked(start_of_id: str) -> str:

@@ -97,6 +97,12 @@ def label(account: DeskAccount, act: Act, digests: Collection[bytes], label: Lab
             act.end = time.time()
 
 
+def covered_by(entry: str, account: DeskAccount, digests: list[bytes]) -> list[bytes]:
+    """Return those of some fetched messages that have a sender whom this entry of a list covers."""
+    lists = account.lists()
+    return [digest for digest in digests if any(entry in one for one in _entries_by_sender(lists, account.raw(digest)))]
+
+
 def settle(account: DeskAccount, act: Act, digests: Collection[bytes]) -> None:
     """Judge unsure messages again, and treat those that are now sure as a sweep treats new mail."""
     engine = account.engine
@@ -195,10 +201,14 @@ def _before(access: Access, engine: Engine, found: list[Found], label: Label, *,
     )
 
 
+def _entries_by_sender(lists: Lists, raw: bytes) -> list[list[str]]:
+    """Return the entries that cover each listed sender of a message, the most exact first."""
+    return list(filter(None, map(lists.entries_for, addresses(Email(raw).headers, b"from"))))
+
+
 def _contradicting(lists: Lists, messages: Iterable[_Before], label: Label) -> list[str]:
     """Return a note on each entry of a list that will overrule this label in the senders' later mail."""
-    senders = (sender for one in messages for sender in addresses(Email(one.copies[0].mail.raw).headers, b"from"))
-    deciding = {entry for sender in senders for entry in lists.entries_for(sender)[:1]}
+    deciding = {entries[0] for one in messages for entries in _entries_by_sender(lists, one.copies[0].mail.raw)}
     if label == "ham":
         key, outcome, entries = "block", "goes to Junk", deciding - lists.allow
     else:

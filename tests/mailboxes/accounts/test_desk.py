@@ -26,7 +26,7 @@ from spamnb.history import HistorySettings
 from spamnb.history.weeks import by_week
 from spamnb.items import Envelope
 from spamnb.mail.email import Email
-from spamnb.mailboxes import state
+from spamnb.mailboxes import state_file
 
 LATER, NOTHING = "Later", "Learned 0 corrections; judged 0; moved 0\n"
 WANTED = fresh(HAM[0], 900) + b"\nNumber 900\n"
@@ -307,7 +307,7 @@ def test_a_sweep_that_holds_the_lock_delays_no_page(tmp_path, model, monkeypatch
     owner = MaildirOwner(tmp_path / "Mail")
     desk = swept(owner, campaign(1))
     monkeypatch.setattr("spamnb.accounts.desk.account._LOCK_SECONDS", 0.1)
-    with state.opened(Engine.open(model), state_name(owner), dry_run=False):
+    with state_file.opened(Engine.open(model), state_name(owner), dry_run=False):
         assert ids(desk.junked()) == [id_of(campaign(1))]
         labelled = desk.label([id_of(campaign(1))], "ham")
     assert (labelled.done, labelled.undo, "try again" in labelled.notes[0]) == ([], "", True)
