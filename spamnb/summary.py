@@ -42,12 +42,16 @@ class Grounds(NamedTuple):
     """A sentence that says which part of the message was judged, if not the text that seems to be shown."""
     base_label: str = ""
     """For a personal model over a base: the verdict of the base alone."""
+    is_test: bool = False
+    """Whether the message is spam only because it is a test message."""
 
 
 def summarise(label: str, reason: str, grounds: Grounds) -> str:
     """The sentences for a final verdict, which is a rule's if it is not that of the `grounds`."""
     if (label, reason) != (grounds.label, grounds.reason):
         sentences = [f"{_JUDGED[label]} because {_rule(reason)}.", _model_alone(label, grounds), grounds.view]
+    elif grounds.is_test:
+        sentences = [f"Judged spam because {reason}.", "Every spam filter does that, so that a set-up can be tested."]
     elif grounds.abstention:
         sentences = [f"Left unsure because {grounds.abstention}.", "Each message that you mark teaches spamnb more."]
     elif label == "unsure":
@@ -66,8 +70,8 @@ def _rule(reason: str) -> str:
 
 def _model_alone(final_label: str, grounds: Grounds) -> str:
     start = f"The model alone would {'also ' * (grounds.label == final_label)}{_WOULD[grounds.label]}"
-    if grounds.abstention:
-        return f"{start}, since {grounds.abstention}."
+    if clause := grounds.reason if grounds.is_test else grounds.abstention:
+        return f"{start}, since {clause}."
     why = _both_ways(_sides(grounds)) if grounds.label == "unsure" else _one_way(_largest(grounds, grounds.label))
     return f"{start}: {why}." if why else f"{start}."
 

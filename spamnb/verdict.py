@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 UNLIKE_BOTH = "unlike both the learned ham and the learned spam"
 NOTHING_KNOWN = "nothing in the message is known"
 TOO_COSTLY = "it was too costly to read whole"
+TEST_SPAM = "it holds the GTUBE test string"
+GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
+"""By convention, every spam filter calls a message with this text spam, so that a set-up can be tested."""
 
 
 class Verdict(NamedTuple):

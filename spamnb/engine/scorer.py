@@ -19,7 +19,7 @@ from spamnb.text.keys import IS_OF_THE_TEXT, LENGTH
 from spamnb.text.views import MAIN
 from spamnb.text.vocabulary import Matrix
 from spamnb.util.arrays import Array, locate
-from spamnb.verdict import NOTHING_KNOWN, TOO_COSTLY, UNLIKE_BOTH, Cutoffs, Evidence, Explanation, Verdict
+from spamnb.verdict import NOTHING_KNOWN, TEST_SPAM, TOO_COSTLY, UNLIKE_BOTH, Cutoffs, Evidence, Explanation, Verdict
 
 
 class _Judged(NamedTuple):
@@ -167,6 +167,8 @@ class Scorer:
             if len(verdicts) in batch.skimmed and verdict.label == "ham":
                 # Otherwise a sender could earn this verdict by putting the rest out of reach.
                 verdict = verdict._replace(label="unsure", reason=TOO_COSTLY)
+            if len(verdicts) in batch.test_spam:
+                verdict = verdict._replace(label="spam", reason=TEST_SPAM)
             verdicts.append(verdict)
         return _Judged(verdicts, scores, rows.tolist())
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from spamnb.errors import UnreachableError
-from spamnb.mailboxes.kinds import Kind
+from spamnb.sources.kinds import Kind
 
 INBOX = "INBOX"
 

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
-from spamnb.mailboxes.kinds import Kind
 from spamnb.mailboxes.mailbox import INBOX, Mailbox
+from spamnb.sources.kinds import Kind
 
 _HAM_KINDS = (None, "inbox", "archive", "all mail")
 _WHY_NOT_HAM: dict[Kind | None, str] = {

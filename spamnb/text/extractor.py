@@ -21,6 +21,7 @@ from spamnb.text.views import MAIN, View, views_of
 from spamnb.text.vocabulary import Matrix
 from spamnb.util.arrays import Array, one_of_each
 from spamnb.util.cpu_limit import CpuLimit, CpuTimeout, check, metered
+from spamnb.verdict import GTUBE
 
 # Raised whenever a message would give other keys than before. See docs/formats.md.
 NEWEST_VERSION = 3
@@ -36,6 +37,8 @@ class Vectors(NamedTuple):
     """The kind of view that each row is."""
     skimmed: frozenset[int]
     """The messages that passed their budget, and were only skimmed."""
+    test_spam: frozenset[int]
+    """The messages that hold the GTUBE test string."""
 
 
 class Feature(NamedTuple):
@@ -67,6 +70,9 @@ class Features:
         self._excesses = {row: excess.named(message) for row, message in enumerate(messages) if message.excesses}
         self._messages = len(messages)
         self._skimmed = frozenset(row for row in self._excesses if limits.PAST_THE_BUDGET in messages[row].excesses)
+        self._test_spam = frozenset(
+            row for row, one in enumerate(messages) if GTUBE in one.text or GTUBE in one.subject
+        )
         self._views = [(row, view) for row in viewed for view in views_of(messages[row])]
         texts = [*messages, *(view.message for _, view in self._views)]
         batch = Batch(texts, stop_words, punctuation=kind == "mail")
@@ -86,7 +92,7 @@ class Features:
         """The matrix, with what each of its rows is."""
         owners = np.array([*range(self._messages), *(row for row, _ in self._views)], np.intp)
         kinds = np.array([MAIN] * self._messages + [view.kind for _, view in self._views], np.uint8)
-        return Vectors(self.matrix, owners, kinds, self._skimmed)
+        return Vectors(self.matrix, owners, kinds, self._skimmed, self._test_spam)
 
     def view(self, row: int) -> View | None:
         """The view that a row of the matrix stands for; None for a message's own row."""

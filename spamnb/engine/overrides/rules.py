@@ -14,7 +14,7 @@ from spamnb.store.interface import Prefetch, Snapshot
 from spamnb.store.ledger import Entry
 from spamnb.store.rescues import Identity
 from spamnb.util.arrays import Array
-from spamnb.verdict import Verdict
+from spamnb.verdict import TEST_SPAM, Verdict
 
 # A user with no lists, correspondents or protected senders does not pay for importing it.
 if TYPE_CHECKING:
@@ -75,6 +75,11 @@ def users_own_label(case: Case) -> Verdict | None:
     return case.decided_if_different(label, f"you taught this message as {label}") if label else None
 
 
+def gtube(case: Case) -> Verdict | None:
+    """The GTUBE test string makes a message spam, whoever sends it."""
+    return case.verdict if case.verdict.reason == TEST_SPAM else None
+
+
 def listed_address(case: Case) -> Verdict | None:
     """The sender's address is on the allow list or the block list."""
     return _listed(case, case.sender, case.sender.listed_addresses) if case.sender else None
@@ -125,6 +130,7 @@ def known_correspondent(case: Case) -> Verdict | None:
 RULES: list[Callable[[Case], Verdict | None]] = [
     copy_learned_as_ham,
     users_own_label,
+    gtube,
     listed_address,
     reply_to_sent_mail,
     bounce_of_sent_mail,

@@ -9,7 +9,7 @@ from spamnb.engine.reasons.words import Words
 from spamnb.text import keys, views
 from spamnb.text.extractor import Features
 from spamnb.util.arrays import Array
-from spamnb.verdict import NOTHING_KNOWN, TOO_COSTLY, UNLIKE_BOTH, Explanation
+from spamnb.verdict import NOTHING_KNOWN, TEST_SPAM, TOO_COSTLY, UNLIKE_BOTH, Explanation
 
 _SPARED = "On balance that would make it spam, but by a second opinion its text may only be unfamiliar."
 _DOUBTS = {
@@ -35,6 +35,8 @@ class Workings(NamedTuple):
 def with_grounds(explanation: Explanation, workings: Workings) -> Explanation:
     """The model's explanation, with its grounds and its telling words."""
     verdict, features = explanation.verdict, workings.features
+    if verdict.reason == TEST_SPAM:
+        return explanation._replace(grounds=summary.Grounds(verdict.label, verdict.reason, is_test=True))
     if verdict.reason and verdict.reason not in _DOUBTS:
         grounds = summary.Grounds(verdict.label, verdict.reason, abstention=_abstention(verdict.reason))
         return explanation._replace(grounds=grounds)

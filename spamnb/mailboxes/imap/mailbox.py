@@ -14,9 +14,9 @@ from spamnb import limits
 from spamnb.errors import SpamnbError
 from spamnb.mailboxes import junk_keywords
 from spamnb.mailboxes.imap.idle import idle
-from spamnb.mailboxes.kinds import Kind, Listed, is_gmails, kinds_of, likeliest_junk_first
 from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, FolderError, Mailbox, Unfetched
 from spamnb.mailboxes.retry import PAUSES_SECONDS, is_temporary, with_retries
+from spamnb.sources.kinds import Kind, Listed, is_gmails, kinds_of, likeliest_junk_first
 from spamnb.util import parallel
 
 # Servers limit the length of a command.

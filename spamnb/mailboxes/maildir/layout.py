@@ -11,9 +11,9 @@ from typing import NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from spamnb.errors import SpamnbError
-from spamnb.mailboxes.kinds import likeliest_junk_first
 from spamnb.mailboxes.mailbox import INBOX
 from spamnb.sources.containers import is_maildir
+from spamnb.sources.kinds import likeliest_junk_first
 from spamnb.sources.names import folder_name
 
 # Deep enough for "[Gmail]/Archive/2024". The limit keeps a mistyped path from starting a walk of the whole disk.

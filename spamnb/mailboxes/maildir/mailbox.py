@@ -13,13 +13,13 @@ from xxhash import xxh3_128
 from spamnb import limits
 from spamnb.errors import LimitError, SpamnbError, describe
 from spamnb.mailboxes import junk_keywords
-from spamnb.mailboxes.kinds import Kind, Listed, kinds_of
 from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, FolderError, Mailbox, Unfetched
 from spamnb.mailboxes.maildir import keywords
 from spamnb.mailboxes.maildir import layout as maildir_layout
 from spamnb.mailboxes.maildir.layout import Layout
 from spamnb.mailboxes.state import State
 from spamnb.sources import containers
+from spamnb.sources.kinds import Kind, Listed, kinds_of
 from spamnb.sources.streams import read_message, resumed
 from spamnb.util import files
 
