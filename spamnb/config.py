@@ -34,6 +34,14 @@ _ACCOUNT_KEYS: dict[str, dict[str, type]] = {
     },
     "maildir": {"path": str, **_MAILBOX_KEYS},
 }
+TABLE_KEYS = {
+    "serve": "milter http listen socket socket_mode allow token_file allow_tell user_models local_part_users "
+    "site_reports judge_at_delivery aliases judge_authenticated reject_above quarantine_above observe history workers "
+    "max_size timeout max_connections".split(),
+    "sweep": ["quiet_learning", "quiet_days"],
+}
+"""The keys of the commands' own tables. The commands check them; this list only helps to place a stray key."""
+AT_THE_TOP = "at the top of the file, above the first line in square brackets"
 UNNAMED_ACCOUNT = "default"
 """The name of the account whose keys are directly in [imap] or [maildir]."""
 # A quarter: long enough for `stats` to show a trend.
@@ -78,7 +86,9 @@ class Config:
         try:
             return Lists.of(*(self._values.get(key, ()) for key in ("allow", "block", "trusted_authserv_ids")))
         except SpamnbError as error:
-            raise SpamnbError(f"{self.path}: {error}") from None
+            has_network = any(re.fullmatch(r"[\da-f.:]+/\d+", entry) for entry in self._values.get("allow", ()))
+            hint = ". The networks that may connect to a server belong under [serve]" * has_network
+            raise SpamnbError(f"{self.path}: {error}{hint}") from None
 
     def history_days(self) -> int:
         """0 if no history is to be kept."""
@@ -96,6 +106,14 @@ class Config:
     def table(self, name: str, keys: dict[str, type]) -> dict[str, Any]:
         """A command's own table, such as [serve], checked against that command's keys."""
         return self._checked(self._values.get(name, {}), keys, f"{name}.")
+
+    def fingerprint(self) -> str:
+        """A digest of all the values that a server reads. Comments and the order of the keys do not change it."""
+        import hashlib
+        import json
+
+        values = {key: value for key, value in self._values.items() if key not in ("sweep", *_ACCOUNT_KEYS)}
+        return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()
 
     def accounts(self, kind: str) -> dict[str, dict[str, Any]]:
         """The settings of each 'imap' or 'maildir' account, by its name."""
@@ -162,9 +180,7 @@ class Config:
         for written, value in table.items():
             key = key_of(written)
             if key not in keys:
-                raise SpamnbError(
-                    f"{self.path}: unknown key '{prefix}{written}'; the keys are {', '.join(sorted(keys))}"
-                )
+                raise SpamnbError(f"{self.path}: {_why_unknown(written, prefix, keys)}")
             value = float(value) if keys[key] is float and type(value) is int else value
             if type(value) is not keys[key] or (isinstance(value, list) and not all(type(v) is str for v in value)):
                 raise SpamnbError(f"{self.path}: '{prefix}{written}' must be {_KINDS[keys[key]]}")
@@ -181,6 +197,16 @@ class Config:
             )
         accounts = {UNNAMED_ACCOUNT: self._checked(unnamed, keys, f"{kind}.")} if unnamed else {}
         return accounts | {name: self._checked(account, keys, f"{kind}.{name}.") for name, account in named.items()}
+
+
+def _why_unknown(written: str, prefix: str, keys: dict[str, type]) -> str:
+    key, where = key_of(written), f"under [{prefix[:-1]}]" if prefix else "at the top"
+    homes = [AT_THE_TOP] if _KEYS.get(key, dict) is not dict else []
+    homes += [f"under [{name}]" for name, known in TABLE_KEYS.items() if key in known]
+    homes += [f"under an [{kind}.NAME] account" for kind, known in _ACCOUNT_KEYS.items() if key in known and not homes]
+    if homes:
+        return f"unknown key '{prefix}{written}': it stands {where}, but it belongs {homes[0]}"
+    return f"unknown key '{prefix}{written}'; the keys are {', '.join(sorted(keys))}"
 
 
 def key_of(written: str) -> str:

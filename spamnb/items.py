@@ -56,6 +56,19 @@ class Skip(NamedTuple):
     """False for what is no message, or is left out on purpose."""
 
 
+def user_name(written: str, *, local_part: bool) -> str:
+    """Return the one name of the user that an address or another name belongs to.
+
+    Ada+news@Example.org gives ada@example.org, or with `local_part` just ada. Without `local_part`, a name that is
+    no address stays as it is: it may be an application's ID, in which letter case and '+' matter.
+    """
+    if not (local_part or "@" in written):
+        return written
+    local, at, domain = written.lower().rstrip(".").partition("@")
+    # An empty name would stand for the site itself.
+    return local.partition("+")[0] + ("" if local_part else at + domain) or written
+
+
 def size_of(item: Item | Skip) -> int:
     """The size of the message in bytes."""
     return len(item.raw) if isinstance(item, Item) else 0

@@ -21,7 +21,7 @@ from spamnb.sources import mbox, reader
 from spamnb.sources.request import STDIN, Source, TableOptions
 from spamnb.sources.streams import CHUNK_BYTES, open_standard_input, read_message, resumed
 from spamnb.util.display import printable
-from spamnb.verdict import Verdict
+from spamnb.verdict import TEST_SPAM, Verdict
 
 if TYPE_CHECKING:
     from spamnb.engine import Engine
@@ -147,7 +147,7 @@ class Run:
         verdict = self._engine.classify(raw)
         self._last_code = EXIT_CODES[verdict.label]
         self._syslog(f"{_HEADER}: {_header_value(verdict)}")
-        if self._flags.update and verdict.label != "unsure":
+        if self._flags.update and verdict.label != "unsure" and verdict.reason != TEST_SPAM:
             # The filter's own verdict overrules no label.
             item = Item(STDIN, raw, "spam" if verdict.label == "spam" else "ham")
             self._engine.learn_many([item], origin="automatic", only_new=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from spamnb.cli.shared import common, options
+from spamnb.cli.shared import common, options, site
 from spamnb.cli.shared.base import EXIT_CODES, Command, error_exit, warn
 from spamnb.errors import SourceError
 from spamnb.items import Skip
@@ -37,6 +37,7 @@ class _ClassifyCommand(Command):
 @click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
 @options.files_from
 @options.model
+@options.user
 @options.output_format("json", "csv")
 @click.option("--keep-columns", is_flag=True, help="Give a table back with the verdicts added, as CSV or JSON.")
 @options.cutoffs
@@ -48,6 +49,7 @@ def classify_command(
     paths: Sequence[str],
     files_from: str | None,
     model: str | None,
+    user: str | None,
     output: str,
     keep_columns: bool,
     cutoffs: common.CutoffFlags,
@@ -59,7 +61,7 @@ def classify_command(
 
     With no PATH, standard input is one message, unless --many says otherwise.
     """
-    engine = common.open_engine(model, cutoffs)
+    engine, user = site.open_for_user(user, model, cutoffs)
     if keep_columns:
         table = table | {"many": True}
     items = common.read_given(paths, files_from, table, labelled=False) or iter(())
@@ -69,7 +71,7 @@ def classify_command(
 
         kept = KeptColumns(output)
         items = kept.watch(items)
-    results = engine.classify_many(items, jobs)
+    results = engine.classify_many(items, jobs, user=user)
     write = None if kept else _writer(output)
     skipped, verdicts = common.SkipLog(), set()
     # On a terminal the verdicts themselves show progress.

@@ -7,6 +7,7 @@ import click
 
 from spamnb.cli.shared import common, options, serve_options
 from spamnb.cli.shared.base import Command
+from spamnb.items import user_name
 
 # Safe in a header, in SMTP and as another program's argument.
 _NAME = re.compile(r"\w[\w.+@-]*", re.ASCII)
@@ -44,12 +45,12 @@ _NAME = re.compile(r"\w[\w.+@-]*", re.ASCII)
 def doctor_command(address: str, user: str | None, junk: str, smtp: tuple[str, int], lmtp: Path, wait: float) -> None:
     """Prove each link of a Postfix and Dovecot server.
 
-    Run it there, as root. It follows two messages to ADDRESS through the milter, into Junk and out
-    again, then deletes them and their lessons. At a broken link it says what to look at, and exits 1.
+    Run it there, as root. It checks the settings and the order of the milters. It follows three
+    messages to ADDRESS through the milter, into Junk and out again, then deletes them and their lessons.
+    At a broken link it says what to look at, and exits 1.
     """
     from spamnb.config import Config
     from spamnb.servers.doctor.links import Site, examine
-    from spamnb.servers.policy import user_name
 
     if "@" not in address or not _NAME.fullmatch(address) or not _NAME.fullmatch(user or address):
         raise click.UsageError("give the address of a mailbox on this server, such as ada@example.org.")
@@ -59,7 +60,9 @@ def doctor_command(address: str, user: str | None, junk: str, smtp: tuple[str, i
     settings = serve_options.from_settings(config)
     user = user or user_name(address, local_part=settings.get("local_part_users", False))
     is_broken = False
-    for link, text, remedy in examine(Site(address, user, config.path, settings, smtp, lmtp, junk, wait)):
+    for link, text, remedy in examine(
+        Site(address, user, config.path, settings, config.fingerprint(), smtp, lmtp, junk, wait)
+    ):
         common.say(f"{'BROKEN' if remedy else 'ok':<8}{link}: {text}")
         if remedy:
             is_broken = True

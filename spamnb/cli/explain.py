@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
-from spamnb.cli.shared import common, options
+from spamnb.cli.shared import common, options, site
 from spamnb.cli.shared.base import Command
 from spamnb.errors import LimitError, SourceError
-from spamnb.items import Skip
+from spamnb.items import Envelope, Skip
+from spamnb.mail.email import Email
 from spamnb.util.display import bar, counted
 from spamnb.verdict import UNLIKE_BOTH, Explanation, explanation_record
 
@@ -45,6 +46,7 @@ _SHAPED_KINDS = ("pair", "opening pair")
 @click.argument("path", required=False, type=options.ANY_PATH)
 @click.option("--id", "message_id", metavar="ID", help="Fetch the message that has this ID in 'history' or a digest.")
 @options.model
+@options.user
 @options.output_format("json")
 @click.option(
     "--top", type=click.IntRange(1), default=10, metavar="N", help="Features to show each way.  [default: 10]"
@@ -55,6 +57,7 @@ def explain_command(
     path: str | None,
     message_id: str | None,
     model: str | None,
+    user: str | None,
     output: str,
     top: int,
     cutoffs: common.CutoffFlags,
@@ -67,22 +70,23 @@ def explain_command(
     spam hold it.
     """
     if message_id is not None:
-        if path or table or click.get_current_context().meta.get("base") or any(c is not None for c in cutoffs):
+        base = click.get_current_context().meta.get("base")
+        if path or table or base or any(given is not None for given in (user, *cutoffs)):
             raise click.UsageError(
                 "--id judges a message by its account's settings, so it cannot go with a PATH, "
-                "--base, a cut-off or an option for reading input."
+                "--base, --user, a cut-off or an option for reading input."
             )
         _write(*_from_mailbox(message_id, model, top), output)
         return
-    engine = common.open_engine(model, cutoffs)
-    engine.require_model()
+    engine, user = site.open_for_user(user, model, cutoffs)
+    engine.require_model(user)
     skipped, explained = common.SkipLog(), 0
     for item in common.read(common.sources_or_stdin([path] if path else []), table, labelled=False):
         if isinstance(item, Skip):
             skipped.add(item)
             continue
         try:
-            explanation = engine.explain(item.raw, top=top)
+            explanation = engine.explain(Email(item.raw, Envelope(user)), top=top)
         except LimitError as error:
             skipped.add(Skip(item.source, str(error), True))
             continue

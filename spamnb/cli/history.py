@@ -4,15 +4,17 @@ import json
 import time
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamnb.cli.shared import common, options
+from spamnb.cli.shared import common, options, serve_options
 from spamnb.cli.shared.base import Command, warn
 from spamnb.history import Row
 from spamnb.history.search import Search
 from spamnb.history.weeks import Week, by_week
+from spamnb.items import user_name
 from spamnb.util.display import bar
 
 if TYPE_CHECKING:
@@ -113,7 +115,12 @@ def _rows(engine: "Engine", user: str | None) -> list[Row]:
     if not rows:
         path = engine.admin.history_path()
         warn(f"nothing is recorded in {path}: sweeps record, and 'filter' and 'serve' do with --history")
-    return [row for row in rows if user in (None, row.user)]
+    if user is None:
+        return rows
+    from spamnb.config import Config
+
+    name_of = partial(user_name, local_part=serve_options.from_settings(Config()).get("local_part_users", False))
+    return [row for row in rows if name_of(row.user) == name_of(user)]
 
 
 def _matches(row: Row, search: Search) -> bool:

@@ -5,17 +5,19 @@ from typing import Any
 
 import click
 
-from spamnb.cli.shared import common, options
+from spamnb.cli.shared import common, options, site
 from spamnb.cli.shared.base import Command
 from spamnb.util.display import file_size
 
 
 @click.command("info", cls=Command, epilog="spamnb info\nspamnb info --format json")
 @options.model
+@options.user
 @options.output_format("json")
-def info_command(model: str | None, output: str) -> None:
+def info_command(model: str | None, user: str | None, output: str) -> None:
     """Describe the model, and what would improve it."""
-    facts = common.open_engine(model).admin.summary()
+    engine, user = site.open_for_user(user, model)
+    facts = engine.admin.summary(user)
     if output == "json":
         print(json.dumps(facts))
         return

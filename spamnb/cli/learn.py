@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spamnb.cli.shared import common, options
+from spamnb.cli.shared import common, options, site
 from spamnb.cli.shared.base import Command, warn
 from spamnb.errors import MissingModelError, SourceError, SpamnbError
 from spamnb.items import LABELS, Envelope, Item, Label, Skip
@@ -29,6 +29,7 @@ _SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a 
     spamnb learn --ham < wrongly-junked.eml
     spamnb learn --ham --id 3fa9c1d2
     spamnb learn --only-new --spam ~/Maildir/.Junk
+    spamnb learn --spam --forwarded --user ada@example.org < report.eml
     spamnb learn labelled.csv
     find Junk -type f -print0 | spamnb learn --spam --files-from -
     """,
@@ -45,9 +46,11 @@ _SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a 
     "Unsure mail is then judged again, and may be moved too. Repeatable.",
 )
 @click.option("--only-new", is_flag=True, help="Leave alone any message that is learned already, whatever its label.")
+@click.option("--forwarded", is_flag=True, help="Learn the messages that are attached to each mail, and not the mail.")
 @click.option("--history", is_flag=True, help="Record the lessons for 'spamnb history' and 'spamnb stats'.")
 @options.files_from
 @options.model
+@options.user
 @options.table
 def learn_command(
     paths: Sequence[str],
@@ -55,9 +58,11 @@ def learn_command(
     ham: bool,
     ids: Sequence[str],
     only_new: bool,
+    forwarded: bool,
     history: bool,
     files_from: str | None,
     model: str | None,
+    user: str | None,
     table: dict[str, Any],
 ) -> None:
     """Add messages to the model, or correct their label.
@@ -67,23 +72,30 @@ def learn_command(
     or holds ham/ and spam/. Starts a model if there is none.
 
     Your label decides that message's verdict from now on. Ham that was junked or unsure also protects
-    its sender: see 'spamnb allow'.
+    its sender: see 'spamnb allow'. With --forwarded, it exits 65 if a report has no message attached.
     """
     if (spam and ham) or (not (spam or ham or paths or files_from) and os.isatty(0)):
         raise click.UsageError(_SAY_WHICH)
     label: Label | None = "spam" if spam else "ham" if ham else None
     if ids:
-        if paths or files_from or only_new or label is None:
-            raise click.UsageError("--id takes either --spam or --ham, and no PATH, --files-from or --only-new.")
+        if paths or files_from or only_new or forwarded or user is not None or label is None:
+            raise click.UsageError(
+                "--id takes either --spam or --ham, and no PATH, --files-from, --only-new, --forwarded or --user."
+            )
         _learn_by_id(ids, label, model)
         return
-    engine = open_for_lessons(model, (), keeps_history=history)
+    from spamnb.sources import reports
+
+    user, of_site = site.for_user(user)
+    engine = open_for_lessons(model, (), **{"keeps_history": history} | of_site)
     if (items := _read(paths, files_from, table, label, labelled=True)) is None:
         return
-    report = engine.learn_many(items, envelope=Envelope(via="learn"), only_new=only_new, jobs=None)
+    items = reports.attached_messages(items) if forwarded else reports.warning_of_reports(items, warn)
+    report = engine.learn_many(items, envelope=Envelope(user, via="learn"), only_new=only_new, jobs=None)
     if label is None and not report.read and all(skip.reason == UNLABELLED for skip in report.skipped):
         raise click.UsageError(_SAY_WHICH)
-    _conclude(report, _learned(report, label), engine.name)
+    is_refused = any(skip.reason == reports.NOTHING_ATTACHED for skip in report.skipped)
+    _conclude(report, _learned(report, label), engine.admin.name(user), os.EX_DATAERR if is_refused else 1)
 
 
 @click.command(
@@ -96,24 +108,39 @@ def learn_command(
 )
 @click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
 @options.files_from
+@click.option("--forwarded", is_flag=True, help="Unlearn the messages that are attached to each mail.")
 @options.model
+@options.user
 @options.table
-def unlearn_command(paths: Sequence[str], files_from: str | None, model: str | None, table: dict[str, Any]) -> None:
+def unlearn_command(
+    paths: Sequence[str],
+    files_from: str | None,
+    forwarded: bool,
+    model: str | None,
+    user: str | None,
+    table: dict[str, Any],
+) -> None:
     """Take messages out of the model, as if never learned.
 
     A message that is not in the model changes nothing. With no PATH, standard input is one message.
     """
-    engine = common.open_engine(model)
-    if not engine.admin.exists():
-        name = engine.name
-        raise MissingModelError(f"there is no model at {name}, so nothing to unlearn: name another with --model")
+    from spamnb.sources import reports
+
+    user, of_site = site.for_user(user)
+    engine = common.open_engine(model, **of_site)
+    name = engine.admin.name(user)
+    if not engine.admin.exists(user):
+        remedy = "'spamnb users' lists the users" if user else "name another with --model"
+        raise MissingModelError(f"there is no model at {name}, so nothing to unlearn: {remedy}")
     if (items := _read(paths, files_from, table, None, labelled=False)) is None:
         return
-    report = engine.learn_many(items, jobs=None)
+    report = engine.learn_many(
+        reports.attached_messages(items) if forwarded else items, envelope=Envelope(user, via="learn"), jobs=None
+    )
     parts = [f"Unlearned {counted(report.unlearned, 'message')}"]
     if report.unknown:
         parts.append(f"{report.unknown:,} not in the model (never learned), so left alone")
-    _conclude(report, parts, engine.name)
+    _conclude(report, parts, name)
 
 
 def open_for_lessons(model: str | None, cutoffs: common.CutoffFlags, **options: Any) -> "Engine":
@@ -169,7 +196,7 @@ def _learned(report: "Report", label: Label | None) -> list[str]:
     return parts
 
 
-def _conclude(report: "Report", parts: list[str], name: str) -> None:
+def _conclude(report: "Report", parts: list[str], name: str, failure_code: int = 1) -> None:
     errors = common.tell_skipped(report)
     if not (errors or report.changes() or report.repeated or report.kept or report.unknown):
         raise SourceError("found no message to read, so the model is unchanged")
@@ -178,5 +205,7 @@ def _conclude(report: "Report", parts: list[str], name: str) -> None:
         if senders:
             more = f", and {len(senders) - _MOST_NAMED:,} more" if len(senders) > _MOST_NAMED else ""
             common.say(f"{state}: {', '.join(map(str, senders[:_MOST_NAMED]))}{more}")
+    if report.site_lessons:
+        common.say("Enough users have now reported such mail, so the site learned it too: see 'spamnb reports'")
     if errors:
-        click.get_current_context().exit(1)
+        click.get_current_context().exit(failure_code)

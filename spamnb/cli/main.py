@@ -20,7 +20,7 @@ _TASKS = {
         "imap": "imap",
         "maildir": "maildir",
     },
-    "Run a server": {"serve": "serve", "doctor": "doctor"},
+    "Run a server": {"serve": "serve", "doctor": "doctor", "users": "users", "forget": "users", "reports": "reports"},
     "See how it does": {"history": "history", "stats": "history", "info": "info", "eval": "evaluate"},
     "Keep the model": {"check": "check", "export": "export", "import": "export", "merge": "merge", "prune": "prune"},
 }

@@ -38,7 +38,7 @@ def allow_command(entries: Sequence[str], remove: bool, model: str | None, outpu
 
     A domain covers its subdomains. With no argument, it prints the allow list, and the senders who are
     protected because you rescued their mail. The list is in the settings file, which a running server
-    reads only when it starts.
+    reads when it starts or reloads.
     """
     _run("allow", entries, remove, model, output)
 
@@ -59,7 +59,7 @@ def block_command(entries: Sequence[str], remove: bool, output: str) -> None:
     """Junk all of a sender's mail, or list who is blocked.
 
     A domain covers its subdomains. With no argument, it prints the block list. The list is in the
-    settings file, which a running server reads only when it starts.
+    settings file, so a running server needs a reload.
     """
     _run("block", entries, remove, None, output)
 

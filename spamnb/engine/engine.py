@@ -6,7 +6,7 @@ Training, administration and the history are imported only when they are used: t
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -36,6 +36,7 @@ from spamnb.verdict import Cutoffs, Explanation, Verdict
 
 if TYPE_CHECKING:
     from spamnb.engine.admin.admin import Admin
+    from spamnb.engine.site.site import Site
     from spamnb.engine.training.counting import Update
     from spamnb.engine.training.maintenance import Background
     from spamnb.engine.training.rescuing import Rescuer
@@ -50,6 +51,7 @@ class Engine:
     """Judges and learns mail with one model. Each call sees the model as it then is, and threads may share an engine.
 
     The model lies over `base`, if there is one. `users` is a folder of users' own layers over the model.
+    With `site_reports`, the model itself learns a spam that so many of those users have reported.
     `warn` is told of trouble that the engine works round. Nothing is read until it is needed.
     """
 
@@ -60,13 +62,14 @@ class Engine:
         *,
         base: Store | None = None,
         users: Location | None = None,
+        site_reports: int = 0,
         lists: Lists | None = None,
         history: HistorySettings | None = None,
         warn: Callable[[str], None] = warnings.warn,
     ) -> None:
         self._store, self._cutoffs, self._lists = store, cutoffs or Cutoffs(), lists or Lists()
         self._history_settings, self._warn = history or HistorySettings(), warn
-        self._models = Models(store, base, users, self._warn_once)
+        self._models, self._site_reports = Models(store, base, users, self._warn_once), site_reports
         self._last_warning, self._has_warned_of_cutoffs = "", False
 
     @classmethod
@@ -109,6 +112,16 @@ class Engine:
 
         return Admin(self._models, self._history)
 
+    @cached_property
+    def site(self) -> "Site":
+        """The calls that look after the users' models and their reports."""
+        from spamnb.engine.site.reports import SiteReports
+        from spamnb.engine.site.site import Site
+
+        # With this origin, a report never replaces a label that the admin gave.
+        reports = SiteReports(self._models, self._site_reports, partial(self.learn_many, origin="automatic"))
+        return Site(self._models, self._history, reports, self._warn)
+
     # Judging
 
     def classify(self, message: Email | bytes) -> Verdict:
@@ -123,13 +136,27 @@ class Engine:
         email = _as_email(message)
         return self._explained(email, partial(_extract_features, email, cpu_seconds), top)
 
+    def explain_for_each(
+        self, email: Email, users: Iterable[str], *, cpu_seconds: float | None = None
+    ) -> list[Explanation]:
+        """Each user's verdict on one message, without evidence. The message is read only once."""
+        email = Email(email.raw, email.envelope)
+        extract = cache(partial(_extract_features, email, cpu_seconds))
+        explanations = []
+        for user in users:
+            email.envelope = email.envelope._replace(user=user)
+            explanations.append(self._explained(email, extract, 0))
+        return explanations
+
     def explainer(self, email: Email, *, top: int = 10, cpu_seconds: float | None = None) -> Callable[[], Explanation]:
         """`explain` for a message that will be explained again after lessons. It keeps the message's features."""
         return partial(self._explained, email, lru_cache(1)(partial(_extract_features, email, cpu_seconds)), top)
 
-    def classify_many(self, items: Iterable[Item | Skip], jobs: int | None = 1) -> Iterator[Classified | Skip]:
+    def classify_many(
+        self, items: Iterable[Item | Skip], jobs: int | None = 1, *, user: str = ""
+    ) -> Iterator[Classified | Skip]:
         """The verdicts in the order given, all by the model as it is at this call. `jobs` is the most cores to use."""
-        return self._classified(self._scorer(""), parallel.batched(items, size_of), jobs)
+        return self._classified(self._scorer(user), parallel.batched(items, size_of), jobs)
 
     def classifier(self, batch: list[Item | Skip]) -> Callable[[], Iterator[Classified | Skip]]:
         """`classify_many` for one batch that will be judged again after lessons. It keeps the batch's features."""
@@ -151,19 +178,22 @@ class Engine:
         """Why every verdict is 'unsure' for now; '' if verdicts can be sure."""
         return reason_to_abstain(self._models.scorer("").snapshot)
 
-    def require_model(self) -> None:
+    def require_model(self, user: str = "") -> None:
         """Raise ModelError unless there is a sound model to judge with."""
-        self._models.scorer("")
+        self._models.scorer(user)
 
     # Learning
 
     def learn(self, message: Email | bytes, label: Label | None, *, origin: Origin = "person") -> bool:
         """Store one message's label, or with None unlearn it. Returns whether the label changed."""
-        email = _as_email(message)
+        return self.learn_one(_as_email(message), label, origin=origin).changes() > 0
+
+    def learn_one(self, email: Email, label: Label | None, *, origin: Origin = "person") -> Report:
+        """Like `learn`, but it returns all that was done."""
         report = self.learn_many([Item("", email.raw, label)], envelope=email.envelope, origin=origin)
         if report.skipped:
             raise SourceError(f"the message cannot be learned: {report.skipped[0].reason}")
-        return report.changes() > 0
+        return report
 
     def learn_many(
         self,
@@ -189,8 +219,11 @@ class Engine:
             if self._records(envelope):
                 email = Email(update.message, envelope._replace(source=update.source))
                 self._history.lesson(email, update.new_label, origin)
+            if to_site:
+                to_site.note(update)
 
         user = envelope.user
+        to_site = self.site.reports.of(user) if self._site_reports and user and origin == "person" else None
         rescuer = self._rescuer(user) if origin == "person" else None
         trainer = Trainer(
             self._models,
@@ -202,6 +235,9 @@ class Engine:
             rescuer=rescuer,
         )
         report = trainer.run(items, jobs)
+        if to_site:
+            with self._after_the_lesson("it did not count as a report to the site"):
+                report.reports, report.site_lessons = to_site.hand_in()
         if maintain and report.changes():
             self._maintain(user, self._background.after_lesson if report.read.total() == 1 else maintenance.run)
         return report
@@ -348,11 +384,16 @@ class Engine:
         return Background()
 
     def _maintain(self, user: str, run: Callable[[Store], None]) -> None:
+        with self._after_the_lesson("calibrating or compacting must wait"):
+            run(self._models.own_store(user))
+
+    @contextmanager
+    def _after_the_lesson(self, consequence: str) -> Iterator[None]:
         """The lesson is stored by now, so a failure here must not be reported as the lesson's."""
         try:
-            run(self._models.own_store(user))
+            yield
         except (ModelError, UnreachableError, OSError) as error:
-            self._warn_once(f"the lesson is saved, but calibrating or compacting must wait: {describe(error)}")
+            self._warn_once(f"the lesson is saved, but {consequence}: {describe(error)}")
 
     def _warn_once(self, text: str) -> None:
         if text != self._last_warning:

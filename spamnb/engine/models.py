@@ -45,7 +45,7 @@ class Models:
 
     def __init__(self, store: Store, base: Store | None, users: str | Path | None, warn: Callable[[str], None]) -> None:
         self.main_store = store
-        self._main, self._user_folder, self._warn = CachedScorer(store), users, warn
+        self._main, self.user_folder, self._warn = CachedScorer(store), users, warn
         # The base itself is trained and taught with the same settings file as the layers over it.
         self._base = base if base and base.location != store.location else None
         self._is_base_given = self._base is not None
@@ -96,12 +96,12 @@ class Models:
             return self._scorer(user)
 
     def _scorer(self, user: str) -> Scorer:
-        if self._user_folder and USER_NAME.fullmatch(user):
+        if self.user_folder and USER_NAME.fullmatch(user):
             cached = self._cached(user)
             try:
                 own = cached.store.snapshot()
             except MissingModelError:
-                pass
+                cached.scorer = None
             except ModelError as error:
                 self._warn(f"{error}; still using {'the one before' if cached.scorer else 'the main model'}")
                 return cached.scorer or self._main_scorer()
@@ -130,12 +130,12 @@ class Models:
             return self._main.scorer
 
     def _cached(self, user: str) -> CachedScorer:
-        if not (self._user_folder and user):
+        if not (self.user_folder and user):
             return self._main
         if not USER_NAME.fullmatch(user):
             raise UserNameError("the user name is not valid")
         with self._changing:
-            cached = self._users.pop(user, None) or CachedScorer(open_store(user_location(self._user_folder, user)))
+            cached = self._users.pop(user, None) or CachedScorer(open_store(user_location(self.user_folder, user)))
             self._users[user] = cached
             if len(self._users) > _USERS_KEPT_OPEN:
                 del self._users[next(iter(self._users))]

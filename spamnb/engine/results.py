@@ -41,6 +41,10 @@ class Report:
         self.both_labels: list[tuple[str, str]] = []
         """The sources of messages that came as ham and as spam."""
         self.skipped: list[Skip] = []
+        self.reports = 0
+        """The messages that were counted as the user's reports to the site."""
+        self.site_lessons = 0
+        """The lessons that the site's model began because of those reports."""
 
     def changes(self) -> int:
         """How many messages were added, relabelled or removed."""
@@ -89,3 +93,36 @@ class Pruning(NamedTuple):
     mistakes_before: int
     """Sampled messages on the wrong side of 0.5, each scored as if it were new."""
     mistakes_after: int
+
+
+class UserSummary(NamedTuple):
+    """One user's own model."""
+
+    name: str
+    ham: int = 0
+    spam: int = 0
+    size: int = 0
+    """In bytes."""
+    modified: float = 0
+    fault: str = ""
+    """Why the model cannot be read, if it cannot."""
+
+
+class Forgotten(NamedTuple):
+    """How much was deleted of one user."""
+
+    models: int
+    reports: int
+    history_rows: int
+
+
+class SiteLesson(NamedTuple):
+    """A spam that the site's model learned because several users reported it."""
+
+    id: str
+    time: float
+    """When the last of those reports came. The sender and subject are from that report too."""
+    users: list[str]
+    sender: str
+    subject: str
+    is_undone: bool

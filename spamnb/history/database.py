@@ -96,6 +96,17 @@ class History:
                 statement = "DELETE FROM events WHERE digest = ? AND via = ? AND +time BETWEEN ? AND ?"
                 database.executemany(statement, [(digest, via, start, end) for digest in digests])
 
+    def forget(self, is_theirs: Callable[[str], bool]) -> int:
+        """Delete the rows of the users that `is_theirs` accepts, and return how many there were."""
+        if not self.path.exists():
+            return 0
+        try:
+            with self._writing() as database:
+                users = [row for row in database.execute("SELECT DISTINCT user FROM events") if is_theirs(row[0])]
+                return database.executemany("DELETE FROM events WHERE user = ?", users).rowcount if users else 0
+        except sqlite3.Error as error:
+            raise SpamnbError(f"cannot change {self.path}: {error}") from None
+
     def clear(self) -> None:
         """Delete the whole history."""
         self.path.unlink(missing_ok=True)

@@ -10,11 +10,10 @@ from typing import NamedTuple
 from spamnb import limits
 from spamnb.mail import headers
 from spamnb.mail.canonical import canonical, digest
+from spamnb.mail.synchronisers import MARKS
 from spamnb.mailboxes.mailbox import Fetched
 from spamnb.mailboxes.state import State
 
-# Synchronisers add these headers to find their own uploads again.
-_MARKS = headers.field_pattern(rb"x-tuid|x-offlineimap")
 _LONGEST_MARKS = 200
 # With the body, these identify a message: all that a reader sees, and the route that it came by.
 # A Message-ID alone would not do, since anyone can write it.
@@ -49,8 +48,8 @@ def recognise(state: State, folder: str, source: str, fetched: Fetched) -> Mail:
     end = end if end <= limits.HEADER_BYTES else 0
     block, body = b"\n" + message[:end], message[end:]
     own = digest(message)
-    marks = [(mark.start(), mark[0].decode("latin-1")) for mark in _MARKS.finditer(block)]
-    unmarked = canonical(_MARKS.sub(b"", block)[1:] + body) if marks else message
+    marks = [(mark.start(), mark[0].decode("latin-1")) for mark in MARKS.finditer(block)]
+    unmarked = canonical(MARKS.sub(b"", block)[1:] + body) if marks else message
     row = state.execute("SELECT known_as FROM copies WHERE digest = ?", [own]).fetchone()
     if row:
         known_as = row[0]

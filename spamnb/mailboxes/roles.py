@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
 from spamnb.mailboxes.mailbox import INBOX, Mailbox
-from spamnb.sources.kinds import Kind
+from spamnb.sources.kinds import HAM_KINDS, Kind
 
-_HAM_KINDS = (None, "inbox", "archive", "all mail")
 _WHY_NOT_HAM: dict[Kind | None, str] = {
     "junk": "not the Junk folder that you named",
     "trash": "deleted mail",
@@ -67,7 +66,7 @@ class Roles:
         if {INBOX, self.junk, self.unsure} & set(self.sent) and choices.sent_folder:
             raise SpamnbError("the sent folder must be neither the inbox, Junk nor the unsure folder")
         self.sent = [name for name in self.sent if name not in (self.junk, self.unsure)]
-        own = [name for name, kind in self.found.items() if kind in _HAM_KINDS and name not in (*self.sent, *targets)]
+        own = [name for name, kind in self.found.items() if kind in HAM_KINDS and name not in (*self.sent, *targets)]
         ham = [name for name in named_ham or own if name not in (self.junk, self.unsure, *self._skipped)]
         # All Mail comes last, so that a message is met first under the label that its owner knows it by.
         self.ham = sorted(ham, key=lambda name: (name != INBOX, self.is_all_mail(name)))
@@ -84,7 +83,7 @@ class Roles:
             for name, kind in self.found.items()
             if name not in self.ham
             and kind not in ("all mail", "view", "shared")
-            and (name in named or kind not in _HAM_KINDS)
+            and (name in named or kind not in HAM_KINDS)
         ]
 
     def taken_for(self, name: str) -> str:

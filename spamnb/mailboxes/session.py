@@ -16,6 +16,7 @@ from spamnb.mailboxes.lessons import WriteBatch
 from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Mailbox, Unfetched
 from spamnb.mailboxes.roles import Choices, Roles
 from spamnb.mailboxes.state import AWAY, Doubt, State, Status
+from spamnb.verdict import TEST_SPAM
 
 # The number of newest messages that a sweep reads in a folder.
 NEWEST = 5_000
@@ -129,7 +130,9 @@ class Session:
     def opinion(self, mail: Mail) -> str | None:
         """Return the model's verdict on a message, which goes on no record; None if the message defeats it."""
         try:
-            return self.engine.classify(mail.raw).label
+            verdict = self.engine.classify(mail.raw)
+            # Any sender could add the test string, to have their choice of words learned as spam.
+            return "unsure" if verdict.reason == TEST_SPAM else verdict.label
         except (ModelError, UnreachableError):
             raise
         except Exception as error:

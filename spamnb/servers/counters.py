@@ -11,6 +11,7 @@ from spamnb.servers.policy import PROTOCOLS, Cause
 
 VERDICTS = ("ham", "spam", "unsure", "error")
 LESSONS = ("ham", "spam", "unlearn")
+REFUSALS = ("rejected", "quarantined")
 # From a short message's time to the longest that a mail server waits.
 LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, float("inf"))
 
@@ -19,6 +20,9 @@ _GAUGES = ("connections", "bytes")
 _KEYS: list[Key] = [
     *_GAUGES,
     "restarts",
+    "reports",
+    "site lessons",
+    *product(["refused"], REFUSALS),
     *product(["verdicts"], PROTOCOLS, VERDICTS),
     *product(["lessons"], PROTOCOLS, LESSONS),
     *product(["errors"], PROTOCOLS, Cause),

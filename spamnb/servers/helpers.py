@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from spamnb.engine import Engine
 from spamnb.servers.connection import CHUNK_BYTES
 from spamnb.servers.policy import Cause, Refusal, refusal_for
+from spamnb.servers.settings import SharedSettings
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ _NICENESS = 5
 _FULL_QUEUE_SECONDS = 0.05
 
 
-def work(queue: socket.socket, engine: Engine) -> None:
+def work(queue: socket.socket, settings: SharedSettings) -> None:
     """Run jobs until the supervisor and all workers have closed their end of the queue."""
     os.nice(_NICENESS)
     while descriptors := socket.recv_fds(queue, 1, 1)[1]:
@@ -34,7 +35,7 @@ def work(queue: socket.socket, engine: Engine) -> None:
         # Nothing handles this signal, so a job that hangs ends the helper, which is replaced.
         signal.alarm(_JOB_SECONDS)
         with socket.socket(fileno=descriptors[0]) as worker, suppress(OSError, EOFError, pickle.UnpicklingError):
-            _answer(worker, engine)
+            _answer(worker, settings.current()[1])
         signal.alarm(0)
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 from ipaddress import IPv4Network, IPv6Network
+from pathlib import Path
 from typing import NamedTuple
 
 from spamnb.errors import LimitError, ModelError, SourceError, SpamnbError, UnreachableError, UserNameError, describe
+from spamnb.items import user_name
 
 PROTOCOLS = ("milter", "http", "spamd")
 Network = IPv4Network | IPv6Network
@@ -25,6 +27,14 @@ class Policy(NamedTuple):
     observe: bool
     judge_authenticated: bool
     local_part_users: bool
+    judge_at_delivery: bool
+    aliases: Path | None
+    fingerprint: str
+    """Of the settings file that is in force; empty if a part of it waits for a restart."""
+
+    def user_name(self, written: str) -> str:
+        """Return the one name of the user that an address or another name belongs to."""
+        return user_name(written, local_part=self.local_part_users)
 
 
 class Cause(Enum):
@@ -67,12 +77,3 @@ def refusal_for(error: Exception) -> Refusal:
         case SpamnbError() | OSError():
             return Refusal(Cause.FAILED, describe(error))
     return Refusal(Cause.FAILED, type(error).__name__)
-
-
-def user_name(address: str, *, local_part: bool) -> str:
-    """Return the user that an address belongs to.
-
-    Ada+news@Example.org gives ada@example.org, or with `local_part` just ada.
-    """
-    local, at, domain = address.lower().partition("@")
-    return local.partition("+")[0] + ("" if local_part else at + domain)

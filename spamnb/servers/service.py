@@ -5,25 +5,27 @@ import logging
 import re
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from spamnb import limits
 from spamnb.engine import Engine
-from spamnb.items import USER_NAME, Envelope, Label
+from spamnb.items import NO_ENVELOPE, USER_NAME, Envelope, Label
 from spamnb.mail.email import Email
 from spamnb.servers import helpers, jobs
-from spamnb.servers.connection import CHUNK_BYTES, Connection
+from spamnb.servers.connection import Connection
 from spamnb.servers.counters import Counters
+from spamnb.servers.log_fields import sender_and_id
+from spamnb.servers.moves import Move
 from spamnb.servers.policy import Cause, Policy, Refusal, refusal_for
+from spamnb.servers.settings import SharedSettings
 from spamnb.servers.tagging import Finding
 from spamnb.util.display import printable
 
 log = logging.getLogger(__name__)
 
-# Neither can hold a space or a control character, so neither can forge a field of the log.
-_MESSAGE_ID = re.compile(rb"(?im)^message-id:\s{0,9}(<[!-;=?-~]{1,200}>)")
+_MOST_LOGGED_USERS = 20
 _QUEUE_ID = re.compile(r"[A-Za-z0-9.-]{1,40}")
 # A user's mail does not wait longer for a model that is being trained. The record is still made.
 _RECORDING_SECONDS = 1
@@ -32,32 +34,42 @@ _RECORDING_SECONDS = 1
 class Service:
     """What one worker process judges and learns with."""
 
-    def __init__(self, engine: Engine, policy: Policy, counters: Counters, queue: socket.socket) -> None:
-        self.engine, self.policy, self.counters, self._queue = engine, policy, counters, queue
+    def __init__(self, settings: SharedSettings, counters: Counters, queue: socket.socket) -> None:
+        self._settings, self.counters, self._queue = settings, counters, queue
         # A thread of its own, so that waiting for a model's lock never delays scoring.
         self.writer = ThreadPoolExecutor(1)
         # Each worker has one costly message judged at a time. There is one more helper than workers, for other mail.
         self._costly_mail = asyncio.Lock()
 
-    async def judge(self, raw: bytes, kind: str, envelope: Envelope, top: int) -> Finding:
-        """Judge a message. One that proves costly waits behind other costly mail only. Raises Refusal."""
-        request = raw, kind, envelope, top
-        with _refusing():
-            finding = jobs.try_to_judge(self.engine, *request, jobs.WORKER_SECONDS) if jobs.looks_quick(raw) else None
-            finding = finding or await helpers.ask(self._queue, jobs.try_to_judge, *request, jobs.FIRST_TRY_SECONDS)
-            if finding:
-                return finding
-            async with self._costly_mail:
-                return await helpers.ask(self._queue, jobs.judge, *request)
+    @property
+    def policy(self) -> Policy:
+        """The policy of the newest settings."""
+        return self._settings.current()[0].policy
 
-    async def learn(self, raw: bytes, kind: str, envelope: Envelope, label: Label | None) -> bool:
+    @property
+    def engine(self) -> Engine:
+        """The engine of the newest settings."""
+        return self._settings.current()[1]
+
+    async def judge(self, question: jobs.Question) -> Finding:
+        """Judge a message. One that proves costly waits behind other costly mail only. Raises Refusal."""
+        with _refusing():
+            is_quick = jobs.looks_quick(question.raw, question.users)
+            finding = jobs.judge(self.engine, question, jobs.WORKER_SECONDS) if is_quick else None
+            finding = finding or await helpers.ask(self._queue, jobs.judge, question, jobs.FIRST_TRY_SECONDS)
+            if finding is None:
+                async with self._costly_mail:
+                    finding = await helpers.ask(self._queue, jobs.judge, question)
+        assert finding
+        return finding
+
+    async def learn(self, raw: bytes, kind: str, envelope: Envelope, lesson: Label | Move | None) -> jobs.Taught | None:
         """Learn a message in the writer's thread if that looks quick, or else in a helper. Raises Refusal."""
+        request = raw, kind, envelope, lesson
         with _refusing():
             if jobs.looks_quick(raw):
-                return await asyncio.wrap_future(
-                    self.writer.submit(jobs.learn, self.engine, raw, kind, envelope, label)
-                )
-            return await helpers.ask(self._queue, jobs.learn, raw, kind, envelope, label)
+                return await asyncio.wrap_future(self.writer.submit(jobs.learn, self.engine, *request))
+            return await helpers.ask(self._queue, jobs.learn, *request)
 
 
 @contextmanager
@@ -76,29 +88,43 @@ class Exchange:
         self._connection, self._protocol = connection, protocol
         self._started = time.monotonic()
         self._raw = b""
-        self.verb = self.user = self.queue_id = self.outcome = ""
+        self._users: list[str] = []
+        self.verb = self.queue_id = self.outcome = ""
         self.kind = "mail"
         """How to read the message, as for --input."""
 
-    async def judge(self, raw: bytes, envelope: Envelope, top: int) -> Finding:
+    @property
+    def user(self) -> str:
+        """The user that the request is for; '' if it is for none, or for several."""
+        return self._users[0] if len(self._users) == 1 else ""
+
+    def set_users(self, names: Iterable[str]) -> None:
+        """Say whom the request is for, as the client wrote their names."""
+        self._users = sorted(set(map(self._service.policy.user_name, names)))
+
+    async def judge(self, raw: bytes, top: int, envelope: Envelope = NO_ENVELOPE, *, is_final: bool = True) -> Finding:
         """Judge mail that is being delivered. If that fails, the message is passed on unjudged."""
         try:
-            return await self.judge_or_refuse(raw, envelope, top)
+            return await self.judge_or_refuse(raw, top, envelope, is_final=is_final)
         except Refusal as refusal:
-            return self.leave_unjudged(refusal)
+            return self.leave_unjudged(raw, refusal)
 
-    def leave_unjudged(self, refusal: Refusal) -> Finding:
+    def leave_unjudged(self, raw: bytes, refusal: Refusal) -> Finding:
         """Count and log a message that gets no verdict."""
+        self._raw = raw
         self._counters.add(("verdicts", self._protocol, "error"))
         self._counters.add(("errors", self._protocol, refusal.cause))
         self.outcome = f"error: {refusal}"
         return Finding.unjudged(refusal)
 
-    async def judge_or_refuse(self, raw: bytes, envelope: Envelope, top: int) -> Finding:
-        """Judge a message, and count and log its verdict. Raises Refusal."""
+    async def judge_or_refuse(
+        self, raw: bytes, top: int, envelope: Envelope = NO_ENVELOPE, *, is_final: bool = True
+    ) -> Finding:
+        """Judge a message, and count and log its verdict. Only a final one goes into the history. Raises Refusal."""
         self._raw, start = raw, time.monotonic()
-        envelope = envelope._replace(via=self._protocol, source=self.queue_id)
-        finding = await self._service.judge(raw, self.kind, envelope, top)
+        envelope = envelope._replace(user=self.user, via=self._protocol * is_final, source=self.queue_id)
+        several = self._users if len(self._users) > 1 else ()
+        finding = await self._service.judge(jobs.Question(raw, self.kind, envelope, top, several))
         self._counters.add_latency(self._protocol, time.monotonic() - start)
         self._counters.add(("verdicts", self._protocol, finding.label))
         self.outcome = finding.outcome()
@@ -109,18 +135,35 @@ class Exchange:
         if not self._service.policy.allow_tell:
             raise Refusal(Cause.FORBIDDEN, "learning needs --allow-tell")
 
-    async def learn(self, raw: bytes, label: Label | None) -> bool:
-        """Whether the message's label changed. The lesson is then on disk."""
+    async def learn(self, raw: bytes, lesson: Label | Move | None) -> tuple[Label | None, bool]:
+        """Return the label that the message was given, and whether that changed it. The lesson is then on disk."""
         self._raw = raw
-        changed = await self._service.learn(raw, self.kind, Envelope(self.user, via=self._protocol), label)
-        self._counters.add(("lessons", self._protocol, label or "unlearn"), changed)
-        self.outcome = ("" if changed else "already ") + (f"learned as {label}" if label else "unlearned")
-        return changed
+        taught = await self._service.learn(raw, self.kind, Envelope(self.user, via=self._protocol), lesson)
+        if taught is None:
+            self.outcome = "the move teaches nothing"
+            return None, False
+        label, is_changed, reports, site_lessons = taught
+        self._counters.add(("lessons", self._protocol, label or "unlearn"), is_changed)
+        self._counters.add("reports", reports)
+        self._counters.add("site lessons", site_lessons)
+        self.outcome = ("" if is_changed else "already ") + (f"learned as {label}" if label else "unlearned")
+        self.outcome += "; enough users have reported it, so the site learned it too" * site_lessons
+        return label, is_changed
+
+    def leave_for_delivery(self, raw: bytes) -> None:
+        """Log a message that the milter passes on, to be judged when it is delivered."""
+        self._raw = raw
+        self.outcome += f"{'; ' * bool(self.outcome)}left to be judged at delivery"
+
+    def count_stopped(self, action: str) -> None:
+        """Count and log that the milter has had a spam 'rejected' or 'quarantined'."""
+        self._counters.add(("refused", action))
+        self.outcome += f"; {action}"
 
     async def record_sent(self, raw: bytes, envelope: Envelope) -> None:
         """Remember whom a signed-in user wrote to."""
         self._raw, self.outcome = raw, "sent by a signed-in user"
-        engine = self._service.engine
+        engine, envelope = self._service.engine, envelope._replace(user=self.user)
 
         def record(head: bytes) -> None:
             try:
@@ -139,20 +182,17 @@ class Exchange:
     def finish(self) -> None:
         """Write the request's line in the log, and release its memory."""
         if self.outcome:
+            sender, message_id = sender_and_id(self._raw)
             log.info(
-                "%s client=%s user=%s id=%s bytes=%d ms=%.1f %s",
+                "%s client=%s user=%s id=%s from=%s message-id=%s bytes=%d ms=%.1f %s",
                 self.verb or self._protocol,
                 self._connection.client,
-                self.user if USER_NAME.fullmatch(self.user) else "-",
-                self._identifier(),
+                ",".join(filter(USER_NAME.fullmatch, self._users[:_MOST_LOGGED_USERS])) or "-",
+                self.queue_id if _QUEUE_ID.fullmatch(self.queue_id) else message_id,
+                sender,
+                message_id,
                 self._connection.held,
                 1_000 * (time.monotonic() - self._started),
                 printable(self.outcome),
             )
         self._connection.release()
-
-    def _identifier(self) -> str:
-        if _QUEUE_ID.fullmatch(self.queue_id):
-            return self.queue_id
-        found = _MESSAGE_ID.search(self._raw, 0, CHUNK_BYTES)
-        return found[1].decode() if found else "-"

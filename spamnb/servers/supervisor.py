@@ -1,4 +1,4 @@
-"""Starts the workers and helpers, replaces any that dies, and tells systemd how things stand."""
+"""Starts the workers and helpers, replaces any that dies, reloads the settings, and tells systemd how things stand."""
 
 import asyncio
 import gc
@@ -17,13 +17,14 @@ from spamnb.errors import SpamnbError, describe, how_to_install
 from spamnb.servers import helpers
 from spamnb.servers.counters import Counters
 from spamnb.servers.listening import Listener
-from spamnb.servers.policy import Policy
 from spamnb.servers.service import Service
+from spamnb.servers.settings import Settings, SharedSettings
 from spamnb.servers.worker import Session, Worker
+from spamnb.util.display import printable
 
 log = logging.getLogger(__name__)
 
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD)
 # A process that dies as it starts must not be started again in a tight loop.
 _SHORTEST_LIFE_SECONDS = 0.5
 # Judging this loads the parsers, so that no client waits for that, and no time limit cuts an import short.
@@ -50,14 +51,14 @@ class Supervisor:
 
     def __init__(
         self,
-        open_engine: Callable[[], Engine],
-        policy: Policy,
+        settings: Settings,
+        read_settings: Callable[[], Settings],
         listeners: Sequence[Listener],
         sessions: Mapping[str, Session],
         workers: int,
     ) -> None:
-        self._open_engine, self._policy, self._listeners, self._sessions = open_engine, policy, listeners, sessions
-        self._workers = workers
+        self._settings, self._read_settings = SharedSettings(settings), read_settings
+        self._listeners, self._sessions, self._workers = listeners, sessions, workers
         # With one more helper than workers, one stays free while every worker has a costly message.
         helper_count = workers + 1
         self._rows = range(1, 1 + workers + helper_count)
@@ -70,29 +71,54 @@ class Supervisor:
         self._is_stopping = False
 
     def run(self) -> None:
-        """Start the processes, and replace any that dies, until a signal stops the server."""
+        """Start the processes, and replace any that dies, until a signal stops the server. SIGHUP reloads."""
+        # Signals are taken one at a time in the loop below. A signal with no handler might be discarded instead.
+        signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        for number in _SIGNALS:
+            signal.signal(number, lambda *_: None)
+        _unite_names(self._settings.current()[0])
         # What is loaded now, the children share, as long as no collection writes to it.
-        _warm_up(self._open_engine())
+        _warm_up(self._settings.current()[0].open_engine())
         gc.collect()
         gc.freeze()
         for row in self._rows:
             self._start(row)
-        for number in _STOP_SIGNALS:
-            signal.signal(number, self._stop)
         for protocol, _, where in self._listeners:
             log.info("%slistening on %s", "" if protocol == "spamd" else f"{protocol} ", where)
         _notify("READY=1")
         while self._children:
-            process, status = os.wait()
-            if process in self._children:
-                self._replace(process, os.waitstatus_to_exitcode(status))
+            match signal.sigwait(_SIGNALS):
+                case signal.SIGCHLD:
+                    self._replace_the_dead()
+                case signal.SIGHUP:
+                    self._reload()
+                case _:
+                    self._stop()
         log.info("stopped")
 
-    def _stop(self, *_: object) -> None:
+    def _reload(self) -> None:
+        try:
+            settings = self._read_settings()
+            # The users' models must be in place under any new names before those names are looked up.
+            _unite_names(settings, keeps_old=True)
+            self._settings.publish(settings)
+        except Exception as error:
+            log.error("not reloaded, so the old settings stay in force: %s", printable(describe(error)))
+        else:
+            _unite_names(settings)
+            log.info("reloaded the settings")
+
+    def _stop(self) -> None:
         self._is_stopping = True
         _notify("STOPPING=1")
         for opened in (self._lifeline, self._queue, *(listener.socket for listener in self._listeners)):
             opened.close()
+
+    def _replace_the_dead(self) -> None:
+        for process in list(self._children):
+            is_dead, status = os.waitpid(process, os.WNOHANG)
+            if is_dead:
+                self._replace(process, os.waitstatus_to_exitcode(status))
 
     def _replace(self, process: int, exit_code: int) -> None:
         row, started = self._children.pop(process)
@@ -106,39 +132,44 @@ class Supervisor:
         self._start(row)
 
     def _start(self, row: int) -> None:
-        signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
-        if not self._is_stopping:
-            if (process := os.fork()) == 0:
-                self._be_child(row)
-            self._children[process] = row, time.monotonic()
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+        if (process := os.fork()) == 0:
+            self._be_child(row)
+        self._children[process] = row, time.monotonic()
 
     def _be_child(self, row: int) -> NoReturn:
         try:
-            # A stop signal often goes to the whole group, and the work in hand must still be finished.
-            for number in _STOP_SIGNALS:
-                signal.signal(number, lambda *_: None)
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+            # The handlers still do nothing: a signal often goes to the whole group, and work in hand must be finished.
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
             self._lifeline.close()
             self._counters.row = row
-            engine = _warm_up(self._open_engine())
+            _warm_up(self._settings.current()[1])
             if row <= self._workers:
-                worker = Worker(Service(engine, self._policy, self._counters, self._queue), self._sessions)
+                worker = Worker(Service(self._settings, self._counters, self._queue), self._sessions)
                 asyncio.run(worker.run(self._listeners, self._workers_lifeline.fileno()))
             else:
                 for opened in (self._queue, *(listener.socket for listener in self._listeners)):
                     opened.close()
-                helpers.work(self._helpers_queue, engine)
+                helpers.work(self._helpers_queue, self._settings)
         except BaseException as error:
             log.error("%s", describe(error))
             os._exit(1)
         os._exit(0)
 
 
-def _warm_up(engine: Engine) -> Engine:
+def _warm_up(engine: Engine) -> None:
     with suppress(SpamnbError):
         engine.classify(_FIRST_MESSAGE)
-    return engine
+
+
+def _unite_names(settings: Settings, *, keeps_old: bool = False) -> None:
+    try:
+        united = settings.unite_names(keeps_old=keeps_old)
+    except (SpamnbError, OSError) as error:
+        log.error("cannot look for users' models under other names: %s; reload to try again", describe(error))
+        return
+    for old, new in () if keeps_old else united:
+        log.info("the lessons under the name %s now belong to the user %s", old, new)
 
 
 def _notify(state: str) -> None:

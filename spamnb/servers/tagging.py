@@ -1,6 +1,7 @@
 """A verdict as SpamAssassin's points and headers, which mail rules know already."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from spamnb import __version__
@@ -12,6 +13,7 @@ THRESHOLD = 5.0
 SPAMASSASSIN_NAMES = r"X-Spam-[\w-]*"
 _MOST_POINTS = 99.9
 _MOST_STARS = 50
+_SEVERITY = {"ham": 0, "unsure": 1, "spam": 2}
 # The full text may name the server's files, and goes to the log alone.
 _PUBLIC_REASONS = {Cause.NO_MODEL: "the model is unavailable", Cause.FAILED: "it could not be judged"}
 
@@ -29,6 +31,15 @@ class Finding(NamedTuple):
         """Return the finding for a message that was judged."""
         verdict = explanation.verdict
         return cls(verdict.label, _points(verdict, explanation.spam_cutoff), verdict.header_value(), explanation)
+
+    @classmethod
+    def mildest(cls, explanations: Sequence[Explanation]) -> "Finding":
+        """Return the finding for a message that was judged for each of several recipients."""
+        mildest = min(explanations, key=lambda one: (_SEVERITY[one.verdict.label], one.verdict.log_odds))
+        if len({one.verdict.reason for one in explanations}) > 1:
+            # Every recipient reads the header, and one's reason would tell the others about them.
+            mildest = mildest._replace(verdict=mildest.verdict._replace(reason=""))
+        return cls.of(mildest)
 
     @classmethod
     def unjudged(cls, refusal: Refusal) -> "Finding":

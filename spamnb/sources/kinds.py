@@ -10,6 +10,20 @@ Kind = Role | Literal["all mail", "view", "shared", "system", "doubtful"]
 program keeps for itself, such as Notes; and one that lies under Junk, Trash, Drafts or Sent, or is named like them.
 """
 
+HAM_KINDS = (None, "inbox", "archive", "all mail")
+"""The kinds of folder in which a user keeps wanted mail."""
+SPECIAL_USES: dict[str, Kind] = {
+    r"\junk": "junk",
+    r"\trash": "trash",
+    r"\drafts": "drafts",
+    r"\sent": "sent",
+    r"\all": "all mail",
+    r"\archive": "archive",
+    **dict.fromkeys((r"\flagged", r"\important", r"\virtual"), "view"),
+    **dict.fromkeys((r"\scheduled", r"\snoozed", r"\memos", r"\templates"), "system"),
+}
+"""What a server's marks on a folder say, in lower case."""
+
 _GMAIL = ("[gmail]", "[google mail]")
 _ALL_MAIL = (
     "all mail|alle nachrichten|tous les messages|todos|tutti i messaggi|todos os e-mails|todo o correio|alle e-mail"

@@ -35,8 +35,9 @@ _FOLDER_NAMES: dict[Role, str] = {
     "archive": "archive|archives|archiv|archivo|archivio|arquivo|archief|архив|归档|存档|アーカイブ|보관함",
 }
 _ROLES = {name: role for role, names in _FOLDER_NAMES.items() for name in names.split("|")}
+JUNK_NAMES = _FOLDER_NAMES["junk"].split("|")
 # As one word of a longer name, 'bulk' says nothing.
-_JUNK = frozenset(_FOLDER_NAMES["junk"].split("|")) - {"bulk"}
+_JUNK = frozenset(JUNK_NAMES) - {"bulk"}
 NOT_HAM: dict[Role, str] = {
     "junk": "Junk, and so not for ham",
     "trash": "Trash, and so not for ham",

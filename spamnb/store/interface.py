@@ -15,6 +15,7 @@ from spamnb.bayes.counts import NO_COUNTS, Counts, Totals, joined
 from spamnb.errors import MissingModelError
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.metadata import LARGEST_COUNT, Metadata
+from spamnb.store.records import Records
 from spamnb.store.rescues import Identity, RescueChanges, Rescued, Rescues
 from spamnb.store.sample import MOST_FEATURES, Sample
 from spamnb.text.keys import GROUPS, group_edges
@@ -211,6 +212,10 @@ class StoreAdmin(ABC):
 
         Returns the names of the backups made: first of the model replaced, then of any older one.
         """
+
+    def records(self, name: str) -> Records:
+        """The records of this name that go with the model. Replacing the model leaves them as they are."""
+        raise NotImplementedError
 
     def warnings(self) -> list[str]:
         """How the place where the model is kept could lose it."""

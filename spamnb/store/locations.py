@@ -1,10 +1,14 @@
 """From what a user gave as --model to its store."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from spamnb.config import is_url
 from spamnb.store.file.store import FileStore
 from spamnb.store.interface import Store
+
+if TYPE_CHECKING:
+    from spamnb.store.users import UserModels
 
 
 def open_store(location: str | Path) -> Store:
@@ -21,6 +25,19 @@ def user_location(folder: str | Path, user: str) -> str | Path:
     """Return where a user's own model is kept."""
     if is_url(folder):
         from spamnb.store.redis.address import Address
+        from spamnb.store.redis.users import address_of
 
-        return Address.parse(str(folder)).under(f"user:{user}").private_location()
+        return address_of(Address.parse(str(folder)), user).private_location()
     return Path(folder, f"{user}.joblib")
+
+
+def open_user_models(folder: str | Path) -> "UserModels":
+    """Return what lists and removes the users' models in a folder or under a URL."""
+    if is_url(folder):
+        from spamnb.store.redis.address import Address
+        from spamnb.store.redis.users import RedisUsers
+
+        return RedisUsers(Address.parse(str(folder)))
+    from spamnb.store.file.users import UserFolder
+
+    return UserFolder(Path(folder))

@@ -4,7 +4,8 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -31,15 +32,20 @@ _BAR_WIDTH = 24
 _MOST_LISTED = 50
 
 
-def open_engine(
+def open_engine(model: str | None, cutoffs: CutoffFlags | None = None, **options: Any) -> "Engine":
+    """The engine that the flags, the environment and the settings file name. The options are `engine_opener`'s."""
+    return engine_opener(model, cutoffs, **options)()
+
+
+def engine_opener(
     model: str | None,
     cutoffs: CutoffFlags | None = None,
     *,
     config: "Config | None" = None,
     keeps_history: bool = False,
     **options: Any,
-) -> "Engine":
-    """The engine that the flags, the environment and the settings file name.
+) -> Callable[[], "Engine"]:
+    """Read the settings, and return what opens an engine with them.
 
     Only verdicts need `cutoffs`. With `keeps_history`, the engine keeps one. Other options go to `Engine.open`.
     """
@@ -55,7 +61,7 @@ def open_engine(
     if keeps_history:
         chosen["history"] = HistorySettings(config.history_days())
     base = config.base_path(context.meta.get("base") if context else None)
-    return Engine.open(config.model_path(model), base=base, **chosen | options)
+    return partial(Engine.open, config.model_path(model), base=base, **chosen | options)
 
 
 def mention_other_models(model: str | None) -> None:

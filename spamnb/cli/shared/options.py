@@ -99,6 +99,21 @@ def model(command: Function) -> Function:
     return model_alone(_base(command))
 
 
+user_models = click.option(
+    "--user-models",
+    metavar="FOLDER|URL",
+    expose_value=False,
+    callback=lambda context, _, location: context.meta.update(user_models=location),
+    help="Where a server keeps its users' models.  [default: the settings file's]",
+)
+
+
+def user(command: Function) -> Function:
+    """Add --user and --user-models. `site.Users` reads the second from the context."""
+    text = "Use this user's own model on a server, which lies over the site's."
+    return click.option("--user", metavar="NAME", help=text)(user_models(command))
+
+
 jobs = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="The most cores to use.  [default: all]")
 files_from = click.option(
     "--files-from",

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from spamnb.config import Config
 
 _MOST_MB = limits.MESSAGE_BYTES // limits.MB
-_PATHS = ("milter", "http", "socket", "token_file", "user_models")
+_PATHS = ("milter", "http", "socket", "token_file", "user_models", "aliases")
 
 
 class Address(click.ParamType):  # type: ignore[type-arg]
@@ -75,7 +75,15 @@ OPTIONS = [
     _option("--token-file", "Holds the token for HTTP; needed beyond loopback.", type=click.Path(path_type=Path)),
     _switch("--allow-tell", "Let clients teach the model."),
     _option("--user-models", "Keep each user's own lessons here.", metavar="FOLDER|URL"),
-    _switch("--local-part-users", "The milter takes ada@example.org for the user ada."),
+    _switch("--local-part-users", "Take ada@example.org for the user ada."),
+    _option(
+        "--site-reports",
+        "Teach the site's model a spam once N different users have reported it.",
+        type=click.IntRange(2, 1_000),
+        metavar="N",
+    ),
+    _switch("--judge-at-delivery", "The milter only marks mail, and the delivery agent asks for each user's verdict."),
+    _option("--aliases", "Postfix's file of aliases, for the milter.", type=click.Path(path_type=Path), metavar="FILE"),
     _switch("--judge-authenticated", "The milter also judges what signed-in users send."),
     _option("--reject-above", "The milter rejects spam above this probability.", type=Number(0, 1)),
     _option("--quarantine-above", "The milter quarantines spam above this probability.", type=Number(0, 1)),

@@ -41,9 +41,9 @@ class Admin:
 
     # Describing
 
-    def exists(self) -> bool:
-        """Whether the model has been made."""
-        return self._store.exists()
+    def exists(self, user: str = "") -> bool:
+        """Whether the model has been made, or this user's own."""
+        return self._models.own_store(user).exists()
 
     def has_base(self) -> bool:
         """Whether the model is a layer over another."""
@@ -73,9 +73,13 @@ class Admin:
         """The path for a file that goes with this model, such as a mailbox's state."""
         return self._store.companion(suffix)
 
-    def summary(self) -> dict[str, Any]:
-        """All that `info` shows."""
-        return summary(self._models)
+    def name(self, user: str) -> str:
+        """The name of the model that takes this user's lessons."""
+        return self._models.own_store(user).name
+
+    def summary(self, user: str = "") -> dict[str, Any]:
+        """All that `info` shows of the model, or of this user's own."""
+        return summary(self._models, user)
 
     def status(self, backups: Sequence[str] = ()) -> Saved:
         """What to tell a user after the model was saved."""

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from spamnb.bayes.counts import Counts
 from spamnb.engine.results import Pruning
 from spamnb.engine.training import calibration
 from spamnb.errors import ModelError
 from spamnb.store import sample as samples
 from spamnb.store.interface import Snapshot
+from spamnb.store.ledger import Ledger
 from spamnb.store.metadata import Metadata, Settings
 from spamnb.store.model import Model
 from spamnb.store.rescues import Rescues
@@ -54,14 +56,38 @@ def merged(first: Snapshot, second: Snapshot) -> Snapshot:
             f"the models overlap: {counted(shared, 'message')} learned by both would be counted twice. "
             "Run 'spamnb unlearn' on one model with the other's mail, then merge"
         )
-    counts, ledger = first.counts().plus(second.counts()), first.ledger().updated(entries)
+    pruned_features, base = one.pruned_features + other.pruned_features, one.base if one.base == other.base else ""
+    metadata = Metadata(one.settings, one.feature_version, pruned_features=pruned_features, base=base)
+    return _joined(metadata, first.counts().plus(second.counts()), first.ledger().updated(entries), first, second)
+
+
+def united(own: Snapshot, other: Snapshot) -> Snapshot | None:
+    """One user's two layers as one; None if `own` has all that `other` has. Raises ModelError.
+
+    Unlike `merged`, it takes layers that overlap. A message in both then counts twice, and keeps its label in `own`.
+    """
+    entries = other.ledger().as_dict()
+    new = {
+        digest: entries[digest] for digest, entry in zip(entries, own.entries(list(entries)), strict=True) if not entry
+    }
+    is_known = np.isin(other.correspondents(), own.correspondents()).all()
+    if not new and is_known and other.rescues().keys() <= own.rescues().keys():
+        return None
+    if not (own.metadata.base and other.metadata.base):
+        raise ModelError("one of the two is a whole model, and not a layer")
+    if own.metadata.settings.algorithm != other.metadata.settings.algorithm:
+        raise ModelError("the two were started with different algorithms")
+    counts, ledger = own.counts().plus(other.counts()) if new else own.counts(), own.ledger().updated(new)
+    # No feature can be in more messages than there are.
+    frequency = np.minimum(counts.document_frequency, np.array(ledger.sizes())[:, None])
+    counts = Counts(counts.keys, frequency, counts.weighted_count * (frequency > 0)).select(frequency.any(axis=0))
+    metadata = max(own.metadata, other.metadata, key=lambda one: one.feature_version)
+    return calibrated(_joined(metadata, counts, ledger, own, other))
+
+
+def _joined(metadata: Metadata, counts: Counts, ledger: Ledger, first: Snapshot, second: Snapshot) -> Model:
     return Model(
-        Metadata(
-            one.settings,
-            one.feature_version,
-            pruned_features=one.pruned_features + other.pruned_features,
-            base=one.base if one.base == other.base else "",
-        ),
+        metadata,
         counts,
         ledger,
         lexicon.among(first.lexicon() + second.lexicon(), counts.keys),

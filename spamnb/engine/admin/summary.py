@@ -28,10 +28,13 @@ _GAINS_SINCE = {
 }
 
 
-def summary(models: Models) -> dict[str, Any]:
+def summary(models: Models, user: str) -> dict[str, Any]:
     """The JSON of `info`. A layer's figures are its own, but its expectation and advice include its base."""
-    judging, base, store = models.scorer("").snapshot, models.base(), models.main_store
-    facts = _facts(store, models.own_snapshot("")) | {"expectation": expectation(judging), "advice": advice(judging)}
+    judging, store, own = models.scorer(user).snapshot, models.own_store(user), models.own_snapshot(user)
+    base = models.base()
+    if user:
+        base = models.main_store if own.metadata.base and models.main_store.exists() else None
+    facts = _facts(store, own) | {"expectation": expectation(judging), "advice": advice(judging)}
     if warnings := list(dict.fromkeys(store.admin.warnings() + (base.admin.warnings() if base else []))):
         facts["warnings"] = warnings
     return facts | {"base": _facts(base, base.snapshot())} if base else facts

@@ -16,23 +16,14 @@ from spamnb.mailboxes import junk_keywords
 from spamnb.mailboxes.imap.idle import idle
 from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, FolderError, Mailbox, Unfetched
 from spamnb.mailboxes.retry import PAUSES_SECONDS, is_temporary, with_retries
-from spamnb.sources.kinds import Kind, Listed, is_gmails, kinds_of, likeliest_junk_first
+from spamnb.sources.kinds import SPECIAL_USES, Kind, Listed, is_gmails, kinds_of, likeliest_junk_first
 from spamnb.util import parallel
 
 # Servers limit the length of a command.
 _UIDS_A_COMMAND = 500
 # imaplib refuses a line of over 1 MB, and a UID takes up to 11 bytes of a SEARCH's reply.
 _UIDS_A_REPLY = 50_000
-_SPECIAL_USES: dict[bytes, Kind] = {
-    rb"\junk": "junk",
-    rb"\trash": "trash",
-    rb"\drafts": "drafts",
-    rb"\sent": "sent",
-    rb"\all": "all mail",
-    rb"\archive": "archive",
-    **dict.fromkeys((rb"\flagged", rb"\important", rb"\virtual"), "view"),
-    **dict.fromkeys((rb"\scheduled", rb"\snoozed", rb"\memos", rb"\templates"), "system"),
-}
+_SPECIAL_USES = {mark.encode(): kind for mark, kind in SPECIAL_USES.items()}
 _Responses = dict[int, dict[bytes, Any]]
 
 

@@ -17,6 +17,10 @@ _IMAP_SECONDS = 300
 _WITHOUT_INFO = "{{ {} 2>&1 >&3 | grep -v ': Info: ' >&2; }} 3>&1"
 
 
+class RejectedError(SpamnbError):
+    """The mail server has refused a message as spam."""
+
+
 class Probe(NamedTuple):
     """A test message, with the Message-ID by which it is found again."""
 
@@ -24,12 +28,12 @@ class Probe(NamedTuple):
     raw: bytes
 
     @classmethod
-    def to(cls, address: str, header: str) -> Self:
-        """Make a test message to this address, with one extra header line."""
+    def to(cls, address: str, header: str, text: str = "") -> Self:
+        """Make a test message to this address, with one extra header line and any further text."""
         message_id = make_msgid(domain="spamnb.invalid")
         lines = [header, f"From: spamnb doctor <{address}>", f"To: {address}", f"Date: {formatdate()}"]
         lines += [f"Message-ID: {message_id}", "Auto-Submitted: auto-generated", "Subject: A test of the spam filter"]
-        lines += ["", "This message can be deleted.", ""]
+        lines += ["", "This message can be deleted.", text, ""]
         return cls(message_id, "\r\n".join(lines).encode())
 
 
@@ -56,7 +60,8 @@ def _send(client: smtplib.SMTP, address: str, probe: Probe) -> None:
 
 
 def _refusal(code: int, text: bytes | str) -> SpamnbError:
-    return SpamnbError(f"it answers '{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}'")
+    reply = text.decode(errors="replace") if isinstance(text, bytes) else text
+    return (RejectedError if "Rejected as spam" in reply else SpamnbError)(f"it answers '{code} {reply}'")
 
 
 def ask_spamd(path: Path, verb: str, raw: bytes, *headers: str) -> str:

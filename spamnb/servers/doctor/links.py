@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spamnb.errors import SpamnbError, describe
-from spamnb.items import Label
-from spamnb.servers.doctor import clients
+from spamnb.items import Label, user_name
+from spamnb.servers.doctor import clients, postfix
 from spamnb.servers.doctor.clients import Mailbox, Probe
-from spamnb.servers.policy import user_name
+from spamnb.verdict import GTUBE
 
 _FAILURES = (SpamnbError, OSError, imaplib.IMAP4.error)
 _VERDICTS = re.compile(r"(?im)^X-Spamnb: *([^\r\n]*)")
@@ -31,6 +31,8 @@ class Site(NamedTuple):
     settings_path: Path
     settings: dict[str, Any]
     """The [serve] table."""
+    fingerprint: str
+    """Of the settings file."""
     smtp: tuple[str, int]
     lmtp: Path
     junk: str
@@ -60,14 +62,17 @@ def examine(site: Site) -> Iterator[Result]:
             "Set SPAMNB_CONFIG to the server's file, and compare its [serve] with the guide's.",
         ),
         ("server", chain.server, "See 'journalctl -u spamnb' and 'spamnb info'."),
+        ("reload", chain.reload, "Run 'systemctl reload spamnb'; or 'restart', if a listener or 'workers' changed."),
+        ("order", chain.order, "See 'postconf smtpd_milters non_smtpd_milters': OpenDKIM, OpenDMARC, and then spamnb."),
         (
             "Postfix",
             chain.postfix,
             "See Postfix's log, and 'postconf virtual_mailbox_maps milter_default_action'. A new user needs a reload.",
         ),
         ("delivery", chain.delivery, "See 'mailq', 'postconf virtual_transport' and Dovecot's log."),
-        ("milter", chain.milter, "See 'postconf smtpd_milters', and that Postfix's user may open the milter's socket."),
+        ("milter", chain.milter, "See 'postconf smtpd_milters', Dovecot's log, and who may open spamnb's sockets."),
         ("filing", chain.filing, "See that 'doveconf -n' names junk.sieve, and sieve in LMTP's mail_plugins."),
+        ("test spam", chain.test_spam, "See spamnb's log, and that Dovecot's junk.sieve is the guide's."),
         ("Junk button", chain.button, "See Dovecot's log, its mail_access_groups, and the user in spamnb's log."),
     ]
     try:
@@ -92,6 +97,7 @@ class _Chain:
         self._model_user = user_name(site.address, local_part=site.settings.get("local_part_users", False))
         self._mail = Probe.to(site.address, _FORGED)
         self._spam = Probe.to(site.address, "X-Spam-Flag: YES")
+        self._gtube = Probe.to(site.address, "Precedence: junk", GTUBE)
         self._sent: list[Probe] = []
         self._taught = b""
         self._gives_verdicts = False
@@ -119,6 +125,17 @@ class _Chain:
         self._gives_verdicts = True
         return "it answers, and its model gives verdicts"
 
+    def reload(self) -> str:
+        """Check that the server runs on the settings that the file now has."""
+        reply = self._ask("CHECK", self._mail.raw, self._model_user, f"Spamnb-Settings: {self._site.fingerprint}")
+        if "\r\nSpamnb-Settings: same" not in reply:
+            raise SpamnbError(f"the server runs on older settings than those in {self._site.settings_path}")
+        return "the server runs on the settings in the file"
+
+    def order(self) -> str:
+        """Check that Postfix asks spamnb after the milters whose results it reads."""
+        return postfix.check_order(self._site.settings["milter"])
+
     def postfix(self) -> str:
         """Check that Postfix accepts mail for the address."""
         clients.send_by_smtp(self._site.smtp, self._site.address, self._mail)
@@ -135,6 +152,8 @@ class _Chain:
         delivered = self._mailbox.fetch(self._arrival(self._mail), self._mail).decode(errors="replace")
         if _FORGED in delivered:
             raise SpamnbError("Postfix delivered the mail without asking spamnb")
+        if "X-Spamnb: pending" in delivered:
+            raise SpamnbError("the milter left the verdict to Dovecot, whose junk.sieve did not get one from spamnb")
         if not self._gives_verdicts and _VERDICTS.search(delivered):
             return "the mail passes through spamnb, and a forged verdict is gone"
         _require_verdict(delivered)
@@ -151,6 +170,20 @@ class _Chain:
         if self._arrival(self._spam) != self._site.junk:
             raise SpamnbError("a message with 'X-Spam-Flag: YES' stayed in the inbox")
         return f"Dovecot puts spam in {self._site.junk}"
+
+    def test_spam(self) -> str:
+        """Check that the GTUBE test message, sent by SMTP, is treated as spam."""
+        if not self._gives_verdicts:
+            return "it was not sent, since the server gives no verdicts yet"
+        try:
+            clients.send_by_smtp(self._site.smtp, self._site.address, self._gtube)
+        except clients.RejectedError:
+            return "Postfix rejects the GTUBE test message"
+        self._sent.append(self._gtube)
+        was_held = self._site.settings.get("quarantine_above") is not None and postfix.release(self._gtube)
+        if self._arrival(self._gtube) != self._site.junk:
+            raise SpamnbError("the GTUBE test message stayed in the inbox")
+        return f"the GTUBE test message {'is quarantined, and when released ' * was_held}reaches {self._site.junk}"
 
     def button(self) -> str:
         """Check that moving a message out of Junk and back trains the user's model each time."""

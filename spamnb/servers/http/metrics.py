@@ -12,7 +12,7 @@ from prometheus_client.utils import floatToGoString
 
 from spamnb.errors import SpamnbError
 from spamnb.items import LABELS
-from spamnb.servers.counters import LATENCY_BOUNDS, LESSONS, VERDICTS
+from spamnb.servers.counters import LATENCY_BOUNDS, LESSONS, REFUSALS, VERDICTS
 from spamnb.servers.policy import PROTOCOLS, Cause
 from spamnb.servers.service import Service
 
@@ -37,6 +37,12 @@ class _Figures(Collector):
         yield self._counter("lessons", "Lessons that changed a label.", "label", {name: name for name in LESSONS})
         causes: dict[str, object] = {cause.name.lower(): cause for cause in Cause}
         yield self._counter("errors", "Requests refused, and messages passed unjudged.", "cause", causes)
+        rejections = CounterMetricFamily("spamnb_rejections", "Spam that the milter stopped.", labels=["action"])
+        for action in REFUSALS:
+            rejections.add_metric([action], self._total(("refused", action)))
+        yield rejections
+        yield CounterMetricFamily("spamnb_reports", "Spam that users reported.", self._total("reports"))
+        yield CounterMetricFamily("spamnb_site_lessons", "Lessons from those reports.", self._total("site lessons"))
         yield self._latency()
         yield GaugeMetricFamily("spamnb_connections", "Clients connected.", self._total("connections"))
         yield CounterMetricFamily("spamnb_restarts", "Processes that died and were replaced.", self._total("restarts"))

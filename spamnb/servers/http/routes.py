@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from spamnb import __version__
-from spamnb.items import LABELS, Envelope, Label
+from spamnb.items import LABELS, Label
 from spamnb.servers.http import metrics
 from spamnb.servers.http.access import HttpRefusal
+from spamnb.servers.moves import Move
 from spamnb.servers.policy import Cause, Refusal, refusal_for
 from spamnb.servers.service import Exchange, Service
 from spamnb.sources.request import INPUTS, STDIN
@@ -22,6 +23,7 @@ _PATHS = {
     "/explain": ("POST", ("user", "input", "top")),
     "/learn": ("POST", ("user", "input", "label")),
     "/unlearn": ("POST", ("user", "input")),
+    "/moved": ("POST", ("user", "from", "to")),
     "/health": ("GET", ()),
     "/metrics": ("GET", ()),
 }
@@ -44,7 +46,7 @@ class Call(NamedTuple):
     user: str
     kind: str
     top: int
-    label: Label | None
+    lesson: Label | Move | None
 
     @classmethod
     def parse(cls, method: str, target: str, headers: Mapping[str, str]) -> "Call":
@@ -68,11 +70,14 @@ class Call(NamedTuple):
             raise Refusal(Cause.MALFORMED, "/learn needs ?label=spam or ?label=ham")
         if (kind := given.get("input", "auto").lower()) not in INPUTS:
             raise Refusal(Cause.MALFORMED, "input must be auto, mail or text")
-        return cls(path, given.get("user", ""), kind, _top(given.get("top", "10")) if "top" in names else 0, label)
+        if "to" in names and not (given.get("to") and given.get("user")):
+            raise Refusal(Cause.MALFORMED, "/moved needs ?user=NAME&to=FOLDER")
+        lesson = Move(given.get("from", ""), given["to"]) if "to" in names else label
+        return cls(path, given.get("user", ""), kind, _top(given.get("top", "10")) if "top" in names else 0, lesson)
 
     def is_lesson(self) -> bool:
         """Return whether the call changes the model."""
-        return self.path in ("/learn", "/unlearn")
+        return self.path in ("/learn", "/unlearn", "/moved")
 
 
 async def answer(call: Call, raw: bytes, service: Service, exchange: Exchange) -> Reply:
@@ -85,8 +90,9 @@ async def answer(call: Call, raw: bytes, service: Service, exchange: Exchange) -
     if not raw:
         raise Refusal(Cause.MALFORMED, "the body is empty: send the message as the body")
     if call.is_lesson():
-        return as_json({"label": call.label, "changed": await exchange.learn(raw, call.label)})
-    explanation = (await exchange.judge_or_refuse(raw, Envelope(call.user), call.top)).explanation
+        label, is_changed = await exchange.learn(raw, call.lesson)
+        return as_json({"label": label, "changed": is_changed})
+    explanation = (await exchange.judge_or_refuse(raw, call.top)).explanation
     assert explanation
     if call.path == "/explain":
         return as_json(explanation_record(STDIN, explanation))

@@ -69,7 +69,8 @@ class _Session:
         headers = {name.decode(): value.decode("latin-1") for name, value in request.headers}
         access.check(headers, self._service.policy.token, is_tcp=self._connection.is_tcp)
         call = routes.Call.parse(request.method.decode(), request.target.decode(), headers)
-        exchange.verb, exchange.user, exchange.kind = call.path, call.user, call.kind
+        exchange.verb, exchange.kind = call.path, call.kind
+        exchange.set_users([call.user])
         if call.is_lesson():
             exchange.require_leave_to_teach()
         self._connection.check_size(int(headers.get("content-length", 0)))

@@ -1,21 +1,38 @@
 """One message as the mail server hands it over, and what we ask to have done with it."""
 
+import logging
 import re
 from collections import Counter
 
-from kilter.protocol.messages import ChangeHeader, Continue, InsertHeader, Message, Quarantine, ReplyCode
+from kilter.protocol.messages import (
+    ActionFlags,
+    ChangeHeader,
+    Continue,
+    InsertHeader,
+    Message,
+    Negotiate,
+    ProtocolFlags,
+    Quarantine,
+    ReplyCode,
+)
 
 from spamnb import limits
+from spamnb.errors import describe
 from spamnb.items import Envelope
 from spamnb.mail.stamp import HEADER
+from spamnb.servers import aliases
 from spamnb.servers.connection import Connection
-from spamnb.servers.policy import Cause, Policy, Refusal, user_name
-from spamnb.servers.service import Exchange
+from spamnb.servers.policy import Cause, Policy, Refusal
+from spamnb.servers.service import Exchange, Service
 from spamnb.servers.tagging import SPAMASSASSIN_NAMES, Finding
 from spamnb.util.display import printable
+from spamnb.verdict import TEST_SPAM
+
+log = logging.getLogger(__name__)
 
 _OUR_NAMES = re.compile(f"{HEADER}|{SPAMASSASSIN_NAMES}", re.IGNORECASE)
-_OWN_NAME = re.compile(HEADER, re.IGNORECASE)
+# Tells the delivery agent to have the message judged. Mail from signed-in users does not get it.
+_PENDING = [(HEADER, "pending")]
 _REJECTION = b"550 5.7.1 Rejected as spam\0"
 # RFC 5322 allows a line 998 bytes.
 _VALUE_BYTES = 900
@@ -24,9 +41,12 @@ _VALUE_BYTES = 900
 class Mail:
     """The envelope, headers and body of one message, gathered as they arrive."""
 
-    def __init__(self, connection: Connection, policy: Policy, *, keeps_space: bool) -> None:
-        """With `keeps_space`, a header's value begins right after the colon, both ways."""
-        self._connection, self._policy, self._keeps_space = connection, policy, keeps_space
+    def __init__(self, connection: Connection, service: Service, agreed: Negotiate) -> None:
+        self._connection, self._service = connection, service
+        # With this flag, a header's value begins right after the colon, both ways.
+        self._keeps_space = ProtocolFlags.HEADER_LEADING_SPACE in agreed.protocol_flags
+        # A connection from before a reload may not have asked for this.
+        self._may_quarantine = ActionFlags.QUARANTINE in agreed.action_flags
         self.macros: dict[str, str] = {}
         self.sender = ""
         self.recipients: list[str] = []
@@ -44,7 +64,7 @@ class Mail:
     def add_header(self, name: str, value: bytes) -> None:
         """Keep a header, and note it for removal if it is a forged verdict."""
         self._count_towards_header(len(name) + len(value))
-        if (_OWN_NAME if self._policy.observe else _OUR_NAMES).fullmatch(name.strip()):
+        if _OUR_NAMES.fullmatch(name.strip()):
             self._forged[name.strip().lower()] += 1
         self._keep(name.encode() + (b":" if self._keeps_space else b": ") + value + b"\r\n")
 
@@ -55,39 +75,54 @@ class Mail:
 
     async def conclude(self, exchange: Exchange, mail_server: str) -> list[Message]:
         """Have the message judged, and return the replies to the mail server of this name."""
-        envelope, raw = self._envelope(mail_server), b"".join(self._pieces)
+        policy, raw, signed_in = self._service.policy, b"".join(self._pieces), self.macros.get("auth_authen", "")
+        envelope = Envelope("", self.sender, tuple(self.recipients), signed_in, milter_of=mail_server)
         self._pieces.clear()
-        exchange.user, exchange.queue_id = envelope.user, self.macros.get("i", "")
-        # Last first, since Postfix numbers the rest anew after each removal.
-        removals = [ChangeHeader(n, name, b"") for name, count in self._forged.items() for n in range(count, 0, -1)]
-        if envelope.authenticated_as:
-            own = user_name(envelope.authenticated_as, local_part=self._policy.local_part_users)
-            await exchange.record_sent(raw, envelope._replace(user=own))
-            if not self._policy.judge_authenticated:
-                exchange.user = own
+        exchange.queue_id = self.macros.get("i", "")
+        removals = self._removals(policy)
+        if signed_in:
+            exchange.set_users([signed_in.lower()])
+            await exchange.record_sent(raw, envelope)
+            if not policy.judge_authenticated:
                 return [*removals, Continue()]
+        mailboxes, are_known = self._mailboxes(policy)
+        exchange.set_users(mailboxes)
+        is_final = policy.observe or not policy.judge_at_delivery
+        if not is_final and policy.reject_above is None and policy.quarantine_above is None:
+            exchange.leave_for_delivery(raw)
+            return [*removals, *self._insertions(_PENDING), Continue()]
         # Senders could crowd the server on purpose, so what fitted in then is still judged.
         if self._cut and self._cut.cause is Cause.TOO_LARGE:
-            finding = exchange.leave_unjudged(self._cut)
+            finding = exchange.leave_unjudged(raw, self._cut)
         else:
-            finding = await exchange.judge(raw, envelope, top=0)
-        if _is_above(finding, self._policy.reject_above):
-            exchange.outcome += "; rejected"
+            finding = await exchange.judge(raw, 0, envelope, is_final=is_final)
+        if are_known and _is_above(finding, policy.reject_above):
+            exchange.count_stopped("rejected")
             return [ReplyCode(_REJECTION)]
-        edits = [*removals, *self._insertions(finding)]
-        if _is_above(finding, self._policy.quarantine_above):
-            exchange.outcome += "; quarantined"
+        fields = [(HEADER, finding.header)] if policy.observe else finding.fields() if is_final else _PENDING
+        edits = [*removals, *self._insertions(fields)]
+        if are_known and self._may_quarantine and _is_above(finding, policy.quarantine_above):
+            exchange.count_stopped("quarantined")
             edits.append(Quarantine(f"spamnb: {finding.outcome()}"[:_VALUE_BYTES]))
+        elif not is_final:
+            exchange.leave_for_delivery(raw)
         return [*edits, Continue()]
 
-    def _envelope(self, mail_server: str) -> Envelope:
-        users = {user_name(address, local_part=self._policy.local_part_users) for address in self.recipients}
-        user = users.pop() if len(users) == 1 else ""
-        signed_in = self.macros.get("auth_authen", "")
-        return Envelope(user, self.sender, tuple(self.recipients), signed_in, milter_of=mail_server)
+    def _mailboxes(self, policy: Policy) -> tuple[list[str], bool]:
+        """Return the addresses that will get the message, and whether those behind any alias are among them."""
+        recipients = [address.lower() for address in self.recipients]
+        try:
+            return aliases.expand(aliases.read(policy.aliases), recipients) if policy.aliases else recipients, True
+        except OSError as error:
+            log.error("cannot read the aliases, so this message is not rejected or quarantined: %s", describe(error))
+            return recipients, False
 
-    def _insertions(self, finding: Finding) -> list[Message]:
-        fields = [(HEADER, finding.header)] if self._policy.observe else finding.fields()
+    def _removals(self, policy: Policy) -> list[Message]:
+        forged = {name: count for name, count in self._forged.items() if name == HEADER.lower() or not policy.observe}
+        # Last first, since Postfix numbers the rest anew after each removal.
+        return [ChangeHeader(number, name, b"") for name, count in forged.items() for number in range(count, 0, -1)]
+
+    def _insertions(self, fields: list[tuple[str, str]]) -> list[Message]:
         space = b" " if self._keeps_space else b""
         return [InsertHeader(0, name, space + printable(text).encode()[:_VALUE_BYTES]) for name, text in fields[::-1]]
 
@@ -110,4 +145,5 @@ def _is_above(finding: Finding, probability: float | None) -> bool:
     """Never of a message that is kept from being spam, as a correspondent's is."""
     if probability is None or finding.explanation is None or finding.label != "spam":
         return False
-    return finding.explanation.verdict.probability > probability
+    verdict = finding.explanation.verdict
+    return (1 if verdict.reason == TEST_SPAM else verdict.probability) > probability

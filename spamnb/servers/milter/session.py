@@ -50,7 +50,7 @@ async def talk(service: Service, connection: Connection, refusal: Refusal | None
             raise Refusal(Cause.MALFORMED, "the first command must negotiate")
         agreed = packets.agree(offer, quarantines=service.policy.quarantine_above is not None)
         await connection.send(packets.packed([agreed]))
-        await _Session(service, connection, agreed.protocol_flags).run()
+        await _Session(service, connection, agreed).run()
     except Refusal as error:
         exchange = Exchange(service, connection, "milter")
         exchange.refuse(error)
@@ -60,9 +60,9 @@ async def talk(service: Service, connection: Connection, refusal: Refusal | None
 class _Session:
     """The commands of one connection, after the negotiation."""
 
-    def __init__(self, service: Service, connection: Connection, flags: ProtocolFlags) -> None:
-        self._service, self._connection = service, connection
-        self._keeps_space = ProtocolFlags.HEADER_LEADING_SPACE in flags
+    def __init__(self, service: Service, connection: Connection, agreed: Negotiate) -> None:
+        self._service, self._connection, self._agreed = service, connection, agreed
+        flags = agreed.protocol_flags
         self._answered = _ALWAYS_ANSWERED
         if ProtocolFlags.NR_HEADER not in flags:
             self._answered += _HEADER
@@ -126,7 +126,7 @@ class _Session:
 
     def _new_mail(self) -> Mail:
         self._connection.release()
-        return Mail(self._connection, self._service.policy, keeps_space=self._keeps_space)
+        return Mail(self._connection, self._service, self._agreed)
 
 
 def _address(written: bytes | memoryview) -> str:

@@ -18,8 +18,8 @@ def evidence_wanted(request: Request) -> int:
     return _EVIDENCE_EACH_WAY if request.verb.startswith(("REPORT", "SYMBOLS")) else 0
 
 
-def answer(request: Request, raw: bytes, finding: Finding) -> bytes:
-    """Return the reply that the request's verb calls for."""
+def answer(request: Request, raw: bytes, finding: Finding, fingerprint: str) -> bytes:
+    """Return the reply that the request's verb calls for. `fingerprint` is that of the server's settings."""
     is_spam = finding.label == "spam"
     body = None
     if request.verb == "SYMBOLS":
@@ -30,7 +30,11 @@ def answer(request: Request, raw: bytes, finding: Finding) -> bytes:
         body = stamp(raw, finding.fields(), remove=[SPAMASSASSIN_NAMES])
         if request.verb == "HEADERS" and (start := _BODY_START.search(raw)):
             body = body[: len(body) - len(raw) + start.end()]
-    return request.reply([f"Spam: {is_spam} ; {finding.points:.1f} / {THRESHOLD}"], body)
+    headers = [f"Spam: {is_spam} ; {finding.points:.1f} / {THRESHOLD}"]
+    # Only `doctor` asks this. The fingerprint is not given out, since the settings may hold a password.
+    if asked := request.headers.get("spamnb-settings"):
+        headers.append(f"Spamnb-Settings: {'same' if asked == fingerprint else 'other'}")
+    return request.reply(headers, body)
 
 
 def _symbols(finding: Finding) -> list[str]:

@@ -2,7 +2,6 @@
 
 import zlib
 
-from spamnb.items import Envelope
 from spamnb.servers.connection import CHUNK_BYTES, TIMEOUTS_A_MESSAGE, Connection
 from spamnb.servers.policy import Cause, Refusal
 from spamnb.servers.service import Exchange, Service
@@ -35,7 +34,8 @@ async def _answer(service: Service, connection: Connection, exchange: Exchange) 
         request = await _read_head(connection)
     if request is None or request.verb in ("PING", "SKIP"):
         return PONG if request and request.verb == "PING" else b""
-    exchange.verb, exchange.user = request.verb, request.headers.get("user", "")
+    exchange.verb = request.verb
+    exchange.set_users([request.headers.get("user", "")])
     if request.verb == "TELL":
         exchange.require_leave_to_teach()
     try:
@@ -44,11 +44,11 @@ async def _answer(service: Service, connection: Connection, exchange: Exchange) 
     except zlib.error:
         raise Refusal(Cause.MALFORMED, "the compressed message is damaged") from None
     if request.verb == "TELL":
-        label = request.lesson()
+        label, is_changed = await exchange.learn(raw, request.lesson())
         # As in spamd, a reply without this header means that the model did not change.
-        return request.reply([f"{'DidSet' if label else 'DidRemove'}: local"] * await exchange.learn(raw, label))
-    finding = await exchange.judge(raw, Envelope(exchange.user), answers.evidence_wanted(request))
-    return answers.answer(request, raw, finding)
+        return request.reply([f"{'DidSet' if label else 'DidRemove'}: local"] * is_changed)
+    finding = await exchange.judge(raw, answers.evidence_wanted(request))
+    return answers.answer(request, raw, finding, service.policy.fingerprint)
 
 
 async def _read_head(connection: Connection) -> Request | None:

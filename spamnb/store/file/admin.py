@@ -8,6 +8,7 @@ from spamnb.store.file.model_file import ModelFile
 from spamnb.store.file.salvage import salvage
 from spamnb.store.interface import Findings, Snapshot, Store, StoreAdmin
 from spamnb.store.overlay import Overlay
+from spamnb.store.records import Records
 from spamnb.util import files
 
 # Each process that opens the file reads all of the journal. The longest, some 60 lessons, adds about
@@ -34,6 +35,13 @@ class FileAdmin(StoreAdmin):
             backups = backup.back_up(self.path, model, lambda path: ModelFile(path).current().model)
             self._file.write(model)
         return list(map(str, backups))
+
+    def records(self, name: str) -> Records:
+        """Return the records of this name that go with the model."""
+        # Imported here because every lesson asks `needs_compaction`, and must not pay for SQLite.
+        from spamnb.store.file.records import FileRecords
+
+        return FileRecords(self._store.companion(f".{name}.sqlite"), self.path)
 
     def needs_compaction(self) -> bool:
         """Return whether appended lessons are due to be merged into the tables."""

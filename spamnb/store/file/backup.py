@@ -26,7 +26,7 @@ def back_up(path: Path, successor: Snapshot, load: Callable[[Path], Snapshot]) -
     try:
         with open(path, "rb") as original:
             if backup.exists() and not is_spare(backup, path, successor, load):
-                made.append(backup.rename(_unused(backup)))
+                made.append(backup.rename(unused(backup)))
             with files.replacing(backup, like=path) as copy:
                 shutil.copyfileobj(original, copy)
     except OSError as error:
@@ -36,7 +36,7 @@ def back_up(path: Path, successor: Snapshot, load: Callable[[Path], Snapshot]) -
 
 def keep_damaged(path: Path) -> Path:
     """Copy the file to NAME.damaged, so that it takes the place of no sound backup."""
-    kept = _unused(files.beside(path, ".damaged"))
+    kept = unused(files.beside(path, ".damaged"))
     try:
         with open(path, "rb") as original, files.replacing(kept, like=path) as copy:
             shutil.copyfileobj(original, copy)
@@ -45,7 +45,8 @@ def keep_damaged(path: Path) -> Path:
     return kept
 
 
-def _unused(path: Path) -> Path:
+def unused(path: Path) -> Path:
+    """Return the path, with a number after it if a file has that name already."""
     return next(name for name in chain([path], (Path(f"{path}.{n}") for n in count(1))) if not name.exists())
 
 

@@ -4,14 +4,16 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from itertools import count
+from itertools import chain, count
 
 from spamnb.errors import DamagedModelError, ModelError, SpamnbError
 from spamnb.store.file.backup import is_spare
 from spamnb.store.interface import Findings, Snapshot, Store, StoreAdmin
+from spamnb.store.records import Records
 from spamnb.store.redis import edits, layout
 from spamnb.store.redis.address import Address
 from spamnb.store.redis.layout import TABLES, Head
+from spamnb.store.redis.records import RedisRecords
 from spamnb.store.redis.server import Command, Server
 from spamnb.store.redis.snapshot import FIELDS_AT_ONCE, SAMPLE_ROWS_AT_ONCE, RedisSnapshot
 
@@ -35,6 +37,10 @@ class RedisAdmin(StoreAdmin):
             if (model := make()) is None:
                 return []
             return _replace(self._server, self._address, version, model, self._load)
+
+    def records(self, name: str) -> Records:
+        """Return the records of this name that go with the model."""
+        return RedisRecords(self._server, self._address.under(name))
 
     def try_lock(self) -> AbstractContextManager[bool]:
         """Try for the maintenance lock without waiting, and yield whether it was taken."""
@@ -107,6 +113,12 @@ def _replace(
             server.commit(owned, [_dropping(upload), ("UNLINK", owner_key)])
         raise
     return [at.name() for at in made]
+
+
+def set_aside(server: Server, model: Address, name: str) -> None:
+    """Turn a model into a backup of this name, with a number if that is taken. The caller holds the lock."""
+    places = map(model.under, chain([name], (f"{name}.{number}" for number in count(1))))
+    server.commit({}, _renaming(server, model, next(place for place in places if not _parts_of(server, place))))
 
 
 def _parts_of(server: Server, model: Address) -> list[str]:

@@ -46,7 +46,8 @@ class Server:
     def commit(self, expected: Mapping[str, bytes | None], commands: Sequence[Command]) -> bool:
         """Run the commands as one step; or none of them, if a key has not its expected value."""
         with self._connection() as connection:
-            if _exchange(connection, [("WATCH", *expected), ("MGET", *expected)])[1] != list(expected.values()):
+            watching: list[Command] = [("WATCH", *expected), ("MGET", *expected)]
+            if expected and _exchange(connection, watching)[1] != list(expected.values()):
                 _exchange(connection, [("UNWATCH",)])
                 return False
             replies = _exchange(connection, [("MULTI",), *commands, ("EXEC",)])[-1]

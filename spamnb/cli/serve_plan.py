@@ -1,0 +1,133 @@
+"""Reads and checks all that `serve` is asked to do: at its start, for --check, and at each reload."""
+
+import ipaddress
+import logging
+import os
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from spamnb import limits
+from spamnb.cli.shared import common, serve_options
+from spamnb.config import AT_THE_TOP, Config, data_folder, is_url
+from spamnb.engine import Engine
+from spamnb.errors import SpamnbError, UnreachableError
+from spamnb.history import HistorySettings
+from spamnb.servers import aliases, listening
+from spamnb.servers.listening import Address
+from spamnb.servers.policy import Network, Policy
+from spamnb.servers.settings import Settings
+
+# Too long to guess over a network, and only what a header can carry.
+_TOKEN = re.compile(r"[!-~]{16,}")
+# Other mail is waiting, so a server gives up on a locked history sooner than a command does.
+_HISTORY_WAIT_SECONDS = 0.25
+_FOR_THE_MILTER = ("reject_above", "quarantine_above", "observe", "judge_authenticated", "judge_at_delivery", "aliases")
+_TAKEN_AS_GIVEN = ("allow_tell", "timeout", "max_connections", "local_part_users", *_FOR_THE_MILTER)
+
+
+class Fixed(NamedTuple):
+    """The options that only a restart can change."""
+
+    milter: Address | None
+    http: Address | None
+    listen: Address | None
+    socket: Address | None
+    socket_mode: int
+    workers: int | None
+
+    def addresses(self) -> list[tuple[str, Address]]:
+        """Return each listener's protocol and address."""
+        named = (("milter", self.milter), ("http", self.http), ("spamd", self.listen), ("spamd", self.socket))
+        return [(name, address) for name, address in named if address] or [("spamd", data_folder() / "spamd.sock")]
+
+
+class Plan(NamedTuple):
+    """What a server is to do."""
+
+    path: Path
+    """Of the settings file, which may not exist."""
+    fixed: Fixed
+    settings: Settings
+
+
+def read_plan(
+    model: str | None, cutoffs: common.CutoffFlags, flags: dict[str, Any], running: Fixed | None = None
+) -> Plan:
+    """Merge the flags with the settings file, and check the result. A reload gives the options that are `running`."""
+    config = Config()
+    chosen = serve_options.chosen(config, flags)
+    allowed, users = _networks(chosen["allow"], config.path), chosen["user_models"]
+    _refuse_contradictions(chosen)
+    fixed = Fixed(**{key: chosen[key] for key in Fixed._fields})
+    waiting = [key for key in Fixed._fields if running and getattr(running, key) != chosen[key]]
+    policy = Policy(
+        allowed=allowed,
+        max_bytes=int(chosen["max_size"] * limits.MB),
+        token=_read_token(chosen["token_file"]) if chosen["token_file"] else "",
+        fingerprint="" if waiting else config.fingerprint(),
+        **{key: chosen[key] for key in _TAKEN_AS_GIVEN},
+    )
+    # A reload must not take the guard away from a listener that stays open.
+    for protocol, address in fixed.addresses() + (running.addresses() if running else []):
+        listening.check(protocol, address, policy)
+    if policy.aliases:
+        aliases.read(policy.aliases)
+    history = HistorySettings(config.history_days() if chosen["history"] else 0, _HISTORY_WAIT_SECONDS)
+    site = {"users": users, "site_reports": chosen["site_reports"] or 0}
+    open_engine = common.engine_opener(model, cutoffs, config=config, history=history, warn=logging.error, **site)
+    _check_model(open_engine(), may_be_missing=bool(policy.allow_tell or users))
+    if waiting:
+        logging.warning("only a restart can change %s", ", ".join(waiting))
+    return Plan(config.path, fixed, Settings(policy, open_engine, bool(users)))
+
+
+def _check_model(engine: Engine, *, may_be_missing: bool) -> None:
+    try:
+        if not may_be_missing or engine.admin.exists():
+            engine.require_model()
+    except UnreachableError as error:
+        # A store on another machine may start after us.
+        logging.error(str(error))
+
+
+def _refuse_contradictions(chosen: dict[str, Any]) -> None:
+    if chosen["allow"] and not any(isinstance(chosen[key], tuple) for key in ("milter", "http", "listen")):
+        raise click.UsageError("--allow is for a TCP listener; a Unix socket has --socket-mode.")
+    if chosen["token_file"] and not chosen["http"]:
+        raise click.UsageError("--token-file guards only --http.")
+    for key in _FOR_THE_MILTER:
+        if chosen[key] is not None and chosen[key] is not False and not chosen["milter"]:
+            raise click.UsageError(f"--{key.replace('_', '-')} is for --milter.")
+    if chosen["observe"] and (chosen["reject_above"], chosen["quarantine_above"]) != (None, None):
+        raise click.UsageError("--observe takes no action, so it cannot go with --reject-above or --quarantine-above.")
+    if chosen["site_reports"] and not chosen["user_models"]:
+        raise click.UsageError("--site-reports needs --user-models, without which every lesson goes to the site.")
+    if (users := chosen["user_models"]) and is_url(users):
+        Engine.open(users)
+    elif users and not os.path.isdir(users):
+        raise click.UsageError(f"--user-models: {users} is not a folder.")
+
+
+def _networks(written: list[str], path: Path) -> list[Network]:
+    networks = []
+    for text in (part.strip() for value in written for part in value.split(",")):
+        try:
+            networks.append(ipaddress.ip_network(text, strict=False))
+        except ValueError as error:
+            if re.search(r"@|\.[^\W\d]", text):
+                raise click.UsageError(
+                    f"{text!r} is not a network. --allow, and 'allow' under [serve], list the networks that may "
+                    f"connect. The 'allow' list of senders belongs in {path}, {AT_THE_TOP}."
+                ) from None
+            raise click.UsageError(f"--allow: {error}.") from None
+    return networks
+
+
+def _read_token(path: Path) -> str:
+    token = path.read_text("utf-8-sig", errors="replace").strip()
+    if not _TOKEN.fullmatch(token):
+        raise SpamnbError(f"{path} must hold one token of 16 or more ASCII characters, as from 'openssl rand -hex 16'")
+    return token

@@ -1,0 +1,80 @@
+"""The calls that look after a site's users."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from spamnb.engine.admin import rebuilding
+from spamnb.engine.models import Models
+from spamnb.engine.results import Forgotten, UserSummary
+from spamnb.engine.site.reports import SiteReports
+from spamnb.errors import MissingModelError, ModelError, describe
+from spamnb.history.database import History
+from spamnb.items import USER_NAME
+from spamnb.store.interface import Snapshot
+from spamnb.store.locations import open_user_models
+from spamnb.store.model import Model
+from spamnb.store.users import UserModels
+
+NameOf = Callable[[str], str]
+"""Gives the one name of the user that a written name belongs to."""
+
+
+class Site:
+    """A site's users and their reports. A front end gets it as `Engine.site`."""
+
+    def __init__(self, models: Models, history: History, reports: SiteReports, warn: Callable[[str], None]) -> None:
+        self._models, self._history, self.reports, self._warn = models, history, reports, warn
+
+    def users(self) -> Iterator[UserSummary]:
+        """Describe each user's own model, in the order of their names."""
+        for name in self._user_models().names():
+            store = self._models.own_store(name)
+            try:
+                yield UserSummary(name, *store.snapshot().totals.sizes(), store.admin.size(), store.admin.modified())
+            except (MissingModelError, FileNotFoundError):
+                # The user was forgotten meanwhile.
+                continue
+            except ModelError as error:
+                yield UserSummary(name, fault=str(error))
+
+    def forget(self, user: str, name_of: NameOf) -> Forgotten:
+        """Delete all that is stored of a user, under any of their names."""
+
+        def is_theirs(name: str) -> bool:
+            return name_of(name) == user
+
+        reports, models = self.reports.forget(is_theirs), self._user_models().remove(is_theirs)
+        return Forgotten(models, reports, self._history.forget(is_theirs))
+
+    def unite_names(self, name_of: NameOf, *, keeps_old: bool = False) -> list[tuple[str, str]]:
+        """Merge each model that lies under another name into its user's own. Returns the old and the new names.
+
+        With `keeps_old`, the old models stay in use too, for processes that do not know the new names yet.
+        """
+        user_models, united = self._user_models(), []
+        for old in user_models.names():
+            if (new := name_of(old)) != old and USER_NAME.fullmatch(new):
+                merge = partial(self._merge, old, new)
+                try:
+                    merge() if keeps_old else user_models.set_aside(old, merge)
+                except (ModelError, OSError) as error:
+                    self._warn(f"the lessons under the name {old} are not used for {new}: {describe(error)}")
+                else:
+                    united.append((old, new))
+        if united and not keeps_old:
+            self.reports.rename(name_of)
+        return united
+
+    def _merge(self, old: str, new: str) -> None:
+        source, target = self._models.own_store(old), self._models.own_store(new)
+
+        def make() -> Snapshot | None:
+            if not target.exists():
+                return Model.of(source.snapshot())
+            return rebuilding.united(target.snapshot(), source.snapshot())
+
+        target.admin.replace(make)
+
+    def _user_models(self) -> UserModels:
+        assert self._models.user_folder
+        return open_user_models(self._models.user_folder)

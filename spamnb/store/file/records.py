@@ -1,0 +1,61 @@
+"""Keeps records in an SQLite file beside a model file."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+
+from spamnb.errors import ModelError, refuse_if_newer
+from spamnb.store.records import Changes, Records
+from spamnb.util import files
+
+_VERSION = 1
+_TABLE = "CREATE TABLE IF NOT EXISTS records (name TEXT, key BLOB, value BLOB NOT NULL, PRIMARY KEY (name, key))"
+
+
+class FileRecords(Records):
+    """The file is made by the first write, with the owner and mode of the `model`."""
+
+    def __init__(self, path: Path, model: Path) -> None:
+        self._path, self._model = path, model
+
+    def locked(self) -> AbstractContextManager[object]:
+        """Be the only writer."""
+        return files.locked(self._path)
+
+    def table(self, name: str) -> dict[bytes, bytes]:
+        """Return all the records of a table."""
+        with self._opened() as database:
+            return dict(database.execute("SELECT key, value FROM records WHERE name = ?", [name]))
+
+    def get(self, table: str, key: bytes) -> bytes | None:
+        """Return one record, or None if there is none."""
+        with self._opened() as database:
+            row = database.execute("SELECT value FROM records WHERE name = ? AND key = ?", [table, key]).fetchone()
+        return row[0] if row else None
+
+    def write(self, changes: Changes) -> None:
+        """Make all the changes or none. The caller holds the lock."""
+        if changes and not self._path.exists():
+            with files.replacing(self._path, like=self._model):
+                pass
+        with self._opened() as database, database:
+            for (table, key), value in changes.items():
+                if value is None:
+                    database.execute("DELETE FROM records WHERE name = ? AND key = ?", [table, key])
+                else:
+                    database.execute("REPLACE INTO records VALUES (?, ?, ?)", [table, key, value])
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self._path if self._path.exists() else ":memory:")) as database:
+                (version,) = database.execute("PRAGMA user_version").fetchone()
+                refuse_if_newer(self._path, "format", version, _VERSION)
+                if not version:
+                    database.executescript(f"{_TABLE}; PRAGMA user_version = {_VERSION}")
+                # Deleted mail must not stay in free pages.
+                database.execute("PRAGMA secure_delete = ON")
+                yield database
+        except sqlite3.Error as error:
+            raise ModelError(f"cannot use {self._path}: {error}") from None
