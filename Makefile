@@ -16,6 +16,7 @@ demo: $(BIN)/python
 reference: $(BIN)/python
 	$(BIN)/pip install --quiet .
 	$(BIN)/python docs/make_reference.py > docs/reference.md
+	$(BIN)/python docs/make_junk_button.py > docs/mail-server/junk-button.sieve
 
 test: $(BIN)/python
 	$(BIN)/pip install --quiet ".[test]"

@@ -1,41 +1,36 @@
 """Prints docs/mail-server/junk-button.sieve, with the names that spamnb knows for a Junk folder."""
 
-import textwrap
-
 from spamnb.sources.names import JUNK_NAMES
 
-SCRIPT = """\
-# Made by docs/make_junk_button.py, from the same list of folder names that sweeps use.
+SCRIPT = r"""# Made by docs/make_junk_button.py, from the same list of folder names that sweeps use.
 require ["copy", "environment", "imapsieve", "special-use", "variables", "vnd.dovecot.imapsieve", "vnd.dovecot.pipe"];
 
-# An upload has no folder that it comes from. mbsync and Outlook move messages that way.
-set "from" "";
-if environment :matches "vnd.dovecot.mailbox-from" "*" {{ set "from" "${{1}}"; }}
-if environment :matches "imap.mailbox" "*" {{ set "to" "${{1}}"; }}
-if environment :is "imap.cause" "APPEND" {{ set "from" ""; }}
+if environment :matches "imap.mailbox" "*" { set "to" "${1}"; }
+if specialuse_exists "${to}" "\\Junk" { set "to" "\\Junk"; }
 
-# What the admin has marked a folder as counts before its name.
-{marks}
+# An upload comes from no folder. mbsync and Outlook move messages that way.
+set "from" "";
+if allof (environment :is "imap.cause" "COPY", environment :matches "vnd.dovecot.mailbox-from" "*") {
+  set "from" "${1}";
+  if specialuse_exists "${from}" "\\Junk" { set "from" "\\Junk"; }
+}
 
 # spamnb decides what a move means. This test only spares it the moves that have nothing to do with Junk.
-if anyof (string :is "${{from}}" "", string :matches ["${{from}}", "${{to}}"] [
-{names}
-]) {{
-  pipe :copy "moved" ["${{from}}", "${{to}}"];
-}}"""
+if anyof (string :is "${from}" "", string :comparator "i;ascii-casemap" :contains "${from} ${to}" [
+  NAMES
+]) {
+  if specialuse_exists "${to}" "\\Trash" { set "to" "\\Trash"; }
+  elsif specialuse_exists "${to}" "\\Drafts" { set "to" "\\Drafts"; }
+  elsif specialuse_exists "${to}" "\\Sent" { set "to" "\\Sent"; }
+  pipe :copy "moved" ["${from}", "${to}"];
+}"""
 
 
-def marked(variable: str, use: str) -> str:
-    return f'if specialuse_exists "${{{variable}}}" "\\\\{use}" {{ set "{variable}" "\\\\{use}"; }}'
-
-
-def spellings(name: str) -> list[str]:
+def spellings(name: str) -> str:
     """Sieve ignores the letter case of ASCII alone."""
-    written = (name, name.capitalize(), name.title(), name.upper())
-    return list({one.encode().lower(): one for one in reversed(written)}.values())
+    distinct = {one.encode().lower(): one for one in (name.upper(), name.title(), name.capitalize(), name)}
+    return ", ".join(f'"{one}"' for one in distinct.values())
 
 
-patterns = ", ".join(f'"*{one}"'.replace(" ", "\0") for name in JUNK_NAMES for one in spellings(name))
-names = textwrap.fill(patterns, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
-marks = [marked("from", "Junk"), *(marked("to", use) for use in ("Junk", "Trash", "Drafts", "Sent"))]
-print(SCRIPT.format(marks="\n".join(marks), names=names.replace("\0", " ")))
+shortest = [name for name in JUNK_NAMES if not any(other in name for other in JUNK_NAMES if other != name)]
+print(SCRIPT.replace("NAMES", ",\n  ".join(map(spellings, shortest))))

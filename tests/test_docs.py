@@ -34,6 +34,11 @@ def test_the_reference_is_what_help_says():
     assert made == (ROOT / "docs/reference.md").read_text(), "run 'make reference'"
 
 
+def test_the_junk_button_knows_today_s_folder_names():
+    made = run(sys.executable, ROOT / "docs/make_junk_button.py").out
+    assert made == (ROOT / "docs/mail-server/junk-button.sieve").read_text(), "run 'make reference'"
+
+
 def test_the_readme_shows_real_output(model):
     assert spamnb("explain", "--top", "3", "mail.txt", cwd=SAMPLE).out in PAGES[0].read_text()
 

@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import signal
 import socket
 import struct
 import subprocess
@@ -40,6 +41,11 @@ class Daemon:
         """A line is logged just after its reply is sent."""
         wait_until(lambda: self.log.read_text().count(text) >= times)
         return self.log.read_text().count(text) == times
+
+    def reload(self):
+        before = self.log.read_text().count("reloaded the settings")
+        self.process.send_signal(signal.SIGHUP)
+        assert self.logs("reloaded the settings", before + 1)
 
     def connect(self, protocol="spamd"):
         is_path = "/" in self.addresses[protocol]

@@ -1,101 +1,45 @@
 """docs/mail-server.md, command by command, with real Postfix and Dovecot."""
 
 import base64
-import email.utils
 import random
 import re
 import smtplib
-import ssl
-import tempfile
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 from daemon import HAM_RAW, SPAM_RAW, header, points
-from machine import Machine
-from support import SAMPLE, code_blocks, program, wait_until
-
-GUIDE = "docs/mail-server.md"
-ADA, BO, CY, DI, EM = USERS = [f"{name}@example.org" for name in ("ada", "bo", "cy", "di", "em")]
-PASSWORD = "a test's own"
-MODEL = "/var/lib/spamnb/model.joblib"
-
-
-def add_user(machine, user):
-    commands = code_blocks(GUIDE, "Mailboxes")[1]
-    machine.sh(commands.replace(ADA, user).replace("doveadm pw", f'doveadm pw -p "{PASSWORD}"'))
+from guide import (
+    ADA,
+    BO,
+    CY,
+    DI,
+    EM,
+    GUIDE,
+    MODEL,
+    add_user,
+    changed,
+    deliver,
+    following_the_guide,
+    fresh,
+    log_of,
+    move,
+    received,
+    show_logs,
+    signed_in,
+    with_setting,
+)
+from support import code_blocks, wait_until
 
 
 @pytest.fixture(scope="module")
 def server():
-    program("dovecot"), program("sievec"), program("spamc")
-    with tempfile.TemporaryDirectory() as folder, Machine(Path(folder), postfix=True) as machine:
-        for label in ("ham", "spam"):
-            (machine.home / label).symlink_to(SAMPLE / label)
-        machine.sh(code_blocks(GUIDE, "Mailboxes")[0])
-        for user in USERS:
-            add_user(machine, user)
-        for heading in ("The filter", "Postfix", "Dovecot"):
-            machine.follow(GUIDE, heading)
-        machine.export("SPAMNB_CONFIG", "/etc/spamnb/config.toml")
+    with following_the_guide() as machine:
         yield machine
 
 
 @pytest.fixture(autouse=True)
 def _show_logs(server):
     yield
-    print(server.sh("tail -n 15 /var/log/spamnb.log /var/log/postfix.log /var/log/dovecot.log").out)
-
-
-@contextmanager
-def changed(server, change, undo):
-    server.sh(change)
-    try:
-        yield
-    finally:
-        server.sh(undo)
-
-
-def with_setting(server, line):
-    restart = "; systemctl restart spamnb"
-    return changed(server, f"echo '{line}' >> $SPAMNB_CONFIG{restart}", f"sed -i '$d' $SPAMNB_CONFIG{restart}")
-
-
-def fresh(raw):
-    """With a Message-ID of its own, in SMTP's line endings."""
-    renamed = re.sub(
-        rb"(?im)^Message-ID: .*", b"Message-ID: " + email.utils.make_msgid(domain="a.example").encode(), raw
-    )
-    return renamed.replace(b"\n", b"\r\n")
-
-
-def find(client, raw):
-    """Its folder, which is left selected, and its number there."""
-    for folder in ("INBOX", "Junk"):
-        client.select(folder)
-        if uid := client.uid("SEARCH", "HEADER", "Message-ID", f'"{header(raw, "Message-ID")}"')[1][0]:
-            return folder, uid
-    return None
-
-
-def received(server, user, raw):
-    """The folder that it reached, and its bytes there."""
-    with server.imap(user, PASSWORD) as client:
-        wait_until(lambda: find(client, raw))
-        folder, uid = find(client, raw)
-        return folder, client.uid("FETCH", uid, "(BODY.PEEK[])")[1][0][1]
-
-
-def deliver(server, user, raw, sender="someone@sender.example"):
-    with server.smtp() as client:
-        client.sendmail(sender, [user], raw)
-    return received(server, user, raw)
-
-
-def move(server, user, raw, target):
-    with server.imap(user, PASSWORD) as client:
-        client.create(target)
-        assert client.uid("MOVE", find(client, raw)[1], target)[0] == "OK"
+    show_logs(server)
 
 
 def test_mail_is_filed_whole_and_forged_verdicts_do_not_survive(server):
@@ -119,7 +63,7 @@ def test_a_message_of_5_mb_is_judged_and_can_be_taught(server):
     folder, stored = deliver(server, DI, raw)
     assert len(raw) > 5 << 20 and points(stored) > 0 and stored.endswith(raw[-5_000_000:])
     move(server, DI, raw, "INBOX" if folder == "Junk" else "Junk")
-    assert re.search(rf"TELL .*user={DI} .*bytes=5\d{{6}} .* learned as", server.sh("cat /var/log/spamnb.log").out)
+    assert re.search(rf"/moved .*user={DI} .*bytes=5\d{{6}} .* learned as", server.sh("cat /var/log/spamnb.log").out)
 
 
 def test_a_move_teaches_that_user_alone(server):
@@ -146,18 +90,10 @@ def test_to_delete_spam_teaches_nothing(server):
 def test_a_signed_in_user_s_mail_is_not_junked_and_the_reply_is_safe(server):
     stranger, sent = "desk@parcel-depot.example", fresh(SPAM_RAW)
     sent = re.sub(rb"(?m)^From: .*", f"From: {ADA}\r".encode(), sent)
-    unverified = ssl.create_default_context()
-    unverified.check_hostname, unverified.verify_mode = False, ssl.CERT_NONE
-    # The stranger's copy is accepted, and then dropped.
-    discard = "postconf -e default_transport={}; systemctl restart postfix"
-    with changed(server, discard.format("discard"), discard.format("error")), server.smtp(587) as client:
-        client.docmd("STARTTLS")
-        client.sock, client.file = unverified.wrap_socket(client.sock), None
-        client.ehlo()
-        client.login(ADA, PASSWORD)
+    with signed_in(server, ADA) as client:
         assert client.sendmail(ADA, [CY, stranger], sent) == {}
         folder, stored = received(server, CY, sent)
-    assert (folder, header(stored)) == ("INBOX", None)
+    assert (folder, header(stored)) == ("INBOX", None) and "d=example.org" in stored.decode()
     reply = f"In-Reply-To: {header(sent, 'Message-ID')}\n".encode() + SPAM_RAW.replace(b"notice@", b"desk@")
     assert [deliver(server, user, fresh(reply), stranger)[0] for user in (ADA, CY)] == ["INBOX", "Junk"]
 
@@ -169,7 +105,7 @@ def test_mail_arrives_while_spamnb_is_stopped(server):
         assert (folder, header(stored)) == ("INBOX", None)
         move(server, CY, raw, "Junk")
         assert received(server, CY, raw)[0] == "Junk"
-        wait_until(lambda: re.search("Error: .*learn", server.sh("cat /var/log/dovecot.log").out))
+        wait_until(lambda: re.search("Error: .*moved", server.sh("cat /var/log/dovecot.log").out))
 
 
 def test_mail_arrives_when_spamnb_is_killed_in_mid_message(server):
@@ -191,12 +127,14 @@ def test_mail_arrives_when_spamnb_is_killed_in_mid_message(server):
 
 def test_rejecting_and_quarantining(server):
     with with_setting(server, "reject_above = 0.99"):
+        assert "test spam: Postfix rejects the GTUBE" in server.sh(f"spamnb doctor {CY}").out
         with pytest.raises(smtplib.SMTPDataError, match=r"550.*5\.7\.1 Rejected as spam"):
             deliver(server, CY, fresh(SPAM_RAW))
         assert deliver(server, CY, fresh(HAM_RAW))[0] == "INBOX"
     raw = fresh(SPAM_RAW)
     with with_setting(server, "quarantine_above = 0.99"), server.smtp() as client:
         client.sendmail("someone@sender.example", [CY], raw)
+        assert "test spam: the GTUBE test message is quarantined" in server.sh(f"spamnb doctor {CY}").out
     assert '"queue_name": "hold"' in server.sh("postqueue -j").out
     server.sh("postsuper -H ALL; postqueue -f")
     assert received(server, CY, raw)[0] == "Junk"
@@ -209,13 +147,15 @@ def test_moving_in(server):
     trained = server.sh(train.replace("train", "train --model ~/trial.joblib")).out
     assert "Saved the model" in trained and "both labels" not in trained
     # The old filter's verdicts are the wrong ones here, so that each list has a line.
-    server.sh("postconf -X smtpd_milters")
-    with changed(server, observe, switch):
+    server.sh("sed -i.old '/^  filter/d' /etc/dovecot/spamnb/junk.sieve; sievec /etc/dovecot/spamnb")
+    with changed(server, observe, f"{code_blocks(GUIDE, 'Dovecot')[0]}{switch}"):
+        wait_until(lambda: log_of(server).endswith("reloaded the settings\n"))
         assert deliver(server, ADA, fresh(SPAM_RAW))[0] == "INBOX"
         assert deliver(server, ADA, b"X-Spam-Flag: YES\r\n" + fresh(HAM_RAW))[0] == "Junk"
         would_junk, would_keep = (server.sh(line).out for line in compare.splitlines())
     assert "spam; probability" in would_junk and "ham; probability" not in would_junk
     assert "ham; probability" in would_keep and "spam; probability" not in would_keep
+    wait_until(lambda: log_of(server).endswith("reloaded the settings\n"))
     assert deliver(server, CY, fresh(SPAM_RAW))[0] == "Junk"
 
 
@@ -232,7 +172,7 @@ def test_the_doctor_tries_the_other_links_of_a_site_without_a_model(server):
     with changed(server, *away):
         lines = server.sh(f"spamnb doctor {EM}", code=1).out.splitlines()
     assert lines[1].startswith("BROKEN  server: ") and "the model is unavailable" in lines[1]
-    assert [line.split()[0] for line in lines[3:]] == ["ok"] * 5
+    assert [line.split()[0] for line in lines[3:]] == ["ok"] * 8
 
 
 def test_a_later_user_is_refused_in_plain_words_until_postfix_is_reloaded(server):
@@ -257,14 +197,26 @@ def doveconf(line):
     return [f"{edit} /etc/dovecot/local.conf; doveadm reload" for edit in (f"echo '{line}' >>", "sed -i '$d'")]
 
 
+def sieve(edit):
+    script, compiling = "/etc/dovecot/spamnb/junk.sieve", "sievec /etc/dovecot/spamnb"
+    return f"sed -i.old '{edit}' {script}; {compiling}", f"mv {script}.old {script}; {compiling}"
+
+
 BREAKS = {
     "settings": ("sed -i 's/^allow_tell/#&/' $SPAMNB_CONFIG", "sed -i 's/^#allow_tell/allow_tell/' $SPAMNB_CONFIG"),
     "server": ("systemctl stop spamnb", "systemctl start spamnb"),
+    "reload": ("echo 'timeout = 31' >> $SPAMNB_CONFIG", "sed -i '$d' $SPAMNB_CONFIG"),
+    "order": postconf(
+        "smtpd_milters",
+        '"unix:spamnb/milter.sock $(postconf -h smtpd_milters | tee ~/milters | sed s/unix:spamnb.*//)"',
+        '"$(cat ~/milters)"',
+    ),
     "Postfix": ("systemctl stop postfix", "systemctl start postfix"),
     "delivery": postconf("virtual_transport", "lmtp:unix:private/none", "lmtp:unix:private/dovecot-lmtp"),
     "milter": ("chmod 700 /var/spool/postfix/spamnb", "chmod 2750 /var/spool/postfix/spamnb"),
-    "filing": ("mv /etc/dovecot/spamnb/junk.sieve ~", "mv ~/junk.sieve /etc/dovecot/spamnb"),
-    "Junk button": doveconf("mail_access_groups ="),
+    "filing": sieve("s/fileinto :create .*//"),
+    "test spam": sieve('s/^if exists/if header :is "Precedence" "junk" { stop; }\\n&/'),
+    "Junk button": ("chmod 600 /run/spamnb/http.sock", "chmod 660 /run/spamnb/http.sock"),
 }
 
 
@@ -277,10 +229,16 @@ def test_the_doctor_names_the_broken_link(server, link):
     assert broken.startswith(f"BROKEN  {link}: ") and len(sound) == list(BREAKS).index(link)
 
 
+def test_the_doctor_notices_that_dovecot_gets_no_verdict(server):
+    with changed(server, *doveconf("mail_access_groups =")):
+        assert "BROKEN  milter: the milter left the verdict to Dovecot" in server.sh(f"spamnb doctor {DI}", code=1).out
+
+
 def test_the_spamass_milter_recipe(server):
     server.sh("adduser --system --group --no-create-home spamass-milter")
     recipe = code_blocks("docs/recipes.md", "spamass-milter")[0]
-    with changed(server, recipe, "postconf -e smtpd_milters=unix:spamnb/milter.sock; systemctl restart postfix"):
+    without_ours = "postconf smtpd_milters > ~/milters; postconf -X smtpd_milters\n"
+    with changed(server, without_ours + recipe, 'postconf -e "$(cat ~/milters)"; systemctl restart postfix'):
         large = fresh(SPAM_RAW) + b"\r\n" * 400_000
         assert deliver(server, CY, b"X-Spam-Flag: NO\r\n" + large)[0] == "Junk"
         folder, stored = deliver(server, CY, b"X-Spam-Flag: YES\r\n" + fresh(HAM_RAW))

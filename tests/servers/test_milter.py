@@ -55,7 +55,7 @@ def test_one_recipient_picks_their_layer(serve, flags, user):
     site = points(daemon.milter(SPAM_RAW)[0])
     daemon.spamc("-L", "ham", "-u", user)
     assert header(daemon.milter(SPAM_RAW, to=["Bo+shop@Example.net"])[0]).startswith("ham;")
-    for others in (["cy@example.net"], ["bo@example.net", "cy@example.net"], ["../bo@example.net"]):
+    for others in (["cy@example.net"], ["di@example.net", "cy@example.net"], ["../bo@example.net"]):
         assert points(daemon.milter(SPAM_RAW, to=others)[0]) == site
 
 

@@ -125,18 +125,21 @@ def test_a_worker_gives_up_a_message_that_proves_slow_and_a_helper_judges_it(ser
 def test_costly_mail_waits_behind_other_costly_mail_and_leaves_a_helper_free(model, monkeypatch):
     asked, finish = [], asyncio.Event()
 
-    async def ask(queue, job, raw, *arguments):
-        asked.append((job.__name__, raw[:6]))
-        if raw.startswith(b"costly"):
-            return await finish.wait() if job is jobs.judge else None
+    async def ask(queue, job, question, seconds=None):
+        asked.append((seconds, question.raw[:6]))
+        if question.raw.startswith(b"costly"):
+            return None if seconds else await finish.wait()
         return "verdict"
 
     async def serve():
-        service = Service(Engine.open(model), None, None, None)
-        flood = [asyncio.create_task(service.judge(b"costly" + LARGE_SPAM, "mail", Envelope(), 0)) for _ in range(5)]
+        service = Service(None, None, None)
+        costly, honest = (
+            jobs.Question(start + LARGE_SPAM, "mail", Envelope(), 0, ()) for start in (b"costly", b"honest")
+        )
+        flood = [asyncio.create_task(service.judge(costly)) for _ in range(5)]
         await asyncio.sleep(0)
-        assert await service.judge(b"honest" + LARGE_SPAM, "mail", Envelope(), 0) == "verdict"
-        assert asked.count(("judge", b"costly")) == 1
+        assert await service.judge(honest) == "verdict"
+        assert asked.count((None, b"costly")) == 1
         finish.set()
         assert await asyncio.gather(*flood) == [True] * 5
 

@@ -27,7 +27,7 @@ def test_spamc(serve):
     assert re.fullmatch(r"SPAMNB_SPAM(,(SPAM|HAM)_\w+)+", daemon.spamc("-y").out)
     assert "X-Spam-Flag: YES" in daemon.spamc("-E", code=1).out
     assert daemon.logs("score=", 7)
-    assert daemon.logs(f"id={header(HAM_RAW, 'Message-ID')} ", 3)
+    assert daemon.logs(f" id={header(HAM_RAW, 'Message-ID')} ", 3)
     assert "parcel" not in re.sub(r"id=\S+", "", daemon.log.read_text()).lower()
 
 

@@ -17,7 +17,8 @@ from spamnb.verdict import GTUBE
 
 _FAILURES = (SpamnbError, OSError, imaplib.IMAP4.error)
 _VERDICTS = re.compile(r"(?im)^X-Spamnb: *([^\r\n]*)")
-_FORGED = "X-Spamnb: forged"
+# With a forged X-Spamnb, Dovecot would have the mail judged, and so hide that the milter was never asked.
+_FORGED = "X-Spam-Status: forged"
 _INBOX = "INBOX"
 _POLL_SECONDS = 0.2
 

@@ -1,0 +1,146 @@
+"""--site-reports, `spamnb reports` and `spamnb forget`, on files and on Redis."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import redis_server
+from daemon import HAM_RAW, LOOPBACK
+from site_mail import campaign, forwarded
+from support import records, sizes, spamnb, write
+
+ADA, BO, CY, DI = (f"{name}@example.org" for name in ("ada", "bo", "cy", "di"))
+
+
+@pytest.fixture(params=["files", "redis"])
+def place(request, model, tmp_path, monkeypatch):
+    """Sets up the site's model, and gives a Redis client if it is there."""
+    settings = tmp_path / ".config/spamnb/config.toml"
+    table = '[serve]\nallow_tell = true\nsite_reports = 3\nhistory = true\nworkers = 2\nuser_models = "{}"\n'
+    if request.param == "files":
+        (tmp_path / "users").mkdir()
+        write(settings, table.format(tmp_path / "users"))
+        yield None
+        return
+    with redis_server.running(*redis_server.DURABLE) as server:
+        spamnb("import", "-", "--model", server.url, stdin=spamnb("export").stdout)
+        monkeypatch.setenv("SPAMNB_MODEL", server.url)
+        write(settings, table.format(server.url))
+        yield server.client
+
+
+@pytest.fixture
+def daemon(place, serve):
+    return serve("--http", LOOPBACK)
+
+
+def teach(daemon, user, raw, label="spam"):
+    assert daemon.http(f"/learn?label={label}&user={user}", raw)[1]["changed"]
+
+
+def verdict(daemon, user=DI):
+    return daemon.http(f"/classify?user={user}", campaign(user))[1]["verdict"]
+
+
+def counts():
+    """The site's counts, without its calibration."""
+    return [
+        line for line in spamnb("export").out.splitlines()[1:] if "calibration" not in line and "lessons" not in line
+    ]
+
+
+def spam_learned():
+    return records("info")[0]["spam"] - 60
+
+
+def test_too_few_users_change_nobody_else_s_verdicts(daemon):
+    before = spamnb("export").out
+    for name in (ADA, "Ada@Example.org", "ada%2Bx@example.org", "ada%2By@example.org.", BO, BO):
+        teach(daemon, name, campaign(name))
+    teach(daemon, CY, campaign(CY, "tolls"))
+    assert spamnb("export").out == before and verdict(daemon) != "spam" and verdict(daemon, ADA) == "spam"
+
+
+def test_reports_that_arrive_at_once_make_one_lesson_which_can_be_undone(daemon):
+    before, users = counts(), [f"user{number}@example.org" for number in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda user: teach(daemon, user, campaign(user)), users))
+    (lesson,) = records("reports")
+    assert (lesson["users"], lesson["subject"], spam_learned()) == (users, "About the payroll", 8)
+    assert verdict(daemon) == "spam" and lesson["id"] in spamnb("reports").out
+
+    spamnb("reports", "--undo", lesson["id"])
+    for user in (ADA, BO, CY):
+        teach(daemon, user, campaign(user))
+    assert counts() == before and verdict(daemon) != "spam" and records("reports")[0]["undone"]
+    assert "no lesson with the ID" in spamnb("reports", "--undo", "nothing", code=1).err
+
+
+def test_a_report_that_is_taken_back_does_not_count(daemon):
+    before, copies = counts(), {user: campaign(user) for user in (ADA, BO, CY)}
+    for user, raw in copies.items():
+        teach(daemon, user, raw)
+    assert verdict(daemon) == "spam"
+    teach(daemon, CY, copies[CY], "ham")
+    assert counts() == before and records("reports") == []
+    spamnb("learn", "--spam", "--forwarded", "--user", DI, stdin=forwarded(DI, campaign(DI)))
+    assert records("reports")[0]["users"] == [ADA, BO, DI] and verdict(daemon, CY) == "ham"
+
+
+def test_reports_never_replace_the_admin_s_label(daemon):
+    spamnb("learn", "--ham", stdin=(raw := campaign("all")))
+    for user in (ADA, BO, CY):
+        teach(daemon, user, raw)
+    spamnb("reports", "--undo", records("reports")[0]["id"])
+    assert (records("info")[0]["ham"], spam_learned()) == (61, 0)
+
+
+def test_a_large_spam_is_learned_too(daemon):
+    for user in (ADA, BO, CY):
+        teach(daemon, user, campaign(user) + b"\n" * 600_000 + b".")
+    assert spam_learned() == 1 and len(records("reports")[0]["users"]) == 3
+
+
+def test_forgetting_a_user_leaves_nothing_of_theirs(daemon, place, tmp_path, model):
+    gone = "zebedee@example.org"
+    for user in (gone, BO, CY):
+        teach(daemon, user, campaign(user))
+    teach(daemon, gone, campaign(gone, "tolls"))
+    teach(daemon, gone, HAM_RAW)
+    assert [(one["user"], one["spam"]) for one in records("users")] == [(BO, 1), (CY, 1), (gone, 3)]
+    assert daemon.http(f"/classify?user={gone}", HAM_RAW)[1]["verdict"] == "spam"
+
+    assert "1 model, 3 spam reports and 4 rows" in spamnb("forget", "--user", "Zebedee+x@example.org").out
+    assert [one["user"] for one in records("users")] == records("reports")[0]["users"] == [BO, CY]
+    assert spam_learned() == 2 and "zebedee" not in spamnb("export").out
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not [path for path in files if "zebedee" in path.name or b"zebedee" in path.read_bytes()]
+    assert not (place and place.keys("*zebedee*"))
+    assert "nothing is stored" in spamnb("forget", "--user", gone, code=1).err
+    assert daemon.http(f"/classify?user={gone}", HAM_RAW)[1]["verdict"] == "ham"
+
+
+def test_layers_under_other_names_are_merged(place, serve, tmp_path):
+    settings = tmp_path / ".config/spamnb/config.toml"
+    site = records("info")[0]["path"]
+    layer = (
+        (lambda name: f"{site}?prefix=spamnb:user:{name}")
+        if place
+        else (lambda name: tmp_path / f"users/{name}.joblib")
+    )
+    both, tolls = campaign(CY), campaign(CY, "tolls")
+    for name, lessons in {"Cy@Example.org": [both], "cy+x@example.org": [both, HAM_RAW], "cy": [tolls]}.items():
+        for raw in lessons:
+            spamnb("learn", "--spam", "--base", site, "--model", layer(name), stdin=raw)
+
+    daemon = serve("--http", LOOPBACK)
+    assert [(one["user"], one["spam"]) for one in records("users")] == [("cy", 1), (CY, 2)]
+    for name in (CY, "CY%2By@example.org"):
+        assert {daemon.http(f"/classify?user={name}", raw)[1]["verdict"] for raw in (both, HAM_RAW)} == {"spam"}
+
+    write(settings, settings.read_text() + "local_part_users = true\n")
+    daemon.reload()
+    assert [one["user"] for one in records("users")] == ["cy"] and sizes(layer("cy")) == (0, 3)
+    assert b"Spam: True" in daemon.ask("CHECK", HAM_RAW, "User: Cy@example.org")
+    spamnb("check", "--model", layer("cy"))
+    spamnb("forget", "--user", CY)
+    assert not (place.keys("*user*") if place else list((tmp_path / "users").iterdir()))
