@@ -28,7 +28,7 @@ def test_spamc(serve):
     assert "X-Spam-Flag: YES" in daemon.spamc("-E", code=1).out
     assert daemon.logs("score=", 7)
     assert daemon.logs(f" id={header(HAM_RAW, 'Message-ID')} ", 3)
-    assert "parcel" not in re.sub(r"id=\S+", "", daemon.log.read_text()).lower()
+    assert "parcel" not in re.sub(r"(id|from)=\S+", "", daemon.log.read_text()).lower()
 
 
 @pytest.mark.parametrize("flags", [[], ["--headers"]])
