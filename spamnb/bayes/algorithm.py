@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from spamnb.bayes.counts import Totals
-from spamnb.util.arrays import Array
+from spamnb.util.arrays import Array, Cells
 
 
 class Groups(NamedTuple):
@@ -36,7 +36,7 @@ class Statistics(NamedTuple):
 
     def documents(self) -> Array:
         """How many learned messages of either class hold each feature. An unknown feature has none."""
-        return np.asarray(self.document_frequency.sum(axis=0, dtype=np.int64))
+        return np.asarray(np.add(self.document_frequency[0], self.document_frequency[1], dtype=np.int64))
 
 
 class Entries(NamedTuple):
@@ -52,8 +52,8 @@ class Entries(NamedTuple):
 class Algorithm(ABC):
     """A model of ham and spam whose counts a store keeps.
 
-    `vectors` has a row for each message and a column for each feature. It is a `scipy.sparse` array or,
-    for a few messages, a dense one. A score above 0 leans towards spam.
+    `vectors` has a row for each message and a column for each feature. To be counted, it is a `scipy.sparse`
+    array or, for a few messages, a dense one. A score above 0 leans towards spam.
     """
 
     # Laplace's rule of succession.
@@ -79,7 +79,7 @@ class Algorithm(ABC):
         """
 
     @abstractmethod
-    def scores(self, vectors: Any, learned: Statistics) -> Array:
+    def scores(self, vectors: Cells, learned: Statistics) -> Array:
         """Each message's score without the baseline, in parts that add up to it: a column for each group."""
 
     @abstractmethod

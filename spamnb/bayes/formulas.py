@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spamnb.util.arrays import Array
+from spamnb.util.arrays import Array, Cells
 
 _FEW_ROWS, _FEW_CELLS = 16, 1_000_000
 
@@ -24,15 +24,17 @@ def log_prior(class_counts: Array, prior: str, alpha: float) -> Array:
 
 
 def dot(vectors: Any, weights: Array) -> Array:
-    """`vectors @ weights`. A few dense rows are added from left to right, as scipy adds sparse ones.
+    """`vectors @ weights`. Cells and a few dense rows are added from left to right, as scipy adds sparse ones.
 
     A message's score is then the same to the last bit, whether it is judged alone or in a batch.
     """
     if isinstance(vectors, np.ndarray) and vectors.size and (len(vectors) <= _FEW_ROWS or vectors.size <= _FEW_CELLS):
         rows, columns = vectors.nonzero()
-        products = weights[columns].T * vectors[rows, columns]
-        sums = [np.bincount(rows, terms, len(vectors)) for terms in np.atleast_2d(products)]
-        return np.array(sums, float).T.reshape(len(vectors), *weights.shape[1:])
+        vectors = Cells(rows, columns, vectors[rows, columns], len(vectors))
+    if isinstance(vectors, Cells):
+        products = weights[vectors.columns].T * vectors.values
+        sums = [np.bincount(vectors.rows, terms, vectors.height) for terms in np.atleast_2d(products)]
+        return np.array(sums, float).T.reshape(vectors.height, *weights.shape[1:])
     return np.asarray(vectors @ weights)
 
 

@@ -10,7 +10,7 @@ from spamnb.bayes.algorithm import Algorithm, Groups, Statistics
 from spamnb.bayes.counts import Totals
 from spamnb.bayes.estimator import DiscreteEstimator
 from spamnb.bayes.formulas import dot, log_prior
-from spamnb.util.arrays import Array
+from spamnb.util.arrays import Array, Cells
 
 
 class LinearNB(DiscreteEstimator, Algorithm):
@@ -51,7 +51,7 @@ class LinearNB(DiscreteEstimator, Algorithm):
     def count(self, vectors: Any, membership: Array, groups: Groups) -> tuple[Array, Array]:
         return count_by_class(binarise(vectors), membership), count_by_class(vectors, membership)
 
-    def scores(self, vectors: Any, learned: Statistics) -> Array:
+    def scores(self, vectors: Cells, learned: Statistics) -> Array:
         ham, spam = self._weighted_sums(vectors, self._known_coefficients(learned)).T
         # These models treat all features alike, so the whole score stands in the first group.
         return np.pad((spam - ham)[:, None], ((0, 0), (0, len(learned.groups.sizes) - 1)))
@@ -91,4 +91,6 @@ def count_by_class(vectors: Any, membership: Array) -> Array:
 
 def binarise(vectors: Any) -> Any:
     """Whether each cell is above 0. scipy sorts a sparse matrix in place to compare it, so it gets a copy."""
+    if isinstance(vectors, Cells):
+        return vectors._replace(values=vectors.values > 0)
     return (vectors if isinstance(vectors, np.ndarray) else vectors.copy()) > 0

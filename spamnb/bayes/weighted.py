@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from spamnb.bayes.algorithm import Algorithm, Entries, Groups, Statistics
-from spamnb.bayes.formulas import dot, log_smoothed
+from spamnb.bayes.formulas import log_smoothed
 from spamnb.choices import ARRIVING, FEWEST_A_CLASS
-from spamnb.util.arrays import Array
+from spamnb.util.arrays import Array, Cells
 
 # Weighted counts are whole numbers of 1/UNIT, so that learning is exact in any order and can be undone.
 UNIT = 1 << 16
@@ -38,19 +38,21 @@ class WeightedNB(Algorithm):
 
     def count(self, vectors: Any, membership: Array, groups: Groups) -> tuple[Array, Array]:
         document_frequency, weighted_count = np.zeros((2, 2, vectors.shape[1]), np.int64)
-        for _, columns in _columns_by_group(groups):
+        for columns in _columns_by_group(groups):
             part = vectors[:, columns]
             shares = _unit_share(part @ np.ones(part.shape[1], np.int64))
             document_frequency[:, columns], weighted_count[:, columns] = membership @ part, (membership * shares) @ part
         return document_frequency, weighted_count
 
-    def scores(self, vectors: Any, learned: Statistics) -> Array:
+    def scores(self, vectors: Cells, learned: Statistics) -> Array:
         ratios, weights = self._known_terms(learned)
-        terms = np.stack([ratios * weights, weights], axis=1)
-        sums = np.zeros((2, vectors.shape[0], len(learned.groups.sizes)))
-        for group, columns in _columns_by_group(learned.groups):
-            sums[:, :, group] = dot(vectors[:, columns], terms[columns]).T
-        return _means(sums[0], sums[1], learned.groups)
+        shape = vectors.height, len(learned.groups.sizes)
+        bins = vectors.rows * shape[1] + learned.groups.of_columns().take(vectors.columns)
+
+        def summed(terms: Array) -> Array:
+            return np.bincount(bins, terms.take(vectors.columns), shape[0] * shape[1]).reshape(shape)
+
+        return _means(summed(ratios * weights), summed(weights), learned.groups)
 
     def contributions(self, vector: Array, learned: Statistics) -> Array:
         ratios, weights = self._known_terms(learned)
@@ -106,10 +108,10 @@ class WeightedNB(Algorithm):
         return log_smoothed(weighted_count, class_totals, np.maximum(vocabulary, 1), self.alpha * UNIT)
 
 
-def _columns_by_group(groups: Groups) -> Iterator[tuple[int, slice]]:
-    """The number and the columns of each group that has any."""
+def _columns_by_group(groups: Groups) -> Iterator[slice]:
+    """The columns of each group that has any."""
     edges = pairwise(accumulate(groups.sizes.tolist(), initial=0))
-    return ((group, slice(start, end)) for group, (start, end) in enumerate(edges) if start < end)
+    return (slice(start, end) for start, end in edges if start < end)
 
 
 def _unit_share(features: Array) -> Array:

@@ -1,6 +1,6 @@
 """Turns a matrix of features into verdicts and evidence. Log-odds are a baseline plus a part for each feature."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from spamnb.store.layer import Layered
 from spamnb.text.extractor import Features, Vectors, punctuation_keys
 from spamnb.text.keys import IS_OF_THE_TEXT, LENGTH
 from spamnb.text.views import MAIN
-from spamnb.text.vocabulary import Matrix
-from spamnb.util.arrays import Array, locate
+from spamnb.util.arrays import Array, Cells, locate
 from spamnb.verdict import NOTHING_KNOWN, TEST_SPAM, TOO_COSTLY, UNLIKE_BOTH, Cutoffs, Evidence, Explanation, Verdict
 
 
@@ -53,14 +52,14 @@ class Scorer:
     def verdicts(self, batch: Vectors, cutoffs: Cutoffs) -> list[Verdict]:
         """The verdict on each message of a batch."""
         learned = self._vocabulary.look_up(batch.matrix.keys)
-        return self._judge(batch, learned, in_force(cutoffs, self.snapshot.metadata)).verdicts
+        return self._judge(batch, self._vectors(batch), learned, in_force(cutoffs, self.snapshot.metadata)).verdicts
 
     def explain(self, features: Features, cutoffs: Cutoffs, top: int) -> Explanation:
         """The verdict on a batch of one message, with the `top` strongest features each way."""
         batch, asked, cutoffs = features.vectors(), cutoffs, in_force(cutoffs, self.snapshot.metadata)
-        learned = self._vocabulary.look_up(batch.matrix.keys)
-        (verdict,), scores, (row,) = self._judge(batch, learned, cutoffs)
-        vector = self._vector(batch.matrix, row, learned)
+        vectors, learned = self._vectors(batch), self._vocabulary.look_up(batch.matrix.keys)
+        (verdict,), scores, (row,) = self._judge(batch, vectors, learned, cutoffs)
+        vector = self._vector(vectors, row, learned)
         evidence, baseline, of_table, is_known = [], 0.0, None, (learned.documents() > 0) & (vector > 0)
         parts = np.zeros(0)
         # Calibration multiplies every part of the score by both of these.
@@ -73,7 +72,7 @@ class Scorer:
                 # The table's part is in the baseline. So is the discount of a view that is not far above the main one.
                 baseline = verdict.log_odds - float(parts.sum())
             if self._table:
-                without_table = self._scored(batch, self._vectors(batch), learned, None).scores
+                without_table = self._scored(batch, vectors, learned, None).scores
                 of_table = verdict.log_odds - float(self._calibration.log_odds(without_table)[0])
             # The length is one fact, but it has many features, which would crowd out the other evidence.
             is_length = learned.groups.of_columns() == LENGTH
@@ -103,11 +102,12 @@ class Scorer:
             explanation, Workings(features, row, learned, parts, was_spared, base.label if base else "")
         )
 
-    def _vector(self, matrix: Matrix, row: int, learned: Statistics) -> Array:
+    def _vector(self, vectors: Cells, row: int, learned: Statistics) -> Array:
         """The features of one view of a single message: its own text's, and all the others of the message."""
-        columns, vector = matrix.columns(), np.zeros(len(matrix.keys), np.int64)
-        held = matrix.rows == np.where(IS_OF_THE_TEXT, row, 0)[learned.groups.of_columns()][columns]
-        vector[columns[held]] = 1 if self._algorithm.takes_binary_vectors else matrix.occurrences[held]
+        wanted_rows = np.where(IS_OF_THE_TEXT, row, 0).repeat(learned.groups.sizes)
+        held = np.flatnonzero(vectors.rows == wanted_rows.take(vectors.columns))
+        vector = np.zeros(len(wanted_rows), np.int64)
+        vector[vectors.columns.take(held)] = vectors.values.take(held)
         return vector
 
     def _strongest(self, features: Features, learned: Statistics, parts: Array, top: int) -> list[Evidence]:
@@ -124,10 +124,10 @@ class Scorer:
         (verdict,) = Scorer(self.snapshot.base).verdicts(batch, cutoffs)
         return verdict
 
-    def _vectors(self, batch: Vectors) -> Any:
-        return batch.matrix.vectors(binary=self._algorithm.takes_binary_vectors)
+    def _vectors(self, batch: Vectors) -> Cells:
+        return batch.matrix.cells(binary=self._algorithm.takes_binary_vectors)
 
-    def _scored(self, batch: Vectors, vectors: Any, learned: Statistics, table: common_mail.Table | None) -> _Scored:
+    def _scored(self, batch: Vectors, vectors: Cells, learned: Statistics, table: common_mail.Table | None) -> _Scored:
         matrix = batch.matrix
         prior = table.look_up(matrix.keys) if table else None
         group_scores = self._algorithm.scores(vectors, prior.added_to(learned) if prior else learned)
@@ -141,8 +141,8 @@ class Scorer:
             ceilings = second_opinion.ceilings(opinions, batch.owners, batch.kinds, learned.totals.messages[0])
         return _Scored(scores, rows, ceilings)
 
-    def _judge(self, batch: Vectors, learned: Statistics, cutoffs: Cutoffs) -> _Judged:
-        matrix, vectors, rows = batch.matrix, self._vectors(batch), np.flatnonzero(batch.kinds == MAIN)
+    def _judge(self, batch: Vectors, vectors: Cells, learned: Statistics, cutoffs: Cutoffs) -> _Judged:
+        matrix, rows = batch.matrix, np.flatnonzero(batch.kinds == MAIN)
         scores = log_odds = np.zeros(len(rows))
         is_unfamiliar = np.zeros(len(rows), bool)
         if self._has_both_classes:
@@ -153,7 +153,7 @@ class Scorer:
         is_informative = learned.documents() > 0
         places, found = locate(matrix.keys, punctuation_keys())
         is_informative[places[found]] = False
-        known = np.bincount(batch.owners, vectors @ is_informative)
+        known = np.bincount(batch.owners.take(vectors.rows), is_informative.take(vectors.columns), len(rows))
         reason = reason_to_abstain(self.snapshot)
         verdicts: list[Verdict] = []
         columns = log_odds, known, is_unfamiliar, is_unfamiliar | self._calibration.is_unlike_both(scores)

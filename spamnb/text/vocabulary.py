@@ -11,12 +11,12 @@ import numpy as np
 
 from spamnb.text.keys import word_keys
 from spamnb.text.tokens import hash_words
-from spamnb.util.arrays import Array, narrowed, run_lengths, run_starts
+from spamnb.util.arrays import Array, Cells, narrowed, run_lengths, run_starts
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Importing scipy would add 80% to `filter`, so a few messages, or one with its views, get dense vectors.
+# Importing scipy takes longer than a lesson, so a few messages get dense vectors.
 _DENSE_MESSAGES, _DENSE_CELLS = 16, 1_000_000
 
 
@@ -63,9 +63,14 @@ class Matrix(NamedTuple):
         vectors[self.rows, self.columns()] = values
         return vectors
 
+    def cells(self, *, binary: bool) -> Cells:
+        """The same vectors in the form that is scored. A message's views share few keys, so most cells are zero."""
+        values = np.ones(len(self.rows), np.uint8) if binary else self.occurrences
+        return Cells(self.rows.astype(np.intp), self.columns(), values, self.messages)
+
     def document_frequency(self) -> Array:
         """How many messages hold each key."""
-        return np.diff(self.column_starts)
+        return np.asarray(self.column_starts[1:] - self.column_starts[:-1])
 
     def columns(self) -> Array:
         """The column that each entry belongs to."""

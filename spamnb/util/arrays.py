@@ -1,10 +1,19 @@
 """Small numpy idioms that several layers need."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 Array = np.ndarray[Any, Any]
+
+
+class Cells(NamedTuple):
+    """A sparse matrix that needs no scipy: the cells that are not zero, with each row's from left to right."""
+
+    rows: Array
+    columns: Array
+    values: Array
+    height: int
 
 
 def narrowed(counts: Array) -> Array:
