@@ -31,7 +31,7 @@ class Counts(NamedTuple):
 
     def documents(self) -> Array:
         """The document frequency of both classes together."""
-        documents: Array = self.document_frequency.sum(axis=0, dtype=np.int64)
+        documents: Array = np.add(self.document_frequency[0], self.document_frequency[1], dtype=np.int64)
         return documents
 
     def select(self, chosen: Array) -> "Counts":

@@ -38,18 +38,24 @@ class Layered(Snapshot):
     def look_up(self, keys: Array) -> Counts:
         """The weighted counts are not whole numbers here."""
         base, own = self.base.look_up(keys), self.own.look_up(keys)
-        weighted_count = base.weighted_count * self._base_share(base, own) + self._unit * own.weighted_count
+        # Most features are in none of the user's lessons, and for those the base's counts stand as they are.
+        taught = np.flatnonzero(own.documents() > 0)
+        share = self._base_share(base.document_frequency.take(taught, 1), own.document_frequency.take(taught, 1))
+        weighted_count = base.weighted_count.astype(float)
+        for counts, of_class in zip(weighted_count, share, strict=True):
+            counts[taught] *= of_class
+        weighted_count += self._unit * own.weighted_count
         return Counts(keys, base.document_frequency + own.document_frequency, weighted_count)
 
-    def _base_share(self, base: Counts, own: Counts) -> Array:
-        """How much of the base's counts stand, for each class and feature.
+    def _base_share(self, in_base: Array, observed: Array) -> Array:
+        """How much of the base's counts stand, for each class and feature, given both document frequencies.
 
         Three lessons cannot outvote a thousand messages. So where the user's lessons of one class hold a
         feature far more often than the base's of that class do, the base's count for the other class is
         discounted. The surprise is the Poisson log-likelihood ratio; it leaves common words alone.
         """
-        lessons, observed = self.own.totals.messages[:, None], own.document_frequency
-        expected = np.maximum(lessons, 1) * (base.document_frequency + 1) / (self.base.totals.messages[:, None] + 1)
+        lessons = self.own.totals.messages[:, None]
+        expected = np.maximum(lessons, 1) * (in_base + 1) / (self.base.totals.messages[:, None] + 1)
         excess = np.maximum(observed, expected)
         surprise = excess * np.log(excess / expected) - excess + expected
         overruling = 1 - np.exp(-np.maximum(surprise - np.log1p(lessons) - _CHANCE_SURPRISE, 0))
