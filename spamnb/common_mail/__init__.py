@@ -12,7 +12,7 @@ import numpy as np
 from spamnb.bayes.prior import Prior
 from spamnb.errors import ModelError
 from spamnb.text.keys import GROUPS
-from spamnb.util.arrays import Array, locate
+from spamnb.util.arrays import Array, locate, narrowed
 
 NEWEST_TABLE = 1
 # The counts are those that this many messages of each class would give.
@@ -26,13 +26,13 @@ class Table:
     """
 
     def __init__(self, rows: Array) -> None:
-        self._keys, self._counts = rows[0, GROUPS:], rows[1:, GROUPS:]
+        self._keys, self._counts = rows[0, GROUPS:].copy(), narrowed(rows[1:, GROUPS:])
         self._totals = rows[1:, :GROUPS] / MESSAGES
 
     def look_up(self, keys: Array) -> Prior:
         """What an average message of each class would add to the counts of these sorted keys."""
         places, found = locate(self._keys, keys)
-        return Prior(np.where(found, self._counts[:, np.where(found, places, 0)], 0) / MESSAGES, self._totals)
+        return Prior(self._counts.take(places, axis=1, mode="clip") * found / MESSAGES, self._totals)
 
 
 def file_name(number: int) -> str:
