@@ -26,6 +26,9 @@ _KEYS_READ_AT_ONCE = 8_000
 # A large batch reads the table in order, since reading this many bytes takes as long as searching for one key.
 # That saves bulk `classify` 6% of its time and 25 MB.
 _SCANNED_BYTES_A_KEY, _SCANNED_BLOCKS = 3_000, 256
+# A long message with its views has up to this many keys. A server searches a mapped file much faster than that,
+# so for one message only a small table, such as a user's layer, is read in order.
+_KEYS_OF_A_MESSAGE, _SCANNED_BYTES_A_MESSAGE_KEY = 20_000, 300
 
 
 class FileBytes:
@@ -82,7 +85,7 @@ class BlockTable:
         """The rows of those keys that are there, and which keys they are."""
         if not len(keys) or not self._size:
             return np.zeros(0, self._row), np.zeros(len(keys), bool)
-        blocks = np.maximum(self._first_keys.searchsorted(keys, side="right") - 1, 0)
+        blocks = self._first_keys[1:].searchsorted(keys, side="right")
         if (whole := self._file.whole()) is not None:
             rows = np.frombuffer(whole, self._row, self._size // self._row.itemsize, self._offset)
             self._verify(rows, blocks[~self._verified.take(blocks)])
@@ -93,16 +96,12 @@ class BlockTable:
             distinct = self._distinct(blocks)
             rows = np.frombuffer(b"".join(map(self._block, distinct.tolist())), self._row)
             blocks = distinct.searchsorted(blocks)
-        # Search each key's own block. `searchsorted` would copy the whole column, and double a server's time.
-        column, places, half = rows["key"], blocks * BLOCK_ROWS, BLOCK_ROWS // 2
-        while half:
-            places += half * (column[np.minimum(places + half, len(rows) - 1)] <= keys)
-            half //= 2
-        return self._matching(rows.take(places, mode="clip"), keys)
+        return self._matching(rows.take(_search(rows, blocks, keys), mode="clip"), keys)
 
     def find_sorted(self, keys: Array) -> tuple[Array, Array]:
-        """Like `find`, and faster for a batch's many keys."""
-        if len(keys) <= max(_KEYS_READ_AT_ONCE, self._size // _SCANNED_BYTES_A_KEY) or not self._size:
+        """Like `find`, and faster where the keys are many for the table's size."""
+        bytes_a_key = _SCANNED_BYTES_A_KEY if len(keys) > _KEYS_OF_A_MESSAGE else _SCANNED_BYTES_A_MESSAGE_KEY
+        if not 0 < self._size < len(keys) * bytes_a_key:
             return self.find(keys)
         edges = [0, *keys.searchsorted(self._first_keys[_SCANNED_BLOCKS::_SCANNED_BLOCKS]).tolist(), len(keys)]
         nearest = []
@@ -131,8 +130,8 @@ class BlockTable:
         start, blocks = first * self._block_bytes, slice(first, first + _SCANNED_BLOCKS)
         data = self._file.scan(self._offset + start, min(_SCANNED_BLOCKS * self._block_bytes, self._size - start))
         if not (self._file.is_trusted and self._verified[blocks].all()):
-            for place, block in enumerate(range(len(self._verified))[blocks]):
-                self._require_match(block, data[place * self._block_bytes : (place + 1) * self._block_bytes])
+            if _checksums(memoryview(data), self._block_bytes) != self._checksums[blocks].tolist():
+                raise self._damage()
             self._verified[blocks] = True
         return np.frombuffer(data, self._row)
 
@@ -160,16 +159,35 @@ class BlockTable:
 
     def _require_match(self, block: int, data: bytes | memoryview) -> None:
         if xxh3_64_intdigest(data) != self._checksums.item(block):
-            raise DamagedModelError(self._file.name, f"a block of its {self._name} does not match its checksum")
+            raise self._damage()
+
+    def _damage(self) -> DamagedModelError:
+        return DamagedModelError(self._file.name, f"a block of its {self._name} does not match its checksum")
+
+
+def _search(rows: Array, blocks: Array, keys: Array) -> Array:
+    """Where each key is in its block of these rows, if it is there. No other block has a say."""
+    # `searchsorted` copies what it searches. For a large table, that would double a server's time.
+    if len(keys) == 1:
+        start = blocks.item() * BLOCK_ROWS
+        return start + rows["key"][start + 1 : start + BLOCK_ROWS].searchsorted(keys, side="right")
+    places, half = blocks * BLOCK_ROWS, BLOCK_ROWS // 2
+    while half:
+        places += half * (rows.take(places + half, mode="clip")["key"] <= keys)
+        half //= 2
+    return places
 
 
 def block_index(rows: Array) -> Array:
     """Return the first key and the checksum of each block of a table."""
-    data, size = rows.view(np.uint8).data, BLOCK_ROWS * rows.itemsize
     index = np.zeros(-(-len(rows) // BLOCK_ROWS), _index_row(rows.dtype))
     index["key"] = rows["key"][::BLOCK_ROWS]
-    index["checksum"] = [xxh3_64_intdigest(data[start : start + size]) for start in range(0, len(data), size)]
+    index["checksum"] = _checksums(rows.view(np.uint8).data, BLOCK_ROWS * rows.itemsize)
     return index
+
+
+def _checksums(data: memoryview, block_bytes: int) -> list[int]:
+    return [xxh3_64_intdigest(data[start : start + block_bytes]) for start in range(0, len(data), block_bytes)]
 
 
 def _index_row(row: np.dtype[Any]) -> np.dtype[Any]:
