@@ -45,6 +45,8 @@ class Styles:
         self._counts_children = any(_BY_PLACE.search(sheet) for sheet in sheets)
         self._step = max((int(step) for sheet in sheets for step in _STEP.findall(sheet)), default=2)
         self._known: dict[Hashable, Style] = {}
+        # For each markup and what it inherits: a style that looks so, and what the selectors cost to find that out.
+        self._looks: dict[Hashable, tuple[Style, int]] = {}
         self._blocks: dict[str, declarations.Block] = {}
 
     def of(self, parent: Style, tag: str, attributes: Mapping[str, str], place: int) -> Style:
@@ -57,12 +59,25 @@ class Styles:
             markup = ()
         key = parent, tag, markup, (self._counts_children or tag == "td") and place % self._step
         if (style := self._known.get(key)) is None:
-            style = self._known[key] = self._new(parent, tag, attributes)
+            style = self._known[key] = self._new(parent, tag, attributes, markup)
         return style
 
-    def _new(self, parent: Style, tag: str, attributes: Mapping[str, str]) -> Style:
+    def _new(self, parent: Style, tag: str, attributes: Mapping[str, str], markup: Hashable) -> Style:
+        """Nested tables repeat one markup under many parents that look alike, so its look is worked out once."""
         if not self._budget.spend("CSS styles", 1):
             return Style(parent.appearance)
+        key, left = (parent.appearance, parent.ancestors, tag, markup), self._budget.left
+        like, cost = self._looks.get(key, (None, 0))
+        if like and cost <= left["CSS selectors"]:
+            # It is paid for again, since where a budget runs out is part of a message's features.
+            left["CSS selectors"] -= cost
+            return Style(like.appearance, like.ancestors)
+        before = left["CSS selectors"]
+        style = self._computed(parent, tag, attributes)
+        self._looks[key] = style, before - left["CSS selectors"]
+        return style
+
+    def _computed(self, parent: Style, tag: str, attributes: Mapping[str, str]) -> Style:
         texts, ancestors = [], parent.ancestors
         if self._sheet:
             names = _names(tag, attributes)
@@ -84,7 +99,9 @@ class Styles:
 
 def _names(tag: str, attributes: Mapping[str, str]) -> set[str]:
     """What a selector can call an element."""
-    names = {tag, *(f".{name}" for name in attributes.get("class", "").lower().split()[:_CLASSES])}
+    names = {tag}
+    if "class" in attributes:
+        names.update([f".{name}" for name in attributes["class"].lower().split()[:_CLASSES]])
     if "id" in attributes:
         names.add(f"#{attributes['id'].lower()}")
     if tag == "a" and "href" in attributes:

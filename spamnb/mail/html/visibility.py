@@ -95,6 +95,7 @@ def _is_out_of_sight(tag: str, style: Mapping[str, Any]) -> bool:
         return True
     if style.get("display", "inline" if tag in _INLINE else "block") == "inline" and position != "absolute":
         return False
-    is_flat = at_most(1, "height", "max-height", "width", "max-width") or at_most(0, "line-height")
-    is_clipped = is_flat and style.get("overflow", "visible") != "visible"
+    is_clipped = style.get("overflow", "visible") != "visible" and (
+        at_most(1, "height", "max-height", "width", "max-width") or at_most(0, "line-height")
+    )
     return is_clipped or at_most(-_OFF_SCREEN_PIXELS, "margin-left", "text-indent")
