@@ -23,7 +23,10 @@ _TURNED = "ɐqɔpǝɟƃɥᴉıɾʞlɯuodbɹsʇnʌʍxʎz"
 _UPRIGHT = str.maketrans(_TURNED + "∀ƆƎℲפſ˥WԀ┴⊥∩ΛM⅄¡¿˙", "abcdefghiijklmnopqrstuvwxyz" + "ACEFGJLMPTTUVWY!?.")
 # Phonetic writing has turned letters too, but beside others that no upside-down text has.
 _SURELY_TURNED = frozenset("ɐǝɟƃɥᴉʞɯɹʇʌʍʎ")
-_ANY = lazy.pattern("[ғǫɐǝɥɯɹʇ\u249c-\u24b5\U0001ccd6-\U0001ccef\U0001f110-\U0001f129\U0001f1e6-\U0001f1ff]")
+# A single range is quicker to search for than the set that lies within it.
+_ANY = lazy.pattern(
+    "[ǝ-\U0001f1ff](?<=[ғǫɐǝɥɯɹʇ\u249c-\u24b5\U0001ccd6-\U0001ccef\U0001f110-\U0001f129\U0001f1e6-\U0001f1ff])"
+)
 # The small capitals F and Q came late to Unicode, so a Cyrillic letter and a Latin one usually stand in for them.
 _STAND_INS = {"ғ": "f", "ǫ": "q"}
 _STAND_IN = lazy.pattern(rf"[ғǫ](?:(?=[ғsx]?\W?{_SMALL_CAPITAL})|(?<={_SMALL_CAPITAL}.)|(?<={_SMALL_CAPITAL}[\Wғsx].))")

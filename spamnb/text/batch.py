@@ -14,7 +14,9 @@ class Batch:
 
     def __init__(self, messages: Sequence[Message], stop_words: Collection[str], *, punctuation: bool) -> None:
         self.messages, self.stop_words = messages, stop_words
-        folded = [fold(text) for message in messages for text in (message.subject, message.text)]
+        # All the views of a message repeat its subject.
+        subjects = {subject: fold(subject) for subject in {message.subject for message in messages}}
+        folded = [one for message in messages for one in (subjects[message.subject], fold(message.text))]
         self.passages = [text for text, _ in folded]
         self.disguises = [subject[1] | text[1] for subject, text in zip(folded[::2], folded[1::2], strict=True)]
         self.tokens = Tokens(self.passages, stop_words, punctuation=punctuation)

@@ -40,7 +40,7 @@ def fold(text: str) -> tuple[str, set[str]]:
     words = text.split()
     others = list(filterfalse(str.isascii, words))
     distinct = list(dict.fromkeys(others))
-    count = _affordable(distinct)
+    count = len(distinct) if len(text) * _WORD_COST < _WORK else _affordable(distinct)
     readings = {word: read_word(word[:_WORK]) for word in distinct[:count]}
     foreign = {word for word, reading in readings.items() if reading.is_foreign}.union(distinct[count:])
     is_latin = sum(map(foreign.__contains__, others)) < _FOREIGN_SHARE * len(words)
@@ -57,7 +57,8 @@ def fold(text: str) -> tuple[str, set[str]]:
 
 def is_past_limit(text: str) -> bool:
     """Whether a text has more words that are not ASCII than `fold` reads."""
-    if text.isascii() or len(text) * _WORD_COST < _WORK:
+    # Each such word has a character that takes a further byte.
+    if text.isascii() or len(text) + _WORD_COST * (len(text.encode(errors="surrogatepass")) - len(text)) <= _WORK:
         return False
     return sum(len(word) + _WORD_COST for word in set(filterfalse(str.isascii, text.split()))) > _WORK
 

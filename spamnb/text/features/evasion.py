@@ -12,22 +12,25 @@ from spamnb.text.keys import ATTACHMENTS, CONTENT, Namespace, categorical
 
 def namespaces(batch: Batch) -> Iterator[Namespace]:
     """These features of each message's body, and of its attachments' links."""
-    by_message = zip(batch.messages, batch.passages[1::2], batch.links, strict=True)
-    yield categorical(CONTENT, [_of_text(message, folded) + _of_links(links) for message, folded, links in by_message])
+    of_texts = map(_of_text, batch.messages, batch.passages[::2], batch.passages[1::2])
+    yield categorical(CONTENT, [found + _of_links(links) for found, links in zip(of_texts, batch.links, strict=True)])
     attached = [message.attached for message in batch.messages]
     if any(files.text or files.links for files in attached):
         yield categorical(ATTACHMENTS, [_of_links(urls.find(files.text, files.links)) for files in attached])
 
 
-def _of_text(message: Message, folded: str) -> list[str]:
+def _of_text(message: Message, folded_subject: str, folded_text: str) -> list[str]:
     found = []
-    # A text that folding left as it was has no spaced letters.
-    texts = [message.subject] if folded == message.text else [message.subject, message.text]
-    if any(spacing.joined(text) != text for text in texts):
+    if _is_spaced(message.subject, folded_subject) or _is_spaced(message.text, folded_text):
         found.append("disguise: spaced letters")
     if folding.is_past_limit(message.text):
         found.append("past a limit: words that are not ASCII")
     return found
+
+
+def _is_spaced(text: str, folded: str) -> bool:
+    # A text that folding left as it was has no spaced letters.
+    return folded != text and spacing.joined(text) != text
 
 
 def _of_links(links: urls.Links) -> list[str]:
