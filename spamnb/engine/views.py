@@ -25,19 +25,21 @@ def combine(group_scores: Array, sizes: Array, owners: Array, kinds: Array) -> t
     messages = int(np.count_nonzero(kinds == MAIN))
     # A view has only text. It takes the headers, the sender and the attachments from its message.
     scores = np.where(IS_OF_THE_TEXT, group_scores, group_scores[owners]).cumsum(axis=1)[:, -1]
+    if len(scores) == messages:
+        return scores, owners
     main, is_passage = scores[:messages], kinds == PASSAGE
     lowest = main.copy()
     np.minimum.at(lowest, owners[is_passage], scores[is_passage])
 
     rise = scores - main[owners]
-    shortness = (_USUAL_SIZE / sizes.clip(min=1) - 1).clip(min=0)
-    discount = (_DISCOUNT + _SHORT_DISCOUNT * shortness).clip(max=_MOST_DISCOUNT)
+    shortness = np.maximum(_USUAL_SIZE / np.maximum(sizes, 1) - 1, 0)
+    discount = np.minimum(_DISCOUNT + _SHORT_DISCOUNT * shortness, _MOST_DISCOUNT)
     # Padding shows as a passage that scores far below this one, and the more clearly if it is like ham.
     contrast = scores - lowest[owners]
     signs = np.where(is_passage, contrast - lowest[owners] / 2 - _PASSAGE_MARGIN, rise - _OPENING_MARGIN)
-    ceiling = np.where(is_passage, _UNSURE + _STEEPNESS * (contrast - _JUNKING_MARGIN).clip(min=0), np.inf)
-    limited = np.min([rise - discount, _STEEPNESS * signs, ceiling - main[owners]], axis=0)
-    gains = np.where(kinds == WHOLE, rise, limited).clip(min=0)
+    ceiling = np.where(is_passage, _UNSURE + _STEEPNESS * np.maximum(contrast - _JUNKING_MARGIN, 0), np.inf)
+    limited = np.minimum(np.minimum(rise - discount, _STEEPNESS * signs), ceiling - main[owners])
+    gains = np.maximum(np.where(kinds == WHOLE, rise, limited), 0)
 
     # The sort is stable, so the main view wins a tie.
     order = np.lexsort((-gains, owners))
