@@ -153,7 +153,7 @@ class Scorer:
         is_informative = learned.documents() > 0
         places, found = locate(matrix.keys, punctuation_keys())
         is_informative[places[found]] = False
-        known = np.bincount(batch.owners.take(vectors.rows), is_informative.take(vectors.columns), len(rows))
+        known = np.bincount(batch.owners, np.bincount(vectors.rows, is_informative.take(vectors.columns), vectors.height))
         reason = reason_to_abstain(self.snapshot)
         verdicts: list[Verdict] = []
         columns = log_odds, known, is_unfamiliar, is_unfamiliar | self._calibration.is_unlike_both(scores)
