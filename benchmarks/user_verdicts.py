@@ -1,7 +1,6 @@
 """`spamnb serve --user-models`: a verdict for a user who has a layer, beside another installed spamnb."""
 
 import random
-import shutil
 import socket
 import tempfile
 from contextlib import AbstractContextManager, ExitStack, suppress
@@ -32,7 +31,7 @@ class Site:
             (folder / "lesson").write_bytes(raw)
             run([program, "learn", f"--{label}", "--model", layer, "--base", self._model], folder / "lesson")
         for user in range(_MANY_USERS):
-            shutil.copy(layer, self._users / f"user{user}.joblib")
+            (self._users / f"user{user}.joblib").hardlink_to(layer)
 
     def serving(self) -> AbstractContextManager[psutil.Process]:
         options = ["--socket", self._socket, "--model", self._model, "--user-models", self._users, "--workers", "1"]
