@@ -153,7 +153,8 @@ class Scorer:
         is_informative = learned.documents() > 0
         places, found = locate(matrix.keys, punctuation_keys())
         is_informative[places[found]] = False
-        known = np.bincount(batch.owners, np.bincount(vectors.rows, is_informative.take(vectors.columns), vectors.height))
+        known_by_row = np.bincount(vectors.rows, is_informative.take(vectors.columns), vectors.height)
+        known = np.bincount(batch.owners, known_by_row)
         reason = reason_to_abstain(self.snapshot)
         verdicts: list[Verdict] = []
         columns = log_odds, known, is_unfamiliar, is_unfamiliar | self._calibration.is_unlike_both(scores)

@@ -170,7 +170,7 @@ def _search(rows: Array, blocks: Array, keys: Array) -> Array:
     # `searchsorted` copies what it searches. For a large table, that would double a server's time.
     if len(keys) == 1:
         start = blocks.item() * BLOCK_ROWS
-        return start + rows["key"][start + 1 : start + BLOCK_ROWS].searchsorted(keys, side="right")
+        return np.asarray(start + rows["key"][start + 1 : start + BLOCK_ROWS].searchsorted(keys, side="right"))
     places, half = blocks * BLOCK_ROWS, BLOCK_ROWS // 2
     while half:
         places += half * (rows.take(places + half, mode="clip")["key"] <= keys)
