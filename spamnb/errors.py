@@ -39,6 +39,20 @@ class UnreachableError(SpamnbError):
     """
 
 
+class LostModelError(UnreachableError):
+    """A model that was in use has gone. It may be put back, so no lesson may start a new one in its place."""
+
+    def __init__(self, name: object) -> None:
+        super().__init__(name)
+        self.name = name
+
+    def __str__(self) -> str:
+        return (
+            f"the model {self.name} has gone while spamnb was using it, so no lesson is taken: "
+            "put it back, restore a backup or train it again"
+        )
+
+
 class AccessError(SpamnbError):
     """An account cannot be entered until its owner does something. The cause and the remedy are kept apart."""
 

@@ -92,14 +92,20 @@ def _examine(account: SavedAccount, config: Config) -> tuple[AccountStatus, list
         return found, [_problem("settings", account, error, f"Correct the account in {config.path}.")]
     problems = list(_mailbox_problems(account, place))
     # A model in Redis could be seen only over the network. Its sweeps report on it.
-    if not (is_url(account.model(config)) or is_url(config.base_path(None))):
+    is_remote = is_url(account.model(config)) or is_url(config.base_path(None))
+    if not is_remote:
         problems += _model_problems(account, engine)
         if not any(problem.kind == "model" for problem in problems) and engine.admin.exists():
             ham, spam = engine.admin.sizes()
             found = found._replace(ham=ham, spam=spam)
+    of_the_model = any(problem.kind == "model" for problem in problems)
     # A sweep that failed for one of those reasons has nothing to add.
     if all(problem.kind == "too_little_mail" for problem in problems):
         problems += _sweep_problems(account, found)
+    for failing in engine.health.problems(asks_stores=not is_remote):
+        is_told = failing.task == "model" and of_the_model
+        if not is_told and (failing.task != "digest" or failing.subject == account.name):
+            problems.append(Problem(failing.task, account.name, failing.cause, failing.remedy))
     return found, problems
 
 

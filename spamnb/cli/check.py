@@ -1,21 +1,25 @@
 """spamnb check"""
 
+import shlex
+
 import click
 
-from spamnb.cli.shared import common, options
+from spamnb.cli.shared import common, options, site
 from spamnb.cli.shared.base import Command
 
 
 @click.command("check", cls=Command, epilog="spamnb check\nspamnb check --repair")
-@options.model_alone
+@options.model
+@options.user_models
 @click.option("--repair", is_flag=True, help="Keep the damaged file aside, and save all of it that is whole.")
 @click.option("--compact", is_flag=True, help="If it is sound, merge the latest lessons into the file's tables.")
 def check_command(model: str | None, repair: bool, compact: bool) -> None:
     """Verify the whole model, and name any damage.
 
-    Exits 0 if the model is sound or was repaired, and 1 if it is damaged.
+    It also checks the history, a layer's base and a server's users' models, and names any background
+    work that is failing. Exits 0 if all is sound or was repaired, and otherwise 1.
     """
-    engine = common.open_engine(model)
+    engine = common.open_engine(model, users=site.user_models_over(model))
     findings = engine.admin.check(repair=repair)
     for note in findings.notes:
         common.say(f"Note: {note}")
@@ -37,4 +41,15 @@ def check_command(model: str | None, repair: bool, compact: bool) -> None:
         common.say(
             f"Repaired{'' if findings.lost else ', with nothing lost'}; the damaged file is kept as {findings.kept_as}"
         )
+    engine.health.examine()
+    problems = engine.health.problems()
+    for problem in problems:
+        common.say(f"Problem: {problem.cause}")
+        if problem.task != "model":
+            common.say(f"  {problem.remedy}")
+        elif problem.subject:
+            common.say(f"  To repair it, add --model {shlex.quote(engine.admin.name(problem.subject))}")
+    if problems:
+        common.say(f"The {ham:,} ham and {spam:,} spam in {engine.name} are whole, but see above")
+        click.get_current_context().exit(1)
     common.say(f"{engine.name} is sound: {ham:,} ham and {spam:,} spam")

@@ -1,6 +1,8 @@
 """spamnb doctor"""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -50,7 +52,7 @@ def doctor_command(address: str, user: str | None, junk: str, smtp: tuple[str, i
     At a broken link it says what to look at, and exits 1.
     """
     from spamnb.config import Config
-    from spamnb.servers.doctor.links import Site, examine
+    from spamnb.servers.doctor.links import Result, Site, examine
 
     if "@" not in address or not _NAME.fullmatch(address) or not _NAME.fullmatch(user or address):
         raise click.UsageError("give the address of a mailbox on this server, such as ada@example.org.")
@@ -60,9 +62,15 @@ def doctor_command(address: str, user: str | None, junk: str, smtp: tuple[str, i
     settings = serve_options.from_settings(config)
     user = user or user_name(address, local_part=settings.get("local_part_users", False))
     is_broken = False
-    for link, text, remedy in examine(
-        Site(address, user, config.path, settings, config.fingerprint(), smtp, lmtp, junk, wait)
-    ):
+
+    def background_work() -> Iterator[Result]:
+        problems = common.open_engine(None, config=config, users=settings.get("user_models")).health.problems()
+        yield from (Result("background work", problem.cause, problem.remedy) for problem in problems)
+        if not (problems or is_broken):
+            yield Result("background work", "nothing is failing")
+
+    site = Site(address, user, config.path, settings, config.fingerprint(), smtp, lmtp, junk, wait)
+    for link, text, remedy in chain(examine(site), background_work()):
         common.say(f"{'BROKEN' if remedy else 'ok':<8}{link}: {text}")
         if remedy:
             is_broken = True

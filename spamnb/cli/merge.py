@@ -8,12 +8,13 @@ from spamnb.cli.shared.base import Command
 
 @click.command("merge", cls=Command, epilog="spamnb merge laptop.joblib server.joblib --model both.joblib")
 @click.argument("models", nargs=-1, required=True, type=click.Path(readable=False), metavar="A B...")
-@options.model_alone
+@options.model
 def merge_command(models: tuple[str, ...], model: str | None) -> None:
     """Add up models that were trained on separate mail.
 
     The result is the model that all their mail would have given. Models that share a message are
-    refused. A model that is replaced is kept as a backup.
+    refused, and so are layers over different bases unless --base chooses one. A model
+    that is replaced is kept as a backup.
     """
     if len(models) < 2:
         raise click.UsageError("name at least two models to merge.")

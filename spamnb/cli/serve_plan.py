@@ -75,7 +75,8 @@ def read_plan(
         listening.check(protocol, address, policy)
     if policy.aliases:
         aliases.read(policy.aliases)
-    history = HistorySettings(config.history_days() if chosen["history"] else 0, _HISTORY_WAIT_SECONDS)
+    days = config.history_days()
+    history = HistorySettings(days if chosen["history"] or days == 0 else None, _HISTORY_WAIT_SECONDS)
     site = {"users": users, "site_reports": chosen["site_reports"] or 0}
     open_engine = common.engine_opener(model, cutoffs, config=config, history=history, warn=logging.error, **site)
     _check_model(open_engine(), may_be_missing=bool(policy.allow_tell or users))

@@ -17,7 +17,7 @@ from spamnb.engine.models import Models
 from spamnb.engine.overrides.rules import Case, overruled, prefetch_for
 from spamnb.engine.results import Classified, Report
 from spamnb.engine.scorer import Scorer, reason_to_abstain
-from spamnb.errors import LimitError, MissingModelError, ModelError, SourceError, UnreachableError, describe
+from spamnb.errors import DamagedModelError, LimitError, ModelError, SourceError, UnreachableError, describe
 from spamnb.history import HistorySettings
 from spamnb.items import NO_ENVELOPE, Envelope, Item, Label, Origin, Skip, size_of
 from spamnb.lists import Lists
@@ -36,10 +36,12 @@ from spamnb.verdict import Cutoffs, Explanation, Verdict
 
 if TYPE_CHECKING:
     from spamnb.engine.admin.admin import Admin
+    from spamnb.engine.health import Health
     from spamnb.engine.site.site import Site
     from spamnb.engine.training.counting import Update
     from spamnb.engine.training.maintenance import Background
     from spamnb.engine.training.rescuing import Rescuer
+    from spamnb.engine.work_record import WorkRecord
     from spamnb.history.database import History
 
 Location = str | Path
@@ -69,7 +71,7 @@ class Engine:
     ) -> None:
         self._store, self._cutoffs, self._lists = store, cutoffs or Cutoffs(), lists or Lists()
         self._history_settings, self._warn = history or HistorySettings(), warn
-        self._models, self._site_reports = Models(store, base, users, self._warn_once), site_reports
+        self._models, self._site_reports = Models(store, base, users, self._warn_once, self._note_damage), site_reports
         self._last_warning, self._has_warned_of_cutoffs = "", False
 
     @classmethod
@@ -110,7 +112,21 @@ class Engine:
         """The calls that describe, check and replace the model."""
         from spamnb.engine.admin.admin import Admin
 
-        return Admin(self._models, self._history)
+        return Admin(self._models, self._history, self._record)
+
+    @cached_property
+    def health(self) -> "Health":
+        """The calls that tell what is failing."""
+        from spamnb.engine.health import Health
+
+        return Health(self._models, self._history, self._record)
+
+    def keep_in_use(self, before: "Engine | None" = None) -> None:
+        """For a server or a watch: if the model goes missing, no other process's lesson starts a new one.
+
+        An engine that takes the place of one `before` can go on judging with what that has read.
+        """
+        self._models.keep_in_use(before._models if before else None)
 
     @cached_property
     def site(self) -> "Site":
@@ -120,7 +136,7 @@ class Engine:
 
         # With this origin, a report never replaces a label that the admin gave.
         reports = SiteReports(self._models, self._site_reports, partial(self.learn_many, origin="automatic"))
-        return Site(self._models, self._history, reports, self._warn)
+        return Site(self._models, self._history, self._record, reports, self._warn)
 
     # Judging
 
@@ -212,7 +228,6 @@ class Engine:
         Without `maintain`, call `admin.maintain` before relying on the probabilities. A caller that shares
         the model with nobody saves time and memory with `is_only_writer`.
         """
-        from spamnb.engine.training import maintenance
         from spamnb.engine.training.trainer import Trainer
 
         def record(update: "Update") -> None:
@@ -235,16 +250,15 @@ class Engine:
             rescuer=rescuer,
         )
         report = trainer.run(items, jobs)
-        if to_site:
-            with self._after_the_lesson("it did not count as a report to the site"):
+        if to_site and to_site.has_any():
+            with self._after_the_lesson("it did not count as a report to the site"), self._record.doing("reports"):
                 report.reports, report.site_lessons = to_site.hand_in()
         if maintain and report.changes():
-            self._maintain(user, self._background.after_lesson if report.read.total() == 1 else maintenance.run)
+            self._maintain(user, is_awaited=report.read.total() == 1)
         return report
 
     def restore(self, messages: Sequence[tuple[bytes, Entry | None]]) -> None:
         """Give messages back the entries that they had, even those of a weaker origin. It protects no sender."""
-        from spamnb.engine.training import maintenance
         from spamnb.engine.training.trainer import Trainer
 
         for entry in {entry for _, entry in messages}:
@@ -261,14 +275,11 @@ class Engine:
             )
             trainer.run([Item("", raw, label) for raw, its_entry in messages if its_entry == entry], 1)
         if messages:
-            self._maintain("", maintenance.run)
+            self._maintain("", is_awaited=False)
 
     def entries(self, digests: Sequence[bytes], user: str = "") -> list[Entry | None]:
         """The label and origin that each message was learned with, by its digest. No base is asked."""
-        try:
-            return self._models.own_store(user).snapshot().entries(digests)
-        except MissingModelError:
-            return [None] * len(digests)
+        return self._models.own_snapshot(user).entries(digests)
 
     def learned_as(self, copies: Sequence[bytes], user: str = "") -> Entry | None:
         """The entry that counts for a message, given the digests of its copies."""
@@ -280,7 +291,7 @@ class Engine:
         """Remember whom the user sent these messages to. A 16-byte `marker` is stored with them, for `has_marker`."""
         from spamnb.engine.overrides.correspondents import digests_of, versioned
 
-        store, given = self._models.own_store(user), {marker, versioned(marker)} if marker else set()
+        store, given = self._models.store_for_lessons(user), {marker, versioned(marker)} if marker else set()
         digests = list(given.union(*map(digests_of, sent)))
         # The store refuses the change if another writer has replaced the model meanwhile, and we then try again.
         while digests:
@@ -288,7 +299,7 @@ class Engine:
             known = snapshot.has_correspondents(digests)
             digests = [digest for digest, is_known in zip(digests, known, strict=True) if not is_known]
             if digests and store.apply(Change(snapshot.metadata, correspondents=frozenset(digests))):
-                return self._maintain(user, self._background.after_lesson)
+                return self._maintain(user, is_awaited=True)
 
     def has_marker(self, marker: bytes) -> bool:
         """Whether `record_sent` has stored this marker in the model, along with all that it now takes from mail."""
@@ -310,6 +321,15 @@ class Engine:
             self._history.move(envelope, folder, is_by_owner=is_by_owner)
 
     def _explained(self, email: Email, extract: Callable[[Extractor], Features], top: int) -> Explanation:
+        try:
+            return self._explained_by_the_model(email, extract, top)
+        except DamagedModelError as error:
+            # A table is verified only as it is read, so this may be the first sign of the damage.
+            user = email.envelope.user if str(error.name) != self._store.name else ""
+            self._note_damage(user if self._models.user_folder else "", error)
+            raise
+
+    def _explained_by_the_model(self, email: Email, extract: Callable[[Extractor], Features], top: int) -> Explanation:
         envelope, scorer = email.envelope, self._scorer(email.envelope.user)
         features, digests = extract(scorer.snapshot.metadata.extractor()), _digests(email)
         scorer.snapshot.prefetch(prefetch_for(email, digests, features.matrix.keys))
@@ -369,23 +389,41 @@ class Engine:
         return scorer
 
     def _records(self, envelope: Envelope) -> bool:
+        if envelope.via and self._history_settings.days == 0:
+            self._history.expire()
         return bool(envelope.via and self._history_settings.days)
 
     @cached_property
     def _history(self) -> "History":
         from spamnb.history.database import History
 
-        return History(self._store.companion, self._history_settings, self._warn)
+        return History(self._store.companion, self._history_settings, self._warn, self._note_history)
 
     @cached_property
     def _background(self) -> "Background":
         from spamnb.engine.training.maintenance import Background
 
-        return Background()
+        return Background(self._store, self._warn_once)
 
-    def _maintain(self, user: str, run: Callable[[Store], None]) -> None:
+    @cached_property
+    def _record(self) -> "WorkRecord":
+        from spamnb.engine.work_record import WorkRecord
+
+        return WorkRecord(self._store.companion if self._store.location else None)
+
+    def _note_history(self, error: Exception | None) -> None:
+        self._record.failed("history", "", error) if error else self._record.succeeded("history")
+
+    def _note_damage(self, user: str, error: ModelError) -> None:
+        self._record.failed("model", user, error)
+
+    def _maintain(self, user: str, *, is_awaited: bool) -> None:
+        """If someone waits for the lesson, long work is left to a process in the background."""
+        from spamnb.engine.training.maintenance import Maintenance
+
+        work = Maintenance(self._models.own_store(user), self._record, user if self._models.user_folder else "")
         with self._after_the_lesson("calibrating or compacting must wait"):
-            run(self._models.own_store(user))
+            self._background.after_lesson(work) if is_awaited else work.run()
 
     @contextmanager
     def _after_the_lesson(self, consequence: str) -> Iterator[None]:

@@ -1,13 +1,15 @@
 """Which model judges a user's mail and which takes their lessons, kept current as the stores change."""
 
+import os
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+from spamnb.config import is_url
 from spamnb.engine.scorer import Scorer
 from spamnb.engine.settings import choose
-from spamnb.errors import MissingModelError, ModelError, UserNameError
+from spamnb.errors import LostModelError, MissingModelError, ModelError, UserNameError
 from spamnb.items import USER_NAME
 from spamnb.store.interface import Snapshot, Store
 from spamnb.store.layer import Layered
@@ -43,41 +45,99 @@ class CachedScorer:
 class Models:
     """The main model, the base that it may lie over, and any users' own models."""
 
-    def __init__(self, store: Store, base: Store | None, users: str | Path | None, warn: Callable[[str], None]) -> None:
-        self.main_store = store
-        self._main, self.user_folder, self._warn = CachedScorer(store), users, warn
+    def __init__(
+        self,
+        store: Store,
+        base: Store | None,
+        users: str | Path | None,
+        warn: Callable[[str], None],
+        on_damage: Callable[[str, ModelError], None],
+    ) -> None:
+        """`on_damage` is told the user whose model cannot be read, or '' for the main one."""
+        self.main_store, self.user_folder = store, users
+        self._main, self._warn, self._on_damage = CachedScorer(store), warn, on_damage
         # The base itself is trained and taught with the same settings file as the layers over it.
         self._base = base if base and base.location != store.location else None
-        self._is_base_given = self._base is not None
+        self._is_base_given, self._recorded_base = self._base is not None, ""
         self._users: dict[str, CachedScorer] = {}
         self._changing = threading.Lock()
+        self._must_show_use = False
+        self._in_use_lock: object = None
+
+    def keep_in_use(self, before: "Models | None") -> None:
+        """Show other processes that the main model is in use. Go on with what `before` has read of the same model."""
+        self._must_show_use = True
+        if before and before.main_store.private_location() == self.main_store.private_location():
+            self.main_store, self._main = before.main_store, before._main
 
     def own_store(self, user: str) -> Store:
-        """The store that takes this user's lessons. Raises UserNameError."""
+        """The store that holds this user's lessons. Raises UserNameError."""
         return self._cached(user).store
+
+    def store_for_lessons(self, user: str, *, may_start_anew: bool = False) -> Store:
+        """Like `own_store`, but raises LostModelError if a lesson would start a model in place of one that has gone."""
+        cached = self._cached(user)
+        if cached.store.exists():
+            return cached.store
+        if cached is self._main:
+            if self.is_lost() and not (may_start_anew and not self.main_store.last_read()):
+                raise LostModelError(self.main_store.name)
+            return self.main_store
+        if not cached.store.is_remote:
+            self._require_user_folder()
+        elif self.main_store.is_remote and self.is_lost():
+            raise LostModelError(self.main_store.name)
+        # The user may have been forgotten, and then starts anew.
+        with self._changing:
+            self._users.pop(user, None)
+        return self.own_store(user)
+
+    def is_lost(self) -> bool:
+        """Whether the main model has gone since this process, or a server or watch that still runs, has read it."""
+        if self.main_store.exists():
+            return False
+        from spamnb.engine import in_use
+
+        return self.main_store.last_read() is not None or in_use.is_held(self.main_store)
+
+    def require_whole(self) -> None:
+        """Raise an error if the main model, its base or the users' folder has gone or cannot be opened."""
+        if self.is_lost():
+            raise LostModelError(self.main_store.name)
+        if (base := self.base()) and not base.exists():
+            raise MissingModelError(
+                f"{self.main_store.name} is a layer, and its base {base.name} has gone: put it back, or give --base"
+            )
+        self._require_user_folder()
 
     def base(self) -> Store | None:
         """What the main model lies over: the one given, or else the one that it was started on."""
-        if not self._is_base_given:
-            location = self.main_store.snapshot().metadata.base if self.main_store.exists() else ""
-            if location != (self._base.location if self._base else ""):
-                self._base = open_store(location) if location else None
+        if not self._is_base_given and (own := self._main_or_last_read()) and own.metadata.base != self._recorded_base:
+            self._base = self._open_base(own.metadata.base) if own.metadata.base else None
+            self._recorded_base = own.metadata.base
         return self._base
+
+    def given_base(self) -> Store | None:
+        """The base, if the user named one."""
+        return self._base if self._is_base_given else None
 
     def new_metadata(self, user: str) -> Metadata:
         """The metadata of a model that a first lesson starts. A layer takes its base's settings."""
         base = self.base() if self.own_store(user) is self.main_store else self.main_store
         if base is None:
             return Metadata(choose())
-        under = base.snapshot().metadata if base.exists() else Metadata(choose())
+        snapshot = base.snapshot() if base.exists() else base.last_read()
+        under = snapshot.metadata if snapshot else Metadata(choose())
         return Metadata(under.settings, under.feature_version, base=base.location)
 
     def own_snapshot(self, user: str) -> Snapshot:
         """The user's own model, without any base. If there is none yet, the empty one that a lesson would start."""
+        store = self.own_store(user)
         try:
-            return self.own_store(user).snapshot()
+            return store.snapshot()
         except MissingModelError:
-            return Model(self.new_metadata(user))
+            last = self._last_of_main() if store is self.main_store else None
+            return last or Model(self.new_metadata(user))
 
     def base_snapshot(self, user: str) -> Snapshot | None:
         """What the user's own model lies over, or would once it is started; None if there is nothing."""
@@ -103,6 +163,7 @@ class Models:
             except MissingModelError:
                 cached.scorer = None
             except ModelError as error:
+                self._on_damage(user, error)
                 self._warn(f"{error}; still using {'the one before' if cached.scorer else 'the main model'}")
                 return cached.scorer or self._main_scorer()
             else:
@@ -120,14 +181,47 @@ class Models:
         """The scorer of the newest sound main model."""
         store = self.main_store
         try:
-            own = store.snapshot() if not self._is_base_given or store.exists() else None
+            is_started = not self._is_base_given or store.exists() or store.last_read()
+            own = store.snapshot() if is_started else None
             base = self.base() if own is None or own.metadata.base or self._is_base_given else None
-            return self._main.scorer_of(own, base.snapshot() if base else None)
+            scorer = self._main.scorer_of(own, base.snapshot() if base else None)
         except ModelError as error:
             if self._main.scorer is None:
                 raise
-            self._warn(f"{error}; still using the one before")
+            gone = (one for one in (store, self._base) if one and one.last_read() and not one.exists())
+            lost = next(gone, None) if isinstance(error, MissingModelError) else None
+            if lost and lost.is_remote:
+                raise LostModelError(lost.name) from None
+            self._warn(f"{LostModelError(lost.name) if lost is store else error}; still using the one before")
             return self._main.scorer
+        if self._must_show_use and own:
+            from spamnb.engine import in_use
+
+            self._must_show_use, self._in_use_lock = False, in_use.hold(store)
+        return scorer
+
+    def _main_or_last_read(self) -> Snapshot | None:
+        return self.main_store.snapshot() if self.main_store.exists() else self.main_store.last_read()
+
+    def _last_of_main(self) -> Snapshot | None:
+        """What this process has of a main model that is not there now."""
+        if (last := self.main_store.last_read()) and self.main_store.is_remote:
+            raise LostModelError(self.main_store.name)
+        return last
+
+    def _open_base(self, recorded: str) -> Store:
+        base = open_store(recorded)
+        if not (base.is_remote or self.main_store.is_remote or os.path.exists(recorded)) and self.main_store.location:
+            from spamnb.store import moved_base
+
+            if moved := moved_base.find(self.main_store, recorded):
+                self._warn(f"the base is no longer at {recorded}, so {moved.name} is used: to confirm that, set 'base'")
+                return moved
+        return base
+
+    def _require_user_folder(self) -> None:
+        if self.user_folder and not is_url(self.user_folder) and not os.path.isdir(self.user_folder):
+            raise LostModelError(f"folder {self.user_folder}")
 
     def _cached(self, user: str) -> CachedScorer:
         if not (self.user_folder and user):

@@ -30,7 +30,7 @@ class Row(NamedTuple):
 class HistorySettings(NamedTuple):
     """How a history is kept."""
 
-    days: int = 0
-    """How long a row is kept. With 0, nothing is recorded."""
+    days: int | None = None
+    """How long a row is kept. With 0, any history is deleted. With None, nothing is recorded or deleted."""
     wait_seconds: float = 2
     """How long to wait for another writer."""

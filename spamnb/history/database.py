@@ -40,15 +40,20 @@ VERSION = len(_MIGRATIONS)
 class History:
     """The history of one model. Threads and processes may write at once.
 
-    Writing never raises an error: `warn` is told instead. `beside_model` names a file beside the model.
+    Writing never raises an error: `warn` is told instead, once. `note` is told of each write, with its error if it
+    failed. `beside_model` names a file beside the model.
     """
 
     def __init__(
-        self, beside_model: Callable[[str], Path], settings: HistorySettings, warn: Callable[[str], None]
+        self,
+        beside_model: Callable[[str], Path],
+        settings: HistorySettings,
+        warn: Callable[[str], None],
+        note: Callable[[Exception | None], None],
     ) -> None:
-        self._beside_model, self._warn = beside_model, warn
+        self._beside_model, self._warn, self._note = beside_model, warn, note
         self._days, self._wait_seconds = settings
-        self._is_failing = False
+        self._is_failing = self._has_expired = False
 
     @property
     def path(self) -> Path:
@@ -83,11 +88,38 @@ class History:
     @contextmanager
     def reading(self) -> Iterator[Reader]:
         """Give the queries of the history. Writers wait for each query, and not for the whole of this."""
+        self.expire()
         try:
-            with self._opened(self._wait_seconds, None if self.path.exists() else ":memory:") as database:
+            is_empty = self._days == 0 or not self.path.exists()
+            with self._opened(self._wait_seconds, ":memory:" if is_empty else None) as database:
                 yield Reader(database, self._oldest() if self._days else 0)
         except sqlite3.Error as error:
             raise SpamnbError(f"cannot read {self.path}: {error}; 'spamnb history --clear' starts anew") from None
+
+    def expire(self) -> None:
+        """Delete the rows that are too old, once. Every write does that too, but there may be no more writes."""
+        if self._has_expired or self._days is None:
+            return
+        self._has_expired = True
+        if not self.path.exists():
+            return
+        if self._days == 0:
+            with self._never_failing():
+                self.clear()
+            return
+        # Whoever may only read the history still sees no old row, and damage is reported by the reading itself.
+        with suppress(sqlite3.Error, SpamnbError), self._opened(0) as database:
+            database.execute("DELETE FROM events WHERE time < ?", [self._oldest()])
+
+    def verify(self) -> None:
+        """Read the whole history, and raise SpamnbError if it is damaged."""
+        try:
+            with self._opened(self._wait_seconds, None if self.path.exists() else ":memory:") as database:
+                (finding,) = database.execute("PRAGMA quick_check(1)").fetchone()
+        except sqlite3.Error as error:
+            finding = str(error)
+        if finding != "ok":
+            raise SpamnbError(f"{self.path}: {' '.join(finding.split())}")
 
     def take_back(self, digests: Iterable[bytes], via: str, start: float, end: float) -> None:
         """Delete what one front end recorded of these messages between two times."""
@@ -131,17 +163,20 @@ class History:
         database.execute("DELETE FROM events WHERE time < ?", [self._oldest()])
 
     def _oldest(self) -> float:
-        return time.time() - self._days * _DAY_SECONDS
+        return time.time() - (self._days or 0) * _DAY_SECONDS
 
     @contextmanager
     def _never_failing(self) -> Iterator[None]:
         try:
             yield
-            self._is_failing = False
         except Exception as error:
+            self._note(error)
             if not self._is_failing:
                 self._warn(f"the history could not be written: {describe(error)}")
             self._is_failing = True
+        else:
+            self._note(None)
+            self._is_failing = False
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:

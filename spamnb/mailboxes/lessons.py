@@ -1,11 +1,13 @@
 """Saves a mailbox's lessons in batches, so that memory stays bounded and a lost connection costs little."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from spamnb import limits
 from spamnb.engine import Engine, Entry
+from spamnb.errors import LostModelError
 from spamnb.items import ORIGINS, Envelope, Item, Label, Origin, Skip
 from spamnb.mail.canonical import digest
 from spamnb.mail.email import Email
@@ -34,10 +36,11 @@ class WriteBatch:
         self._engine, self._state, self._via = engine, state, via
         self._waiting: dict[bytes, Lesson] = {}
         self._bytes = 0
+        self._held = {lesson.mail.digest: lesson for lesson in _held_in(state)}
 
     def learned_as(self, known_as: bytes) -> Entry | None:
         """Return the label that any copy of a message has in the model or in this batch."""
-        if lesson := self._waiting.get(known_as):
+        if lesson := self._waiting.get(known_as) or self._held.get(known_as):
             return Entry(lesson.label, lesson.origin)
         return self._engine.learned_as(copies.digests(self._state, known_as))
 
@@ -52,8 +55,22 @@ class WriteBatch:
 
     def save(self) -> None:
         """Write the lessons to the model, then commit the state. A crash between the two only repeats the lessons."""
+        self._held |= self._waiting
+        try:
+            self._write(list(self._held.values()))
+        except LostModelError:
+            # The state will say that these were seen, so it must keep them until the model is back.
+            _hold(self._state, self._waiting.values())
+        else:
+            if self._held:
+                self._state.execute("DELETE FROM held_lessons", [])
+            self._held = {}
+        self._waiting, self._bytes = {}, 0
+        self._state.commit()
+
+    def _write(self, all_lessons: list[Lesson]) -> None:
         for origin in ORIGINS:
-            lessons = [lesson for lesson in self._waiting.values() if lesson.origin == origin]
+            lessons = [lesson for lesson in all_lessons if lesson.origin == origin]
             if not lessons:
                 continue
             items = [item for lesson in lessons for item in self._items(lesson)]
@@ -65,8 +82,6 @@ class WriteBatch:
                 if origin != "training" and mail.source not in refused:
                     envelope = Envelope(copies=(mail.digest,), via=self._via, source=mail.source)
                     self._engine.record_correction(Email(mail.raw, envelope), Entry(label, origin), reason)
-        self._waiting, self._bytes = {}, 0
-        self._state.commit()
 
     def _items(self, lesson: Lesson) -> Iterator[Item]:
         """Yield the items to learn.
@@ -85,3 +100,16 @@ class WriteBatch:
                 is_counted = True
         if not (is_counted or any(entry.label == label for entry in held.values())):
             yield Item(mail.source, mail.raw, label)
+
+
+def _hold(state: State, lessons: Iterable[Lesson]) -> None:
+    for mail, label, origin, reason in lessons:
+        # JSON can hold a file's name that is not UTF-8.
+        details = json.dumps([mail.folder, mail.uid, mail.source, mail.arrived, mail.is_altered, label, origin, reason])
+        state.execute("REPLACE INTO held_lessons VALUES (?, ?, ?)", [mail.digest, mail.raw, details])
+
+
+def _held_in(state: State) -> Iterator[Lesson]:
+    for known_as, raw, details in state.execute("SELECT digest, message, details FROM held_lessons", []):
+        folder, uid, source, arrived, is_altered, *lesson = json.loads(details)
+        yield Lesson(Mail(folder, uid, source, raw, arrived, known_as, is_altered), *lesson)

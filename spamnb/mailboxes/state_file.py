@@ -52,6 +52,9 @@ _MIGRATIONS = (
     CREATE TABLE noticed (digest BLOB PRIMARY KEY, time REAL NOT NULL);
     CREATE INDEX copies_altered ON copies (unmarked, known_as) WHERE unmarked != known_as;
     """,
+    """
+    CREATE TABLE held_lessons (digest BLOB PRIMARY KEY, message BLOB NOT NULL, details TEXT NOT NULL);
+    """,
 )
 VERSION = len(_MIGRATIONS)
 _FIRST_WITH_DOUBTS = 3
@@ -88,6 +91,8 @@ def opened(engine: Engine, name: str, *, dry_run: bool, wait_seconds: float | No
                 if dry_run and os.path.exists(path):
                     with closing(sqlite3.connect(path)) as saved:
                         saved.backup(database)
+                # A held lesson's mail must not stay in free pages, and macOS must flush the drive.
+                database.executescript("PRAGMA secure_delete = ON; PRAGMA fullfsync = ON")
                 (version,) = database.execute("PRAGMA user_version").fetchone()
                 refuse_if_newer(path, "format", version, VERSION)
                 if scripts := "".join(_MIGRATIONS[version:]):

@@ -1,10 +1,11 @@
 """One sweep: learn the owner's corrections, judge the new mail, and move the spam."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from spamnb import limits
-from spamnb.errors import ModelError, UnreachableError, describe
+from spamnb.errors import LostModelError, ModelError, UnreachableError, describe
 from spamnb.items import Skip
 from spamnb.mail.email import Email
 from spamnb.mailboxes import housekeeping, moves, refiling, starting
@@ -59,8 +60,13 @@ class Sweep:
                 except FolderError as error:
                     yield Skip(name, str(error), True)
         # Sent mail is read after the inbox, so that any message that a new one replies to is already known.
-        self._session.read_sent()
+        # While the model is missing, it stays unread, and a later sweep reads it.
+        with suppress(LostModelError):
+            self._session.read_sent()
         self._session.lessons.save()
+        if self._session.engine.admin.is_lost():
+            waiting = "mail is still sorted, and corrections wait until the model is back"
+            yield Skip(self._session.engine.name, f"the model has gone; {waiting}", True)
         yield from starting.start_if_ready(self._session)
         yield from self._judge()
         yield from self._finish()

@@ -38,6 +38,7 @@ class SharedSettings:
     def __init__(self, first: Settings) -> None:
         self._memory = mmap.mmap(-1, _NUMBER_BYTES + 2 * _MOST_BYTES)
         self._seen = self._memory[:_NUMBER_BYTES], first, first.open_engine()
+        self._seen[2].keep_in_use()
 
     def current(self) -> tuple[Settings, Engine]:
         """Return the newest settings, and this process's engine for them."""
@@ -46,7 +47,8 @@ class SharedSettings:
             pickled = self._memory[start : start + int.from_bytes(self._memory[start - _NUMBER_BYTES : start])]
             if number == self._memory[:_NUMBER_BYTES]:
                 settings: Settings = pickle.loads(pickled)
-                self._seen = number, settings, settings.open_engine()
+                (engine := settings.open_engine()).keep_in_use(self._seen[2])
+                self._seen = number, settings, engine
         return self._seen[1:]
 
     def publish(self, settings: Settings) -> None:

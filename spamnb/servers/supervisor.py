@@ -77,8 +77,9 @@ class Supervisor:
         for number in _SIGNALS:
             signal.signal(number, lambda *_: None)
         _unite_names(self._settings.current()[0])
-        # What is loaded now, the children share, as long as no collection writes to it.
-        _warm_up(self._settings.current()[0].open_engine())
+        # What is loaded now, the children share, as long as no collection writes to it. A child that is started
+        # after the model has gone can still judge with this.
+        _warm_up(self._settings.current()[1])
         gc.collect()
         gc.freeze()
         for row in self._rows:

@@ -158,6 +158,8 @@ class Store(ABC):
     """What `open_store` takes to reach it again, from any folder; empty if nothing does. It holds no password."""
     write_batch_keys = 2_400_000
     """The keys that bulk lessons gather for one change: some 30 MB of mail, to be worth a pass over the model."""
+    is_remote = False
+    """Whether a snapshot asks a server for its counts, and so cannot outlive the model there."""
 
     @property
     @abstractmethod
@@ -170,7 +172,14 @@ class Store(ABC):
 
     @abstractmethod
     def apply(self, change: Change) -> bool:
-        """Take the step, durably. False, with nothing done, unless the change still `fits`."""
+        """Take the step, durably. False, with nothing done, unless the change still `fits`.
+
+        Raises LostModelError, and starts no new model, if one that it has read has gone.
+        """
+
+    def last_read(self) -> Snapshot | None:
+        """The last snapshot that was given out, if there was one."""
+        return None
 
     def transaction(self, start: Metadata) -> AbstractContextManager["Store"]:
         """Be the only writer. All that the yielded store learns becomes one step, or with an error none.

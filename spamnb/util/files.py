@@ -1,5 +1,6 @@
 """Locks, replaces and appends to a file so that a reader, or a crash, meets the old one or the new one, whole."""
 
+import errno
 import fcntl
 import os
 from collections.abc import Iterator
@@ -68,7 +69,7 @@ def append(path: Path, data: bytes, end: int) -> None:
                 stream.truncate(stream.seek(end))
             while data:
                 data = data[stream.write(data) :]
-            os.fsync(stream.fileno())
+            _flush(stream.fileno())
         except OSError:
             with suppress(OSError):
                 stream.truncate(end)
@@ -78,7 +79,7 @@ def append(path: Path, data: bytes, end: int) -> None:
 def sync(stream: BinaryIO) -> None:
     """Flush a stream to the disk."""
     stream.flush()
-    os.fsync(stream.fileno())
+    _flush(stream.fileno())
 
 
 def make_folder(folder: Path) -> None:
@@ -95,10 +96,23 @@ def make_folder(folder: Path) -> None:
         _sync_folder(folder.parent)
 
 
+def _flush(descriptor: int) -> None:
+    # On macOS, fsync leaves the data in the drive's own cache.
+    if command := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, command)
+            return
+        except OSError as error:
+            # Network file systems do not have it.
+            if error.errno not in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY):
+                raise
+    os.fsync(descriptor)
+
+
 def _sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        _flush(descriptor)
     finally:
         os.close(descriptor)
 

@@ -1,12 +1,14 @@
 """Lets a command work on a server's users, with the same settings as the server."""
 
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from spamnb.cli.shared import common
 from spamnb.cli.shared.base import warn
+from spamnb.errors import SpamnbError
 from spamnb.items import USER_NAME, user_name
 
 if TYPE_CHECKING:
@@ -54,6 +56,20 @@ class Users(NamedTuple):
     def engine_options(self) -> dict[str, Any]:
         """Return the options with which an engine knows these users."""
         return {"users": self.location, "site_reports": self.site_reports}
+
+
+def user_models_over(model: str | None) -> str | None:
+    """Return where the users' models are that lie over this model, if --user-models or the settings file says."""
+    from spamnb.cli.shared import serve_options
+    from spamnb.config import Config
+
+    config = Config()
+    location: str | None = click.get_current_context().meta.get("user_models")
+    if not location and config.model_path(model) == config.model_path(None):
+        # A mistake in [serve] is for `serve --check` to report.
+        with suppress(SpamnbError):
+            location = serve_options.from_settings(config).get("user_models")
+    return location
 
 
 def for_user(written: str | None) -> tuple[str, dict[str, Any]]:

@@ -15,8 +15,10 @@ from spamnb.engine.cutoffs import caveat, in_force
 from spamnb.engine.models import Models
 from spamnb.engine.results import Pruning, Saved
 from spamnb.engine.scorer import reason_to_abstain
-from spamnb.engine.training import calibration, maintenance
+from spamnb.engine.training import calibration
+from spamnb.engine.training.maintenance import Maintenance
 from spamnb.engine.training.rescuing import rows_that_end
+from spamnb.engine.work_record import WorkRecord
 from spamnb.errors import ModelError
 from spamnb.history import Row
 from spamnb.history.database import History
@@ -31,13 +33,14 @@ from spamnb.store.rescues import Identity, Rescued
 from spamnb.verdict import Cutoffs
 
 _LOCK_POLL_SECONDS = 0.1
+_UPKEEP = ("calibration", "compaction")
 
 
 class Admin:
     """The administration of an engine's main model. A front end gets it as `Engine.admin`."""
 
-    def __init__(self, models: Models, history: History) -> None:
-        self._models, self._store, self._history = models, models.main_store, history
+    def __init__(self, models: Models, history: History, record: WorkRecord) -> None:
+        self._models, self._store, self._history, self._record = models, models.main_store, history, record
 
     # Describing
 
@@ -72,6 +75,10 @@ class Admin:
     def companion(self, suffix: str) -> Path:
         """The path for a file that goes with this model, such as a mailbox's state."""
         return self._store.companion(suffix)
+
+    def is_lost(self) -> bool:
+        """Whether the model has gone while it was in use."""
+        return self._models.is_lost()
 
     def name(self, user: str) -> str:
         """The name of the model that takes this user's lessons."""
@@ -165,20 +172,34 @@ class Admin:
     def clear_history(self) -> None:
         """Delete the whole history."""
         self._history.clear()
+        self._record.drop(lambda failure: failure.task == "history")
 
     # Changing. A model that is replaced is kept as a backup.
 
     def maintain(self) -> None:
         """Calibrate and compact now, if either is due."""
-        maintenance.run(self._store)
+        Maintenance(self._store, self._record).run()
 
     def compact(self) -> None:
-        """Merge the journal into the tables now, after any maintenance that another process has begun."""
+        """Merge the journal into the tables now. Do the same for each user's model whose upkeep has failed."""
+        failed = {one.subject for one in self._record.read().failures if one.task in _UPKEEP}
+        for user in sorted({"", *(failed if self._models.user_folder else ())}):
+            if not user or self.exists(user):
+                self._compact(Maintenance(self._models.own_store(user), self._record, user), is_retry=user in failed)
+            self._end_failures(user)
+
+    def _compact(self, work: Maintenance, *, is_retry: bool) -> None:
+        """It waits for any maintenance that another process has begun."""
+        if is_retry:
+            work.run()
         while True:
-            with self._store.admin.try_lock() as is_ours:
+            with work.store.admin.try_lock() as is_ours:
                 if is_ours:
-                    return self._store.admin.compact()
+                    return work.compact()
             time.sleep(_LOCK_POLL_SECONDS)
+
+    def _end_failures(self, user: str) -> None:
+        self._record.drop(lambda failure: failure.task in _UPKEEP and failure.subject == user)
 
     def check(self, *, repair: bool) -> Findings:
         """Verify the whole model and, with `repair`, save all of it that is whole."""
@@ -213,8 +234,12 @@ class Admin:
         """Replace the model with the sum of these models, of which it may be one."""
 
         def make() -> Model:
-            snapshots = (open_store(location).snapshot() for location in locations)
-            return rebuilding.calibrated(reduce(rebuilding.merged, snapshots))
+            stores = list(map(open_store, locations))
+            snapshots = [store.snapshot() for store in stores]
+            bases = {store.location: one.metadata.base for store, one in zip(stores, snapshots, strict=True)}
+            base = given.location if (given := self._models.given_base()) else rebuilding.common_base(bases)
+            model = reduce(rebuilding.merged, snapshots)
+            return rebuilding.calibrated(Model.of(model, model.metadata._replace(base=base)))
 
         return self._replace(make)
 
@@ -240,5 +265,6 @@ class Admin:
             return model
 
         saved = self.status(self._store.admin.replace(make_and_compare))
+        self._end_failures("")
         taught_later = sum(entry.origin != "training" for entry in dropped)
         return saved._replace(dropped=len(dropped), dropped_lessons=taught_later)

@@ -1,5 +1,7 @@
 """Makes a whole new model out of others, by merging or pruning."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from spamnb.bayes.counts import Counts
@@ -59,6 +61,16 @@ def merged(first: Snapshot, second: Snapshot) -> Snapshot:
     pruned_features, base = one.pruned_features + other.pruned_features, one.base if one.base == other.base else ""
     metadata = Metadata(one.settings, one.feature_version, pruned_features=pruned_features, base=base)
     return _joined(metadata, first.counts().plus(second.counts()), first.ledger().updated(entries), first, second)
+
+
+def common_base(bases: Mapping[str, str]) -> str:
+    """The base of a merged model, given the base of each model in it, by location. Raises ModelError if they differ."""
+    # A layer that is merged with its own base needs it no more.
+    outside = {location: base for location, base in bases.items() if base not in bases}
+    if len(set(outside.values())) > 1:
+        named = "; ".join(f"{location} lies over {base or 'no base'}" for location, base in outside.items())
+        raise ModelError(f"the models have different bases ({named}): choose one for the result, with --base")
+    return next(iter(outside.values()), "")
 
 
 def united(own: Snapshot, other: Snapshot) -> Snapshot | None:

@@ -151,10 +151,12 @@ class UsersLessons:
         elif update.old_label == "spam":
             self._withdrawn.add(update.digest)
 
+    def has_any(self) -> bool:
+        """Return whether there is anything to tell the site."""
+        return bool(self._reported or self._withdrawn)
+
     def hand_in(self) -> tuple[int, int]:
         """Give all that to the site. Returns the number of reports, and of the lessons that the site began."""
-        if not (self._reported or self._withdrawn):
-            return 0, 0
         return len(self._reported), self._site.take(self._user, self._reported, self._withdrawn)
 
 

@@ -7,6 +7,7 @@ from spamnb.engine.admin import rebuilding
 from spamnb.engine.models import Models
 from spamnb.engine.results import Forgotten, UserSummary
 from spamnb.engine.site.reports import SiteReports
+from spamnb.engine.work_record import WorkRecord
 from spamnb.errors import MissingModelError, ModelError, describe
 from spamnb.history.database import History
 from spamnb.items import USER_NAME
@@ -22,8 +23,11 @@ NameOf = Callable[[str], str]
 class Site:
     """A site's users and their reports. A front end gets it as `Engine.site`."""
 
-    def __init__(self, models: Models, history: History, reports: SiteReports, warn: Callable[[str], None]) -> None:
-        self._models, self._history, self.reports, self._warn = models, history, reports, warn
+    def __init__(
+        self, models: Models, history: History, record: WorkRecord, reports: SiteReports, warn: Callable[[str], None]
+    ) -> None:
+        self._models, self._history, self._record, self._warn = models, history, record, warn
+        self.reports = reports
 
     def users(self) -> Iterator[UserSummary]:
         """Describe each user's own model, in the order of their names."""
@@ -44,6 +48,7 @@ class Site:
             return name_of(name) == user
 
         reports, models = self.reports.forget(is_theirs), self._user_models().remove(is_theirs)
+        self._record.drop(lambda failure: is_theirs(failure.subject))
         return Forgotten(models, reports, self._history.forget(is_theirs))
 
     def unite_names(self, name_of: NameOf, *, keeps_old: bool = False) -> list[tuple[str, str]]:

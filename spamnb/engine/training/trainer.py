@@ -51,7 +51,10 @@ class Trainer:
         outranks_any: bool = False,
     ) -> None:
         self._outranks_any = outranks_any
-        self._store, self._snapshot = models.own_store(user), partial(models.own_snapshot, user)
+        self._store, self._snapshot = (
+            models.store_for_lessons(user, may_start_anew=origin == "training"),
+            partial(models.own_snapshot, user),
+        )
         self._origin, self._only_new, self._is_only_writer = origin, only_new, is_only_writer
         self._on_change, self._rescuer, self._report = on_change, rescuer, Report()
         self._lowest_digests: dict[Label, list[bytes]] = {label: [] for label in LABELS}

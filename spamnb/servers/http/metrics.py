@@ -1,6 +1,7 @@
 """The page for Prometheus. Every label's values are fixed here, so none can name a person."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate, product
@@ -51,6 +52,19 @@ class _Figures(Collector):
             model = list(self._model())
         yield GaugeMetricFamily("spamnb_model_up", "1 if the site's model can be read.", bool(model))
         yield from model
+        yield from self._background_work()
+
+    def _background_work(self) -> Iterator[Metric]:
+        failing = Counter(problem.task for problem in self._engine.health.problems())
+        problems = GaugeMetricFamily("spamnb_problems", "Work that is failing now.", labels=["task"])
+        for task in self._engine.health.tasks:
+            problems.add_metric([task], failing[task])
+        yield problems
+        text = "When background work last succeeded."
+        successes = GaugeMetricFamily("spamnb_last_success_timestamp_seconds", text, labels=["task"])
+        for task, when in self._engine.health.last_successes().items():
+            successes.add_metric([task], when)
+        yield successes
 
     def _counter(self, name: str, text: str, label: str, keys: dict[str, object]) -> Metric:
         family = CounterMetricFamily(f"spamnb_{name}", text, labels=["protocol", label])

@@ -106,10 +106,15 @@ def as_json(record: dict[str, Any]) -> Reply:
 
 def _health(service: Service) -> dict[str, Any]:
     try:
+        problems = service.engine.health.problems()
+        # With no sound model the reply is an error, even while the server goes on with the one that it has read.
+        if fault := next((one for one in problems if one.task == "model" and not one.subject), None):
+            raise Refusal(Cause.NO_MODEL, fault.cause)
         ham, spam = service.engine.admin.sizes()
     except Exception as error:
         raise refusal_for(error) from None
-    return {"status": "ok", "version": __version__, "ham": ham, "spam": spam}
+    health = {"status": "degraded" if problems else "ok", "version": __version__, "ham": ham, "spam": spam}
+    return health | ({"problems": [problem._asdict() for problem in problems]} if problems else {})
 
 
 def _is_wrapped(headers: Mapping[str, str]) -> bool:

@@ -32,6 +32,10 @@ class ModelFile:
                 self._seen = reading.read(self.path, self._seen)
             return self._seen
 
+    def last_read(self) -> Snapshot | None:
+        """Return the model as it was when the file could last be read."""
+        return self._seen.model if self._seen else None
+
     def append(self, delta: Delta, end: int) -> None:
         """Add one record to the journal, which ends at `end`."""
         with self.saving():

@@ -54,8 +54,8 @@ class FileRecords(Records):
                 refuse_if_newer(self._path, "format", version, _VERSION)
                 if not version:
                     database.executescript(f"{_TABLE}; PRAGMA user_version = {_VERSION}")
-                # Deleted mail must not stay in free pages.
-                database.execute("PRAGMA secure_delete = ON")
+                # Deleted mail must not stay in free pages, and macOS must flush the drive.
+                database.executescript("PRAGMA secure_delete = ON; PRAGMA fullfsync = ON")
                 yield database
         except sqlite3.Error as error:
             raise ModelError(f"cannot use {self._path}: {error}") from None

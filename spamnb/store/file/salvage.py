@@ -43,6 +43,8 @@ def salvage(path: Path) -> tuple[Model | None, Findings]:
     if not contents.is_intact_in(data):
         is_cut = len(data) < contents.end
         findings.damage.append("it is cut short" if is_cut else "a label or a table of contents is altered")
+        if is_cut:
+            findings.lost.append("any lessons that came after the cut: learn your latest corrections again")
     model = _with_journal(_sound_tables(tables, findings), data[contents.end :], path, findings)
     if not findings.damage:
         findings.damage.extend(verify(read(path, None).model))

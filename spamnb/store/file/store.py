@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from spamnb.errors import LostModelError
 from spamnb.store.file.model_file import ModelFile
 from spamnb.store.interface import Change, Snapshot, Store, StoreAdmin
 from spamnb.store.memory import MemoryStore
@@ -33,6 +34,10 @@ class FileStore(Store):
         """Return the model as it is now. Raises MissingModelError."""
         return self._file.current().model
 
+    def last_read(self) -> Snapshot | None:
+        """Return the last sound snapshot. It stays readable after the file is deleted or replaced."""
+        return self._file.last_read()
+
     def apply(self, change: Change) -> bool:
         """Make the change whole, or return False if it no longer fits the model."""
         with self.transaction(change.metadata) as memory:
@@ -43,6 +48,8 @@ class FileStore(Store):
         """Yield a store whose changes are all saved together, or after an error not at all."""
         with files.locked(self.path):
             seen = self._file.current() if self.exists() else None
+            if seen is None and self.last_read():
+                raise LostModelError(self.name)
             before = seen.model if seen else Model(start)
             memory = MemoryStore(before)
             yield memory

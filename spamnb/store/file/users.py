@@ -11,7 +11,7 @@ from spamnb.store.users import UserModels
 from spamnb.util import files
 
 # A model, or one of its backups or unfinished writes.
-_FILE = re.compile(rf"({USER_NAME.pattern})\.joblib((?:\.(?:bak|damaged|merged|folding|tmp|\d+))*)")
+_FILE = re.compile(rf"({USER_NAME.pattern})\.joblib((?:\.(?:bak|damaged|merged|folding|tmp|work|json|\d+))*)")
 
 
 class UserFolder(UserModels):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from spamnb import config
-from spamnb.errors import DamagedModelError, MissingModelError, ModelError, UnreachableError
+from spamnb.errors import DamagedModelError, LostModelError, MissingModelError, ModelError, UnreachableError
 from spamnb.store.interface import Change, Store, StoreAdmin
 from spamnb.store.memory import MemoryStore
 from spamnb.store.metadata import Metadata
@@ -36,6 +36,7 @@ class RedisStore(Store):
 
     # Redis serves nobody else while it takes a change. This is a batch of mail or two: about a tenth of a second.
     write_batch_keys = 50_000
+    is_remote = True
 
     def __init__(self, address: Address) -> None:
         self._address = with_login(address)
@@ -58,6 +59,10 @@ class RedisStore(Store):
         if (seen := self._seen) is None or seen[0] != stored:
             seen = self._seen = stored, RedisSnapshot(self._server, self._address, Head.decode(stored, self.name))
         return seen[1]
+
+    def last_read(self) -> RedisSnapshot | None:
+        """Return the last snapshot. It has no counts of its own, so it is of little use once the model has gone."""
+        return self._seen[1] if self._seen else None
 
     @contextmanager
     def pinned(self, others: Sequence[Store] = ()) -> Iterator[None]:
@@ -112,6 +117,8 @@ class RedisStore(Store):
         found, (stored, version) = self._server.ask([("EXISTS", *keys), ("MGET", self._address.key("head"), keys[0])])
         if stored is None and found:
             raise DamagedModelError(self.name, "its head is missing; Redis may evict keys")
+        if stored is None and self._seen:
+            raise LostModelError(self.name)
         if stored is None:
             head = Head(secrets.token_hex(8), 0, time.time(), start, Model(start).totals, dict.fromkeys(TABLES, 0))
         elif (head := Head.decode(stored, self.name)).version() != version:

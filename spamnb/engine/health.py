@@ -1,0 +1,110 @@
+"""What is wrong with a model and its background work. `status`, `check`, `doctor` and a server all ask here."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spamnb.engine.models import Models
+from spamnb.engine.work_record import TASKS, Failure, Task, WorkRecord
+from spamnb.errors import DamagedModelError, MissingModelError, SpamnbError, describe
+from spamnb.history.database import History
+from spamnb.store.interface import Store
+from spamnb.store.locations import open_user_models
+
+_WHAT_FAILED: dict[Task, str] = {
+    "model": "the model{of} cannot be used",
+    "calibration": "calibrating the model{of} failed",
+    "compaction": "compacting the model{of} failed, so it grows, and the words of unlearned mail stay in it",
+    "history": "the history cannot be written",
+    "reports": "users' reports do not reach the site's model",
+    "digest": "the weekly digest{of} failed",
+}
+_BY_COMPACTING = "Put that right, and run 'spamnb check --compact'."
+_REMEDIES: dict[Task, str] = {
+    "model": "Run 'spamnb check' for the details.",
+    "calibration": _BY_COMPACTING,
+    "compaction": _BY_COMPACTING,
+    "history": "Put that right, or start a new history with 'spamnb history --clear'.",
+    "reports": "Put that right. The next report then clears this.",
+    "digest": "Put that right, and run 'spamnb digest --deliver'.",
+}
+
+
+class Problem(NamedTuple):
+    """Work that is failing."""
+
+    task: Task
+    subject: str
+    """The user or account that it concerns, if any."""
+    cause: str
+    remedy: str
+
+
+class Health:
+    """The state of one model and of its users' models. A front end gets it as `Engine.health`."""
+
+    tasks = TASKS
+
+    def __init__(self, models: Models, history: History, record: WorkRecord) -> None:
+        self._models, self._history, self.record = models, history, record
+        self._verified: dict[str, tuple[object, bool]] = {}
+
+    def problems(self, *, asks_stores: bool = True) -> list[Problem]:
+        """Return what is failing now. Without `asks_stores`, only the record is read, and no network is used."""
+        failures = self.record.read().failures
+        if asks_stores:
+            failures = [*self._of_the_models(), *filter(self._still_holds, failures)]
+        return list({failure[:2]: _problem(failure) for failure in failures}.values())
+
+    def last_successes(self) -> dict[Task, float]:
+        """Return the Unix time at which each task last succeeded, if it has."""
+        successes = self.record.read().successes
+        return {task: successes[task] for task in TASKS if task in successes}
+
+    def examine(self) -> None:
+        """Read the whole of the history and of each user's model, and put what is found on record."""
+        try:
+            self._history.verify()
+        except SpamnbError as error:
+            self.record.failed("history", "", error)
+        for user in open_user_models(self._models.user_folder).names() if self._models.user_folder else ():
+            if error_found := _damage_of(self._models.own_store(user)):
+                self.record.failed("model", user, error_found)
+        self.record.drop(lambda failure: not self._still_holds(failure))
+
+    def _of_the_models(self) -> Iterator[Failure]:
+        """A model that was never made is no failure."""
+        try:
+            self._models.require_whole()
+        except (SpamnbError, OSError) as error:
+            yield Failure("model", "", 0, describe(error))
+
+    def _still_holds(self, failure: Failure) -> bool:
+        """Nothing tells us when someone restores a damaged model, so that is looked into here."""
+        if failure.task != "model" or (failure.subject and not self._models.user_folder):
+            return True
+        store = self._models.own_store(failure.subject)
+        try:
+            version: object = store.snapshot()
+        except MissingModelError:
+            return False
+        except (SpamnbError, OSError):
+            return True
+        # A server is asked every few seconds, and must not read a whole model each time.
+        if self._verified.get(failure.subject, (None, False))[0] is not version:
+            self._verified[failure.subject] = version, _damage_of(store) is not None
+        return self._verified[failure.subject][1]
+
+
+def _damage_of(store: Store) -> Exception | None:
+    try:
+        damage = store.admin.check().damage
+    except MissingModelError:
+        return None
+    except (SpamnbError, OSError) as error:
+        return error
+    return DamagedModelError(store.name, damage[0]) if damage else None
+
+
+def _problem(failure: Failure) -> Problem:
+    what = _WHAT_FAILED[failure.task].format(of=f" of {failure.subject}" * bool(failure.subject))
+    return Problem(failure.task, failure.subject, f"{what}: {failure.cause}", _REMEDIES[failure.task])

@@ -1,0 +1,115 @@
+"""A server whose model goes missing, or whose background work fails."""
+
+import re
+import shutil
+
+import pytest
+import redis_server
+from daemon import EVERY_LISTENER, HAM_RAW, LOOPBACK, SPAM_RAW, header
+from support import SAMPLE, mail, sizes, spamnb, wait_until, write
+
+# A helper judges and learns it.
+LARGE_SPAM = SPAM_RAW + b"\n" * 100_000 + b"."
+
+
+def failing(daemon):
+    return set(re.findall(r'(?m)^spamnb_problems\{task="(\w+)"\} [1-9]', daemon.http("/metrics")[1]))
+
+
+def verdicts(daemon):
+    return {daemon.http("/classify", raw)[1].get("verdict") for raw in (SPAM_RAW, LARGE_SPAM) * 3}
+
+
+@pytest.mark.parametrize("goes", ["the file", "its folder"])
+def test_a_missing_model_still_judges_and_takes_no_lesson(serve, sample_model, tmp_path, monkeypatch, goes):
+    model = write(tmp_path / "data/model.joblib", sample_model.read_bytes())
+    monkeypatch.setenv("SPAMNB_MODEL", str(model))
+    daemon = serve("--http", LOOPBACK, "--allow-tell", "--workers", "2")
+    model.unlink() if goes == "the file" else shutil.rmtree(model.parent)
+
+    def is_holding_out():
+        refusals = [daemon.http("/learn?label=ham", raw) for raw in (HAM_RAW, LARGE_SPAM) * 3]
+        assert all(status == 503 and "has gone" in reply["error"] for status, reply in refusals)
+        return verdicts(daemon) == {"spam"} and daemon.http("/health")[0] == 503 and failing(daemon) == {"model"}
+
+    assert is_holding_out() and "has gone" in daemon.log.read_text()
+    daemon.reload()
+    assert is_holding_out()
+    for process in daemon.children():
+        process.kill()
+    assert daemon.logs("starting another", 5) and is_holding_out()
+    if goes == "the file":
+        assert "has gone" in spamnb("learn", "--ham", stdin=HAM_RAW, code=1).err
+    assert not model.exists()
+
+    spamnb("train", SAMPLE / "ham", SAMPLE / "spam")
+    assert daemon.http("/learn?label=ham", LARGE_SPAM)[1]["changed"] and sizes(model) == (61, 60)
+    assert daemon.http("/health")[1]["status"] == "ok" and not failing(daemon)
+
+
+def test_a_model_that_nothing_uses_any_more_can_be_started_anew(serve, model):
+    daemon = serve()
+    daemon.process.terminate()
+    daemon.process.wait()
+    model.unlink()
+    spamnb("learn", "--ham", stdin=HAM_RAW)
+    assert sizes(model) == (1, 0)
+
+
+def test_an_emptied_redis_takes_no_lesson(serve, model):
+    with redis_server.running(*redis_server.DURABLE) as redis:
+        export = spamnb("export").stdout
+        spamnb("import", "--model", redis.url, stdin=export)
+        daemon = serve("--model", redis.url, "--user-models", redis.url, "--allow-tell", *EVERY_LISTENER)
+        redis.client.flushall()
+        for user in ("", "ada"):
+            assert [daemon.http(f"/learn?label=ham&user={user}", raw)[0] for raw in (HAM_RAW, LARGE_SPAM)] == [503] * 2
+        spamnb("learn", "--ham", "--model", redis.url, stdin=HAM_RAW, code=1)
+        assert header(daemon.milter(SPAM_RAW)[0]).startswith("error") and redis.client.keys() == []
+        assert daemon.http("/health")[0] == 503 and failing(daemon) == {"model"}
+        spamnb("import", "--model", redis.url, stdin=export)
+        assert verdicts(daemon) == {"spam"} and daemon.http("/health")[1]["status"] == "ok"
+
+
+@pytest.fixture
+def site(serve, tmp_path):
+    (tmp_path / "users").mkdir()
+    write(tmp_path / ".config/spamnb/config.toml", f'[serve]\nuser_models = "{tmp_path}/users"\nhistory = true\n')
+    daemon = serve("--http", LOOPBACK, "--allow-tell", "--workers", "2")
+    assert daemon.http("/learn?label=spam&user=ada", HAM_RAW)[0] == 200
+    return daemon
+
+
+def test_a_missing_folder_of_users_is_not_made_again(site, tmp_path):
+    (tmp_path / "users").rename(tmp_path / "away")
+    assert site.http("/learn?label=ham&user=ada", HAM_RAW)[0] == site.http("/health")[0] == 503
+    assert not (tmp_path / "users").exists()
+
+
+@pytest.mark.parametrize(("name", "task"), [("users/ada.joblib", "model"), ("model.joblib.history.sqlite", "history")])
+def test_damage_shows_everywhere_until_it_is_mended(site, tmp_path, name, task):
+    sound = (tmp_path / name).read_bytes()
+    write(tmp_path / "new", b"damaged" * 1000).replace(tmp_path / name)
+    assert site.http("/classify?user=ada", SPAM_RAW)[1]["verdict"] == "spam"
+    for _ in range(4):
+        status, health = site.http("/health")
+        assert (status, health["status"], [one["task"] for one in health["problems"]]) == (200, "degraded", [task])
+    assert failing(site) == {task} and '"ada' not in site.http("/metrics")[1]
+    assert name.rpartition("/")[2] in spamnb("check", code=1).out
+    assert "BROKEN  background work: " in spamnb("doctor", "ada@example.org", code=1).out
+
+    write(tmp_path / "new", sound).replace(tmp_path / name)
+    wait_until(lambda: site.http("/classify?user=ada", SPAM_RAW) and site.http("/health")[1]["status"] == "ok")
+    assert "is sound" in spamnb("check").out
+
+
+def test_a_failed_compaction_is_logged_and_counted(serve, model, tmp_path):
+    spamnb("learn", "--ham", "--many", stdin=("text\n" + "".join(f"note {n}\n" for n in range(100))).encode())
+    (tmp_path / "model.joblib.folding.tmp").mkdir()
+    daemon = serve("--http", LOOPBACK, "--allow-tell")
+    for call in ("/learn?label=ham", "/unlearn"):
+        daemon.http(call, mail("zanzibarish"))
+    assert daemon.logs("folding.tmp: Is a directory") and failing(daemon) == {"compaction"}
+    (tmp_path / "model.joblib.folding.tmp").rmdir()
+    spamnb("check", "--compact")
+    assert 'last_success_timestamp_seconds{task="compaction"}' in daemon.http("/metrics")[1] and not failing(daemon)
