@@ -66,21 +66,41 @@ def personalised(raw: bytes, user: str, chance: random.Random, *, is_spam: bool)
     return message.as_bytes(policy=message.policy.clone(max_line_length=0))
 
 
+def kind_of(raw: bytes, label: str) -> str:
+    is_bulk = re.search(rb"(?im)^list-unsubscribe:|^content-type: *text/html", raw)
+    return "spam" if label == "spam" else "newsletter" if is_bulk else "personal"
+
+
+def as_delivered(raw: bytes, kind: str, user: str, chance: random.Random) -> bytes:
+    # The standard library cannot write back some damaged mail.
+    with suppress(UnicodeError, email.errors.MessageError):
+        return raw if kind == "personal" else personalised(raw, user, chance, is_spam=kind == "spam")
+    return raw
+
+
+def train(task: Path, model: Path, *, is_foreign: bool) -> None:
+    """A site's own earlier mail was personalised too, unless it is foreign."""
+    chance = random.Random(0)
+    for label in ("ham", "spam"):
+        (folder := model.with_name(label)).mkdir()
+        for path in sorted((task / "train" / label).iterdir()):
+            raw = path.read_bytes()
+            copy = raw if is_foreign else as_delivered(raw, kind_of(raw, label), chance.choice(USERS), chance)
+            (folder / path.name).write_bytes(copy)
+    run([SPAMNB, "train", model.with_name("ham"), model.with_name("spam"), "--model", model])
+
+
 def week(task: Path, most: int, seed: int) -> list[Copy]:
     chance, copies = random.Random(seed), []
     for label in ("spam", "ham"):
         paths = sorted((task / "test" / label).iterdir())
         for path in chance.sample(paths, min(most, len(paths))):
             raw, start = path.read_bytes(), chance.uniform(0, 24 * DAYS)
-            is_bulk = label == "spam" or re.search(rb"(?im)^list-unsubscribe:|^content-type: *text/html", raw)
-            kind = "spam" if label == "spam" else "newsletter" if is_bulk else "personal"
-            for user in chance.sample(USERS, chance.randint(10, 50) if is_bulk else 1):
+            kind = kind_of(raw, label)
+            for user in chance.sample(USERS, 1 if kind == "personal" else chance.randint(10, 50)):
                 hour = start + chance.uniform(0, HOURS_A_CAMPAIGN)
                 later = hour + chance.expovariate(1 / MEAN_DELAY_HOURS) if chance.random() < CORRECTED else None
-                # The standard library cannot write back some damaged mail.
-                with suppress(UnicodeError, email.errors.MessageError):
-                    copy = personalised(raw, user, chance, is_spam=label == "spam") if is_bulk else raw
-                    copies.append(Copy(hour, user, kind, copy, later))
+                copies.append(Copy(hour, user, kind, as_delivered(raw, kind, user, chance), later))
     return sorted(copies)
 
 
@@ -130,11 +150,12 @@ def main() -> None:
     options.add_argument("task", type=Path)
     options.add_argument("--messages", type=int, default=150, help="of each label; default: %(default)s")
     options.add_argument("--seed", type=int, default=0)
+    options.add_argument("--foreign-training", action="store_true", help="do not personalise the training mail")
     arguments = options.parse_args()
     copies = week(arguments.task, arguments.messages, arguments.seed)
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.joblib")
-        run([SPAMNB, "train", arguments.task / "train/ham", arguments.task / "train/spam", "--model", model])
+        train(arguments.task, model, is_foreign=arguments.foreign_training)
         for has_grumblers in (False, True):
             print("Two users report every newsletter" if has_grumblers else "Users report only spam")
             for flags in ([], ["--site-reports", "3"]):

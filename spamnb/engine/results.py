@@ -80,6 +80,8 @@ class Saved(NamedTuple):
     """Messages of the replaced model that this one lacks, or has under another label."""
     dropped_lessons: int = 0
     """Those of them that are known to have been taught after its training."""
+    losses: Sequence[str] = ()
+    """What else the replaced model had that this one lacks."""
 
 
 class Pruning(NamedTuple):

@@ -52,6 +52,7 @@ def notice_emptied_junk(session: Session, scan: FolderScan) -> None:
 
 def _holds_most(session: Session, name: str, held: set[bytes]) -> bool:
     """Return whether a folder seems to hold most of these messages. Only its newest are read."""
+    # A folder that cannot be opened is reported by the scan that follows.
     with suppress(FolderError):
         session.mailbox.open(name)
         uids = sorted(session.mailbox.contents().present)

@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 
 import pytest
-from support import HAM, PHISH, SPAM, mail, records, scores, sizes, spamnb, wait_until, write
+from support import HAM, PHISH, SAMPLE, SPAM, mail, records, scores, sizes, spamnb, wait_until, write
 
 from spamnb.util import files
 
@@ -122,3 +122,12 @@ def test_the_drive_is_flushed_where_the_system_can(tmp_path, monkeypatch, failur
         stream.write(b"a")
     files.append(tmp_path / "file", b"b", 1)
     assert (calls.count(51), calls.count("fsync")) == (3, fsyncs)
+
+
+def test_replacing_a_model_says_what_is_not_kept(model):
+    export = spamnb("export").stdout
+    spamnb("learn", "--ham", PHISH)
+    assert "protected senders, which this one does not" in spamnb("import", stdin=export).err
+    assert spamnb("import", stdin=export).err == ""
+    model.write_bytes(model.read_bytes()[:5000])
+    assert "no correspondents or protected senders were kept" in spamnb("train", SAMPLE / "ham", SAMPLE / "spam").err

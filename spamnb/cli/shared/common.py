@@ -90,6 +90,8 @@ def tell_saved(saved: "Saved") -> None:
             f"warning: this drops {counted(saved.dropped, 'lesson')} of the model it replaces{lessons}. To keep them, "
             f"restore {saved.backups[0]} and add the new mail with 'spamnb learn --only-new'"
         )
+    for loss in saved.losses:
+        warn(f"warning: {loss}")
     for line in saved.outlook:
         say(line)
     if saved.reason_to_abstain:

@@ -19,7 +19,7 @@ from spamnb.engine.training import calibration
 from spamnb.engine.training.maintenance import Maintenance
 from spamnb.engine.training.rescuing import rows_that_end
 from spamnb.engine.work_record import WorkRecord
-from spamnb.errors import ModelError
+from spamnb.errors import MissingModelError, ModelError
 from spamnb.history import Row
 from spamnb.history.database import History
 from spamnb.history.reader import Reader
@@ -216,6 +216,7 @@ class Admin:
         def make() -> Model:
             metadata, correspondents = model.metadata._replace(trained_from=trained_from), model.correspondents()
             rescues = model.rescues()
+            # A model that is missing has nothing to keep. `_replace` warns of one that is damaged.
             with suppress(ModelError):
                 metadata = metadata._replace(base=base.location if (base := self._models.base()) else "")
                 correspondents = np.union1d(correspondents, self._store.snapshot().correspondents())
@@ -257,14 +258,24 @@ class Admin:
 
     def _replace(self, make: Callable[[], Snapshot]) -> Saved:
         dropped: list[Entry] = []
+        losses: list[str] = []
 
         def make_and_compare() -> Snapshot:
             model = make()
-            with suppress(ModelError):
-                dropped[:] = self._store.snapshot().ledger().lost_in(model.ledger())
+            try:
+                old = self._store.snapshot()
+                dropped[:] = old.ledger().lost_in(model.ledger())
+                if len(np.setdiff1d(old.correspondents(), model.correspondents())):
+                    losses.append("the model that it replaces knew of correspondents, which this one does not")
+                if old.rescues().keys() - model.rescues().keys():
+                    losses.append("the model that it replaces protected senders, which this one does not")
+            except MissingModelError:
+                pass
+            except ModelError as error:
+                losses.append(f"no correspondents or protected senders were kept, since {error}")
             return model
 
         saved = self.status(self._store.admin.replace(make_and_compare))
         self._end_failures("")
         taught_later = sum(entry.origin != "training" for entry in dropped)
-        return saved._replace(dropped=len(dropped), dropped_lessons=taught_later)
+        return saved._replace(dropped=len(dropped), dropped_lessons=taught_later, losses=losses)

@@ -4,7 +4,6 @@ import imaplib
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -83,11 +82,13 @@ def examine(site: Site) -> Iterator[Result]:
             except _FAILURES as error:
                 yield Result(link, describe(error), remedy)
                 if not isinstance(error, _UnjudgedError):
-                    return
+                    break
             else:
                 yield Result(link, text)
     finally:
-        chain.clean_up()
+        left_behind = chain.clean_up()
+    if left_behind:
+        yield left_behind
 
 
 class _Chain:
@@ -198,17 +199,20 @@ class _Chain:
                 raise SpamnbError(f"a move from {source} to {target} did not teach {self._model_user}")
         return f"a move each way teaches {self._model_user}"
 
-    def clean_up(self) -> None:
-        """Unlearn and delete the test messages."""
-        for user in {self._model_user, self._site.user} if self._taught else ():
-            with suppress(*_FAILURES):
-                self._ask("TELL", self._taught, user, "Remove: local")
-        if self._sent:
-            with suppress(*_FAILURES):
-                for probe in self._sent:
-                    self._mailbox.delete(_INBOX, probe)
-                    self._mailbox.delete(self._site.junk, probe)
+    def clean_up(self) -> Result | None:
+        """Delete and unlearn the test messages. Returns a result only if that fails."""
+        try:
+            for probe in self._sent:
+                self._mailbox.delete(_INBOX, probe)
+                self._mailbox.delete(self._site.junk, probe)
+            if self._sent:
                 self._mailbox.close()
+            for user in {self._model_user, self._site.user} if self._taught else ():
+                self._ask("TELL", self._taught, user, "Remove: local")
+        except _FAILURES as error:
+            remedy = "A message with the subject 'A test of the spam filter' may be left: unlearn and delete it."
+            return Result("cleaning up", describe(error), remedy)
+        return None
 
     def _ask(self, verb: str, raw: bytes, user: str, *headers: str) -> str:
         return clients.ask_spamd(self._site.settings["socket"], verb, raw, f"User: {user}", *headers)
