@@ -15,8 +15,9 @@ if allof (environment :is "imap.cause" "COPY", environment :matches "vnd.dovecot
   if specialuse_exists "${from}" "\\Junk" { set "from" "\\Junk"; }
 }
 
-# spamnb decides what a move means. This test only spares it the moves that have nothing to do with Junk.
-if anyof (string :is "${from}" "", string :comparator "i;ascii-casemap" :contains "${from} ${to}" [
+# spamnb decides what a move means. This test only spares it most moves that have nothing to do with Junk.
+if anyof (string :is "${from}" "", string :is "${to}" "INBOX",
+  string :comparator "i;ascii-casemap" :contains "${from} ${to}" [
   NAMES
 ]) {
   if specialuse_exists "${to}" "\\Trash" { set "to" "\\Trash"; }

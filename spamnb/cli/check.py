@@ -19,7 +19,7 @@ def check_command(model: str | None, repair: bool, compact: bool) -> None:
     It also checks the history, a layer's base and a server's users' models, and names any background
     work that is failing. Exits 0 if all is sound or was repaired, and otherwise 1.
     """
-    engine = common.open_engine(model, users=site.user_models_over(model))
+    engine = common.open_engine(model, **site.options_for(model))
     findings = engine.admin.check(repair=repair)
     for note in findings.notes:
         common.say(f"Note: {note}")

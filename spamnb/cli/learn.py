@@ -72,7 +72,7 @@ def learn_command(
     or holds ham/ and spam/. Starts a model if there is none.
 
     Your label decides that message's verdict from now on. Ham that was junked or unsure also protects
-    its sender: see 'spamnb allow'. With --forwarded, it exits 65 if a report has no message attached.
+    its sender: see 'spamnb allow'. With --forwarded, it exits 65 if a report has no message that can be read.
     """
     if (spam and ham) or (not (spam or ham or paths or files_from) and os.isatty(0)):
         raise click.UsageError(_SAY_WHICH)
@@ -94,8 +94,7 @@ def learn_command(
     report = engine.learn_many(items, envelope=Envelope(user, via="learn"), only_new=only_new, jobs=None)
     if label is None and not report.read and all(skip.reason == UNLABELLED for skip in report.skipped):
         raise click.UsageError(_SAY_WHICH)
-    is_refused = any(skip.reason == reports.NOTHING_ATTACHED for skip in report.skipped)
-    _conclude(report, _learned(report, label), engine.admin.name(user), os.EX_DATAERR if is_refused else 1)
+    _conclude(report, _learned(report, label), engine.admin.name(user), os.EX_DATAERR if forwarded else 1)
 
 
 @click.command(

@@ -19,14 +19,14 @@ _SENDER_WIDTH, _SUBJECT_CHARACTERS = 28, 60
 
 
 @click.command("reports", cls=Command, epilog="spamnb reports\nspamnb reports --undo 3fa9c1d2")
-@click.option("--undo", metavar="ID", multiple=True, help="Unlearn this lesson, and ignore further reports like it.")
+@click.option("--undo", metavar="ID", multiple=True, help="End this lesson, and ignore further reports like it.")
 @options.model
 @options.output_format("json")
 def reports_command(undo: Sequence[str], model: str | None, output: str) -> None:
     """List or undo what a site learned from its users' reports.
 
-    With 'serve --site-reports N', the site's model learns a spam once N users have reported it. Each
-    line is one such lesson, with its ID. The JSON also names the users. Undoing a lesson leaves those
+    With 'serve --site-reports N', the site learns a spam once N users have reported it. Each line is
+    one such lesson, with its ID. The JSON also names the users. Undoing a lesson leaves those
     users' own models as they are.
     """
     engine = common.open_engine(model)
@@ -49,10 +49,11 @@ def _what(lesson: "SiteLesson") -> str:
 def _line(lesson: "SiteLesson") -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(lesson.time))
     state = "undone" if lesson.is_undone else counted(len(lesson.users), "user")
-    return f"{when}  {lesson.id}  {state:<8}  {_what(lesson)}"
+    rescued = f"  (rescued by {counted(len(lesson.rescuers), 'user')})" * bool(lesson.rescuers)
+    return f"{when}  {lesson.id}  {state:<8}  {_what(lesson)}{rescued}"
 
 
 def _record(lesson: "SiteLesson") -> dict[str, object]:
     when = datetime.fromtimestamp(lesson.time).astimezone().isoformat(timespec="seconds")
     details = {"users": lesson.users, "sender": lesson.sender, "subject": lesson.subject, "undone": lesson.is_undone}
-    return {"id": lesson.id, "time": when, **details}
+    return {"id": lesson.id, "time": when, **details, "rescued_by": lesson.rescuers}

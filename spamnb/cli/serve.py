@@ -53,10 +53,12 @@ def serve_command(model: str | None, cutoffs: common.CutoffFlags, check: bool, *
         return
 
     def read_again() -> "Settings":
+        nonlocal plan
         try:
-            return read_plan(model, cutoffs, flags, plan.fixed).settings
+            plan = read_plan(model, cutoffs, flags, plan)
         except click.UsageError as error:
             raise SpamnbError(error.message) from None
+        return plan.settings
 
     workers = plan.fixed.workers or min(usable_cores(), _MOST_DEFAULT_WORKERS)
     tune_for_serving()

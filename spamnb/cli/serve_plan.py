@@ -49,20 +49,21 @@ class Plan(NamedTuple):
 
     path: Path
     """Of the settings file, which may not exist."""
+    model: str
     fixed: Fixed
     settings: Settings
 
 
 def read_plan(
-    model: str | None, cutoffs: common.CutoffFlags, flags: dict[str, Any], running: Fixed | None = None
+    model: str | None, cutoffs: common.CutoffFlags, flags: dict[str, Any], running: Plan | None = None
 ) -> Plan:
-    """Merge the flags with the settings file, and check the result. A reload gives the options that are `running`."""
+    """Merge the flags with the settings file, and check the result. A reload gives the plan that is `running`."""
     config = Config()
     chosen = serve_options.chosen(config, flags)
     allowed, users = _networks(chosen["allow"], config.path), chosen["user_models"]
     _refuse_contradictions(chosen)
     fixed = Fixed(**{key: chosen[key] for key in Fixed._fields})
-    waiting = [key for key in Fixed._fields if running and getattr(running, key) != chosen[key]]
+    waiting = [key for key in Fixed._fields if running and getattr(running.fixed, key) != chosen[key]]
     policy = Policy(
         allowed=allowed,
         max_bytes=int(chosen["max_size"] * limits.MB),
@@ -71,7 +72,7 @@ def read_plan(
         **{key: chosen[key] for key in _TAKEN_AS_GIVEN},
     )
     # A reload must not take the guard away from a listener that stays open.
-    for protocol, address in fixed.addresses() + (running.addresses() if running else []):
+    for protocol, address in fixed.addresses() + (running.fixed.addresses() if running else []):
         listening.check(protocol, address, policy)
     if policy.aliases:
         aliases.read(policy.aliases)
@@ -79,16 +80,24 @@ def read_plan(
     history = HistorySettings(days if chosen["history"] or days == 0 else None, _HISTORY_WAIT_SECONDS)
     site = {"users": users, "site_reports": chosen["site_reports"] or 0}
     open_engine = common.engine_opener(model, cutoffs, config=config, history=history, warn=logging.error, **site)
-    _check_model(open_engine(), may_be_missing=bool(policy.allow_tell or users))
+    # A site may start with no model, but a mistyped path must not switch a running one off.
+    engine = open_engine()
+    _check_model(
+        engine, may_be_missing=bool(policy.allow_tell or users) and (not running or running.model == engine.name)
+    )
     if waiting:
         logging.warning("only a restart can change %s", ", ".join(waiting))
-    return Plan(config.path, fixed, Settings(policy, open_engine, bool(users)))
+    return Plan(
+        config.path, engine.name, running.fixed if running else fixed, Settings(policy, open_engine, bool(users))
+    )
 
 
 def _check_model(engine: Engine, *, may_be_missing: bool) -> None:
     try:
         if not may_be_missing or engine.admin.exists():
             engine.require_model()
+        else:
+            logging.warning("there is no model at %s yet, so mail passes without a verdict", engine.name)
     except UnreachableError as error:
         # A store on another machine may start after us.
         logging.error(str(error))

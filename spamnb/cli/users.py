@@ -36,6 +36,8 @@ def users_command(model: str | None, output: str) -> None:
         common.say(json.dumps(_record(one)) if output == "json" else f"{one.name:<{width}}{_columns(one)}")
         if (name := users.name_of(one.name)) != one.name:
             warn(f"{one.name} is another name of {name}. The server merges the two when it starts or reloads.")
+        elif "@" not in name and not users.local_part and any("@" in other.name for other in found):
+            warn(f"{name} is not an address, so no recipient gets these lessons unless 'local_part_users' is on.")
     if not found:
         warn("no user has a model of their own yet")
     click.get_current_context().exit(any(one.fault for one in found))
@@ -48,8 +50,8 @@ def users_command(model: str | None, output: str) -> None:
 def forget_command(user: str, model: str | None) -> None:
     """Delete all that a server has stored of one user.
 
-    That is their model and its backups, their rows of the history, and their spam reports. The site
-    unlearns the copies that they reported. The server may keep running. This cannot be undone.
+    That is their model and its backups, their rows of the history, and their spam reports. The server
+    may keep running. This cannot be undone.
     """
     users = Users.of_site()
     name = users.checked_name(user)

@@ -7,29 +7,26 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property, lru_cache, partial
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from spamnb.engine import labels
-from spamnb.engine.cutoffs import caveat
+from spamnb.engine.judge import Extract, Judge, emails_of, extract_features, extract_vectors
 from spamnb.engine.models import Models
-from spamnb.engine.overrides.rules import Case, overruled, prefetch_for
 from spamnb.engine.results import Classified, Report
-from spamnb.engine.scorer import Scorer, reason_to_abstain
-from spamnb.errors import DamagedModelError, LimitError, ModelError, SourceError, UnreachableError, describe
+from spamnb.engine.scorer import reason_to_abstain
+from spamnb.errors import DamagedModelError, ModelError, SourceError, UnreachableError, describe
 from spamnb.history import HistorySettings
 from spamnb.items import NO_ENVELOPE, Envelope, Item, Label, Origin, Skip, size_of
 from spamnb.lists import Lists
-from spamnb.mail.bare_text import MARK
 from spamnb.mail.email import Email
-from spamnb.store.interface import Change, Snapshot, Store
+from spamnb.store.interface import Change, Store
 from spamnb.store.ledger import Entry
 from spamnb.store.locations import open_store
 from spamnb.store.memory import MemoryStore
 from spamnb.store.metadata import Metadata, Settings
 from spamnb.store.model import Model
-from spamnb.text.extractor import Extractor, Features, Vectors
+from spamnb.text.extractor import Features
 from spamnb.util import parallel
 from spamnb.util.arrays import Array
 from spamnb.verdict import Cutoffs, Explanation, Verdict
@@ -45,15 +42,13 @@ if TYPE_CHECKING:
     from spamnb.history.database import History
 
 Location = str | Path
-_Extracted = tuple[Vectors, list[list[bytes]], dict[int, str]]
-"""A batch's vectors, the digests of its messages, and by position why any were refused."""
 
 
 class Engine:
     """Judges and learns mail with one model. Each call sees the model as it then is, and threads may share an engine.
 
     The model lies over `base`, if there is one. `users` is a folder of users' own layers over the model.
-    With `site_reports`, the model itself learns a spam that so many of those users have reported.
+    With `site_reports`, a spam that so many of those users have reported is spam for the others too.
     `warn` is told of trouble that the engine works round. Nothing is read until it is needed.
     """
 
@@ -72,7 +67,8 @@ class Engine:
         self._store, self._cutoffs, self._lists = store, cutoffs or Cutoffs(), lists or Lists()
         self._history_settings, self._warn = history or HistorySettings(), warn
         self._models, self._site_reports = Models(store, base, users, self._warn_once, self._note_damage), site_reports
-        self._last_warning, self._has_warned_of_cutoffs = "", False
+        self._judge = Judge(self._models, self._cutoffs, self._lists, self._is_reported, warn)
+        self._last_warning = ""
 
     @classmethod
     def open(cls, model: Location, *, base: Location | None = None, **options: Any) -> Self:
@@ -134,8 +130,7 @@ class Engine:
         from spamnb.engine.site.reports import SiteReports
         from spamnb.engine.site.site import Site
 
-        # With this origin, a report never replaces a label that the admin gave.
-        reports = SiteReports(self._models, self._site_reports, partial(self.learn_many, origin="automatic"))
+        reports = SiteReports(self._models, self._site_reports)
         return Site(self._models, self._history, self._record, reports, self._warn)
 
     # Judging
@@ -150,14 +145,14 @@ class Engine:
         If extracting the features takes more than `cpu_seconds`, it raises CpuTimeout, and nothing has changed.
         """
         email = _as_email(message)
-        return self._explained(email, partial(_extract_features, email, cpu_seconds), top)
+        return self._explained(email, partial(extract_features, email, cpu_seconds), top)
 
     def explain_for_each(
         self, email: Email, users: Iterable[str], *, cpu_seconds: float | None = None
     ) -> list[Explanation]:
         """Each user's verdict on one message, without evidence. The message is read only once."""
         email = Email(email.raw, email.envelope)
-        extract = cache(partial(_extract_features, email, cpu_seconds))
+        extract = cache(partial(extract_features, email, cpu_seconds))
         explanations = []
         for user in users:
             email.envelope = email.envelope._replace(user=user)
@@ -166,22 +161,22 @@ class Engine:
 
     def explainer(self, email: Email, *, top: int = 10, cpu_seconds: float | None = None) -> Callable[[], Explanation]:
         """`explain` for a message that will be explained again after lessons. It keeps the message's features."""
-        return partial(self._explained, email, lru_cache(1)(partial(_extract_features, email, cpu_seconds)), top)
+        return partial(self._explained, email, lru_cache(1)(partial(extract_features, email, cpu_seconds)), top)
 
     def classify_many(
         self, items: Iterable[Item | Skip], jobs: int | None = 1, *, user: str = ""
     ) -> Iterator[Classified | Skip]:
         """The verdicts in the order given, all by the model as it is at this call. `jobs` is the most cores to use."""
-        return self._classified(self._scorer(user), parallel.batched(items, size_of), jobs)
+        return self._judge.many(self._judge.scorer(user), parallel.batched(items, size_of), jobs, user)
 
     def classifier(self, batch: list[Item | Skip]) -> Callable[[], Iterator[Classified | Skip]]:
         """`classify_many` for one batch that will be judged again after lessons. It keeps the batch's features."""
-        emails = _emails(batch)
-        extract = lru_cache(1)(partial(_extract_vectors, emails=emails))
+        emails = emails_of(batch)
+        extract = lru_cache(1)(partial(extract_vectors, emails=emails))
 
         def classify() -> Iterator[Classified | Skip]:
-            scorer = self._scorer("")
-            return self._judged(scorer, batch, emails, extract(scorer.snapshot.metadata.extractor()))
+            scorer = self._judge.scorer("")
+            return self._judge.batch(scorer, batch, emails, extract(scorer.snapshot.metadata.extractor()))
 
         return classify
 
@@ -320,48 +315,29 @@ class Engine:
         if self._records(envelope):
             self._history.move(envelope, folder, is_by_owner=is_by_owner)
 
-    def _explained(self, email: Email, extract: Callable[[Extractor], Features], top: int) -> Explanation:
+    def _explained(self, email: Email, extract: Extract, top: int) -> Explanation:
+        envelope = email.envelope
         try:
-            return self._explained_by_the_model(email, extract, top)
+            learned = self.learned_as(envelope.copies, envelope.user) if envelope.copies else None
+            explanation = self._judge.one(email, extract, top, learned)
         except DamagedModelError as error:
             # A table is verified only as it is read, so this may be the first sign of the damage.
-            user = email.envelope.user if str(error.name) != self._store.name else ""
-            self._note_damage(user if self._models.user_folder else "", error)
+            is_the_users = self._models.user_folder and str(error.name) != self._store.name
+            self._note_damage(envelope.user if is_the_users else "", error)
             raise
-
-    def _explained_by_the_model(self, email: Email, extract: Callable[[Extractor], Features], top: int) -> Explanation:
-        envelope, scorer = email.envelope, self._scorer(email.envelope.user)
-        features, digests = extract(scorer.snapshot.metadata.extractor()), _digests(email)
-        scorer.snapshot.prefetch(prefetch_for(email, digests, features.matrix.keys))
-        explanation = scorer.explain(features, self._cutoffs, top)
-        learned = self.learned_as(envelope.copies, envelope.user) if envelope.copies else None
-        (taught,) = _taught(scorer.snapshot, [digests])
-        verdict = overruled(Case(explanation.verdict, email, scorer.snapshot, self._lists, taught, learned))
         if self._records(envelope):
-            self._history.verdict(email, verdict)
-        return explanation._replace(verdict=verdict)
+            self._history.verdict(email, explanation.verdict)
+        return explanation
 
-    def _classified(
-        self, scorer: Scorer, batches: Iterator[list[Item | Skip]], jobs: int | None
-    ) -> Iterator[Classified | Skip]:
-        work = partial(_extract_vectors, scorer.snapshot.metadata.extractor())
-        for batch, extracted in parallel.run_paired(work, _emails, batches, jobs):
-            yield from self._judged(scorer, batch, _emails(batch), extracted)
-
-    def _judged(
-        self, scorer: Scorer, batch: list[Item | Skip], emails: list[Email], extracted: _Extracted
-    ) -> Iterator[Classified | Skip]:
-        vectors, digests, refusals = extracted
-        verdicts, places = iter(scorer.verdicts(vectors, self._cutoffs)), count()
-        taught = iter(_taught(scorer.snapshot, digests))
-        for item in batch:
-            if isinstance(item, Skip):
-                yield item
-            elif refusal := refusals.get(place := next(places)):
-                yield Skip(item.source, refusal, True)
-            else:
-                case = Case(next(verdicts), emails[place], scorer.snapshot, self._lists, next(taught))
-                yield Classified(item.source, item.label, overruled(case))
+    def _is_reported(self, extract: Callable[[], Features], user: str, verdict: Verdict) -> bool:
+        if not self._site_reports:
+            return False
+        try:
+            return self.site.reports.condemn(extract, user, looks_wanted=verdict.label == "ham")
+        except (ModelError, OSError) as error:
+            self._warn_once(f"users' reports are not applied: {describe(error)}")
+            self._record.failed("reports", "", error)
+            return False
 
     def _rescuer(self, user: str) -> "Rescuer":
         from spamnb.engine.training.rescuing import Rescuer
@@ -371,7 +347,7 @@ class Engine:
             if reason_to_abstain(scorer.snapshot):
                 return set()
             items: list[Item | Skip] = [Item("", message) for message in messages]
-            results = zip(messages, self._classified(scorer, parallel.batched(items, size_of), 1), strict=True)
+            results = zip(messages, self._judge.many(scorer, parallel.batched(items, size_of), 1, user), strict=True)
             return {message for message, one in results if isinstance(one, Classified) and one.verdict.label != "ham"}
 
         return Rescuer(self._models, user, self._lists, doubted, self._warn_once)
@@ -379,14 +355,6 @@ class Engine:
     def _over(self, store: Store, cutoffs: Cutoffs | None = None) -> Self:
         base = self._models.base()
         return type(self)(store, cutoffs or self._cutoffs, base=base, lists=self._lists, warn=self._warn)
-
-    def _scorer(self, user: str) -> Scorer:
-        scorer = self._models.scorer(user)
-        # It warns once, though the figures in the text change with each lesson and each user.
-        if not self._has_warned_of_cutoffs and (text := caveat(self._cutoffs, scorer.snapshot.metadata)):
-            self._has_warned_of_cutoffs = True
-            self._warn(text)
-        return scorer
 
     def _records(self, envelope: Envelope) -> bool:
         if envelope.via and self._history_settings.days == 0:
@@ -441,33 +409,3 @@ class Engine:
 
 def _as_email(message: Email | bytes) -> Email:
     return message if isinstance(message, Email) else Email(message)
-
-
-def _emails(batch: list[Item | Skip]) -> list[Email]:
-    return [Email(item.raw) for item in batch if isinstance(item, Item)]
-
-
-def _extract_features(email: Email, cpu_seconds: float | None, extractor: Extractor) -> Features:
-    features, refusals = extractor.extract([email], cpu_seconds=cpu_seconds)
-    if refusals:
-        raise LimitError(refusals[0])
-    return features
-
-
-def _extract_vectors(extractor: Extractor, emails: list[Email]) -> _Extracted:
-    """The part of bulk classifying that needs no model, and so can run in any process."""
-    features, refusals = extractor.extract(emails)
-    return features.vectors(), [_digests(one) for place, one in enumerate(emails) if place not in refusals], refusals
-
-
-def _digests(email: Email) -> list[bytes]:
-    """What the ledger may know a message by. Release 0.1.0 learned text without its mark: see `as_learned`."""
-    is_marked = email.canonical.startswith(MARK)
-    return [email.digest, Email(email.canonical.removeprefix(MARK)).digest] if is_marked else [email.digest]
-
-
-def _taught(model: Snapshot, messages: Sequence[Sequence[bytes]]) -> list[Label | None]:
-    """The label that decides each message, if one does, from one look-up of all their digests."""
-    wanted = [digest for digests in messages for digest in digests]
-    found = dict(zip(wanted, labels.deciding(model, wanted), strict=True))
-    return [found[digests[0]] or found[digests[-1]] for digests in messages]

@@ -1,6 +1,7 @@
 """What is wrong with a model and its background work. `status`, `check`, `doctor` and a server all ask here."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from spamnb.engine.models import Models
@@ -15,7 +16,7 @@ _WHAT_FAILED: dict[Task, str] = {
     "calibration": "calibrating the model{of} failed",
     "compaction": "compacting the model{of} failed, so it grows, and the words of unlearned mail stay in it",
     "history": "the history cannot be written",
-    "reports": "users' reports do not reach the site's model",
+    "reports": "users' reports cannot be used",
     "digest": "the weekly digest{of} failed",
 }
 _BY_COMPACTING = "Put that right, and run 'spamnb check --compact'."
@@ -66,10 +67,16 @@ class Health:
             self._history.verify()
         except SpamnbError as error:
             self.record.failed("history", "", error)
-        for user in open_user_models(self._models.user_folder).names() if self._models.user_folder else ():
+        for user in self._users():
             if error_found := _damage_of(self._models.own_store(user)):
                 self.record.failed("model", user, error_found)
         self.record.drop(lambda failure: not self._still_holds(failure))
+
+    def _users(self) -> list[str]:
+        # `problems` tells of a folder that has gone.
+        with suppress(FileNotFoundError):
+            return open_user_models(self._models.user_folder).names() if self._models.user_folder else []
+        return []
 
     def _of_the_models(self) -> Iterator[Failure]:
         """A model that was never made is no failure."""

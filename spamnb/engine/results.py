@@ -44,7 +44,7 @@ class Report:
         self.reports = 0
         """The messages that were counted as the user's reports to the site."""
         self.site_lessons = 0
-        """The lessons that the site's model began because of those reports."""
+        """The lessons that the site began because of those reports."""
 
     def changes(self) -> int:
         """How many messages were added, relabelled or removed."""
@@ -119,12 +119,14 @@ class Forgotten(NamedTuple):
 
 
 class SiteLesson(NamedTuple):
-    """A spam that the site's model learned because several users reported it."""
+    """A spam that the site has learned because several users reported it."""
 
     id: str
     time: float
     """When the last of those reports came. The sender and subject are from that report too."""
     users: list[str]
+    rescuers: list[str]
+    """The users who have called such mail ham."""
     sender: str
     subject: str
     is_undone: bool

@@ -21,15 +21,14 @@ class Move(NamedTuple):
 
     def label(self, raw: bytes, learned: Entry | None) -> Label | None:
         """Return the label that the move gives a message, if any. `learned` is the user's label of it so far."""
-        if self.source:
-            was_junk = _kind(self.source) == "junk"
-        elif learned:
-            was_junk = learned.label == "spam"
-        else:
-            was_junk = _STAMPED_SPAM.search(raw, 0, block_end(raw)) is not None
-        if (target := _kind(self.target)) == "junk":
-            return None if was_junk else "spam"
-        return "ham" if was_junk and target in HAM_KINDS else None
+        source, target = _kind(self.source) if self.source else "upload", _kind(self.target)
+        is_spam_so_far = learned.label == "spam" if learned else bool(_STAMPED_SPAM.search(raw, 0, block_end(raw)))
+        if target == "junk":
+            return None if source == "junk" or (source == "upload" and is_spam_so_far) else "spam"
+        if source == "junk":
+            return "ham" if target in HAM_KINDS else None
+        # Spam may come back by way of Trash. Elsewhere than in the inbox, an upload of it may be only a backup.
+        return "ham" if is_spam_so_far and source not in HAM_KINDS and self.target.upper() == "INBOX" else None
 
 
 def _kind(folder: str) -> Kind | None:

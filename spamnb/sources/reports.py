@@ -17,7 +17,7 @@ NOTHING_ATTACHED = (
 _MAIL_TYPES = ("message/rfc822", "message/global", "application/vnd.ms-outlook")
 # How mail apps begin the subject of a forward, in their largest languages.
 _FORWARD = lazy.pattern(r"(?i)\W*(?:fwd?|wg|tr|rv|enc|doorst|vs|vb|pd|i|ilt|пересл|转发|轉寄|転送|전달)\s*[:：]")
-_LOOKED_AT = 20
+_LOOKED_AT, _MOST_FORWARDS = 20, 3
 
 
 def attached_messages(reports: Iterable[Item | Skip]) -> Iterator[Item | Skip]:
@@ -27,7 +27,7 @@ def attached_messages(reports: Iterable[Item | Skip]) -> Iterator[Item | Skip]:
             yield report
             continue
         try:
-            parts = _attached(Email(report.raw))
+            parts = _innermost(_attached(Email(report.raw)))
         except LimitError as error:
             yield Skip(report.source, str(error), True)
             continue
@@ -59,6 +59,17 @@ def _looks_like_a_report(item: Item) -> bool:
         return not is_bounce and bool(is_forwarded_spam or _attached(email))
     except LimitError:
         return False
+
+
+def _innermost(parts: list[Part]) -> list[Part]:
+    """A user may report a colleague's forward of a spam. Learning that would teach the colleague's own words."""
+    for _ in range(_MOST_FORWARDS):
+        emails = [Email(part.content()) for part in parts]
+        inner = [_attached(email) if _FORWARD.match(email.header_text(b"subject")) else [] for email in emails]
+        if not any(inner):
+            break
+        parts = [one for part, attached in zip(parts, inner, strict=True) for one in attached or [part]]
+    return parts
 
 
 def _attached(report: Email) -> list[Part]:

@@ -20,8 +20,8 @@ class Records(ABC):
         """Return all the records of a table."""
 
     @abstractmethod
-    def get(self, table: str, key: bytes) -> bytes | None:
-        """Return one record, or None if there is none."""
+    def version(self) -> object:
+        """Return a value that differs after each write, or None if nothing was ever written. It costs little."""
 
     @abstractmethod
     def write(self, changes: Changes) -> None:

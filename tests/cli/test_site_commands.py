@@ -44,8 +44,9 @@ def test_a_user_needs_a_place_for_users(model):
 
 def test_forwarded_learns_the_attached_messages_and_not_the_report(tmp_path):
     first, second, third = (path.read_bytes() for path in SPAM[:3])
+    colleagues = forwarded("bo@example.org", second).replace(b"report", b"inner")
     as_file = 'Content-Type: application/octet-stream; name="Spam.EML"\nContent-Transfer-Encoding: base64'
-    write(tmp_path / "reports/1.eml", forwarded(ADA, first, second).replace(b"\n", b"\r\n"))
+    write(tmp_path / "reports/1.eml", forwarded(ADA, first, colleagues).replace(b"\n", b"\r\n"))
     write(tmp_path / "reports/2.eml", forwarded(ADA, base64.encodebytes(third), part=as_file))
     assert spamnb("learn", "--spam", "--forwarded", "reports", "--model", "a").err == ""
     spamnb("learn", "--spam", *SPAM[:3], "--model", "b")

@@ -45,7 +45,10 @@ def test_a_reload_reaches_every_process_and_every_open_connection(serve, setting
         assert verdicts(daemon) == {verdict}
 
 
-@pytest.mark.parametrize("mistake", ["block = [", 'block = ["a b"]', "[serve]\nsite_reports = 3", 'model = "gone"'])
+@pytest.mark.parametrize(
+    "mistake",
+    ["block = [", 'block = ["a b"]', "[serve]\nsite_reports = 3", 'model = "gone"\n[serve]\nallow_tell = true'],
+)
 def test_wrong_settings_leave_the_old_ones_in_force(serve, settings, mistake, model, monkeypatch):
     monkeypatch.delenv("SPAMNB_MODEL")
     write(settings, f'model = "{model}"\n{BLOCKED}')

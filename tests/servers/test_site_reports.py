@@ -6,7 +6,7 @@ import pytest
 import redis_server
 from daemon import HAM_RAW, LOOPBACK
 from site_mail import campaign, forwarded
-from support import records, sizes, spamnb, write
+from support import SAMPLE, records, sizes, spamnb, write
 
 ADA, BO, CY, DI = (f"{name}@example.org" for name in ("ada", "bo", "cy", "di"))
 
@@ -41,17 +41,6 @@ def verdict(daemon, user=DI):
     return daemon.http(f"/classify?user={user}", campaign(user))[1]["verdict"]
 
 
-def counts():
-    """The site's counts, without its calibration."""
-    return [
-        line for line in spamnb("export").out.splitlines()[1:] if "calibration" not in line and "lessons" not in line
-    ]
-
-
-def spam_learned():
-    return records("info")[0]["spam"] - 60
-
-
 def test_too_few_users_change_nobody_else_s_verdicts(daemon):
     before = spamnb("export").out
     for name in (ADA, "Ada@Example.org", "ada%2Bx@example.org", "ada%2By@example.org.", BO, BO):
@@ -61,43 +50,65 @@ def test_too_few_users_change_nobody_else_s_verdicts(daemon):
 
 
 def test_reports_that_arrive_at_once_make_one_lesson_which_can_be_undone(daemon):
-    before, users = counts(), [f"user{number}@example.org" for number in range(8)]
+    before, users = spamnb("export").out, [f"user{number}@example.org" for number in range(8)]
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda user: teach(daemon, user, campaign(user)), users))
     (lesson,) = records("reports")
-    assert (lesson["users"], lesson["subject"], spam_learned()) == (users, "About the payroll", 8)
-    assert verdict(daemon) == "spam" and lesson["id"] in spamnb("reports").out
+    assert (lesson["users"], lesson["subject"]) == (users, "About the payroll")
+    assert {verdict(daemon) for _ in range(6)} == {"spam"} and lesson["id"] in spamnb("reports").out
+    assert spamnb("export").out == before
+    spamnb("train", SAMPLE / "ham", SAMPLE / "spam")
+    for command in (["classify"], ["explain"], ["classify", "--user", DI]):
+        assert "several users have reported" in spamnb(*command, stdin=campaign(DI)).out
 
     spamnb("reports", "--undo", lesson["id"])
     for user in (ADA, BO, CY):
         teach(daemon, user, campaign(user))
-    assert counts() == before and verdict(daemon) != "spam" and records("reports")[0]["undone"]
+    assert verdict(daemon) != "spam" and [one["undone"] for one in records("reports")] == [True]
     assert "no lesson with the ID" in spamnb("reports", "--undo", "nothing", code=1).err
 
 
 def test_a_report_that_is_taken_back_does_not_count(daemon):
-    before, copies = counts(), {user: campaign(user) for user in (ADA, BO, CY)}
+    copies = {user: campaign(user) for user in (ADA, BO, CY)}
     for user, raw in copies.items():
         teach(daemon, user, raw)
-    assert verdict(daemon) == "spam"
+    assert verdict(daemon, "em") == "spam"
     teach(daemon, CY, copies[CY], "ham")
-    assert counts() == before and records("reports") == []
+    assert records("reports") == [] and verdict(daemon, "em") != "spam"
     spamnb("learn", "--spam", "--forwarded", "--user", DI, stdin=forwarded(DI, campaign(DI)))
-    assert records("reports")[0]["users"] == [ADA, BO, DI] and verdict(daemon, CY) == "ham"
+    assert records("reports")[0]["users"] == [ADA, BO, DI]
+    assert (verdict(daemon, "em"), verdict(daemon, CY)) == ("spam", "ham")
 
 
-def test_reports_never_replace_the_admin_s_label(daemon):
-    spamnb("learn", "--ham", stdin=(raw := campaign("all")))
+def test_as_many_rescues_as_reports_suspend_a_lesson(daemon):
     for user in (ADA, BO, CY):
-        teach(daemon, user, raw)
-    spamnb("reports", "--undo", records("reports")[0]["id"])
-    assert (records("info")[0]["ham"], spam_learned()) == (61, 0)
+        teach(daemon, user, campaign(user))
+    for user in ("em", "flo", "gus"):
+        assert verdict(daemon) == "spam"
+        teach(daemon, user, campaign(user), "ham")
+    assert verdict(daemon) != "spam" and "rescued by 3 users" in spamnb("reports").out
 
 
-def test_a_large_spam_is_learned_too(daemon):
-    for user in (ADA, BO, CY):
-        teach(daemon, user, campaign(user) + b"\n" * 600_000 + b".")
-    assert spam_learned() == 1 and len(records("reports")[0]["users"]) == 3
+@pytest.mark.parametrize("changing", ["", "sender", "link", "sender link"])
+def test_a_cloned_phish_is_caught_and_the_genuine_mail_is_not(daemon, changing):
+    genuine = campaign("all").replace(b"\n\nHello", b"\n\nhttps://payroll-desk.example/help\nHello")
+
+    def clone(user):
+        sender, link = (f"{user}-{part}" if part in changing else "evil" for part in ("sender", "link"))
+        raw = genuine.replace(b"@payroll-desk", f"@{sender}".encode()).replace(b"all", user.encode())
+        return raw.replace(b"payroll-desk.example/open", f"{link}.example/open".encode())
+
+    def judged(raw):
+        return daemon.http(f"/classify?user={DI}", raw)[1]
+
+    before = judged(genuine)
+    assert judged(clone("di"))["verdict"] != "spam"
+    for user in ("ada", "bo", "cy"):
+        teach(daemon, user, clone(user))
+    assert judged(clone("di"))["verdict"] == "spam" and judged(genuine) == before
+    # Nor can one more user widen the lesson.
+    teach(daemon, "em", genuine)
+    assert judged(genuine) == before
 
 
 def test_forgetting_a_user_leaves_nothing_of_theirs(daemon, place, tmp_path, model):
@@ -110,8 +121,8 @@ def test_forgetting_a_user_leaves_nothing_of_theirs(daemon, place, tmp_path, mod
     assert daemon.http(f"/classify?user={gone}", HAM_RAW)[1]["verdict"] == "spam"
 
     assert "1 model, 3 spam reports and 4 rows" in spamnb("forget", "--user", "Zebedee+x@example.org").out
-    assert [one["user"] for one in records("users")] == records("reports")[0]["users"] == [BO, CY]
-    assert spam_learned() == 2 and "zebedee" not in spamnb("export").out
+    assert [one["user"] for one in records("users")] == [BO, CY] and records("reports") == []
+    assert verdict(daemon) != "spam"
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not [path for path in files if "zebedee" in path.name or b"zebedee" in path.read_bytes()]
     assert not (place and place.keys("*zebedee*"))

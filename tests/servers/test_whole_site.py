@@ -30,7 +30,7 @@ from guide import (
 )
 from signing import signed
 from site_mail import GTUBE_RAW, campaign, forwarded
-from support import HAM, code_blocks, wait_until
+from support import HAM, SPAM, code_blocks, wait_until
 
 MILTER_ALONE = "/^judge_at_delivery/d"
 
@@ -124,11 +124,17 @@ def test_the_junk_button_knows_folders_as_sweeps_do(server):
     assert lessons(server, user) == (0, 0)
     move(server, user, raw, "Receipts")
     assert lessons(server, user) == (1, 0)
+    deliver(server, user, raw := fresh(SPAM[5].read_bytes()))
+    with server.imap(user, PASSWORD) as client:
+        for source, target in (("Junk", "Papierkorb"), ("Papierkorb", "INBOX")):
+            client.select(source)
+            client.uid("MOVE", client.uid("SEARCH", "HEADER", "Message-ID", header(raw, "Message-ID"))[1][0], target)
+    assert lessons(server, user) == (2, 0)
     for number, folder in enumerate(("Spam", '"Junk Email"', "&BCEEPwQwBDw-"), 1):
         raw = fresh(HAM[2 * number].read_bytes())
         assert deliver(server, user, raw)[0] == "INBOX"
         move(server, user, raw, folder)
-        assert lessons(server, user) == (1, number)
+        assert lessons(server, user) == (2, number)
     assert "Error" not in server.sh("cat /var/log/dovecot.log").out
 
 
@@ -142,7 +148,7 @@ def test_a_move_by_upload_teaches_and_other_uploads_do_not(server):
         return lessons(server, user)
 
     ham, spam = (deliver(server, user, fresh(raw))[1] for raw in (HAM_RAW, SPAM_RAW))
-    assert [upload(ham, "Archive"), upload(spam, "Junk"), upload(spam, "Trash"), upload(spam, "Sent")] == [(0, 0)] * 4
+    assert [upload(ham, "Archive"), upload(spam, "Junk"), upload(spam, "Trash"), upload(spam, "Backup")] == [(0, 0)] * 4
     assert [upload(ham, "Junk"), upload(ham, "INBOX"), upload(spam, "INBOX")] == [(0, 1), (1, 0), (2, 0)]
 
 
@@ -227,6 +233,9 @@ def test_gtube_is_junked_even_from_an_allowed_sender(server):
     encoded = head + b"\nContent-Transfer-Encoding: base64\n\n" + base64.encodebytes(text)
     with with_edit(server, '1i allow = ["sender.example"]'):
         assert [deliver(server, DI, fresh(raw))[0] for raw in (GTUBE_RAW, encoded)] == ["Junk", "Junk"]
+    with signed_in(server, BO) as client:
+        client.sendmail(BO, [DI], raw := fresh(GTUBE_RAW))
+    assert received(server, DI, raw)[0] == "Junk"
 
 
 def test_a_verdict_and_its_correction_can_be_joined_and_then_forgotten(server):

@@ -78,7 +78,7 @@ OPTIONS = [
     _switch("--local-part-users", "Take ada@example.org for the user ada."),
     _option(
         "--site-reports",
-        "Teach the site's model a spam once N different users have reported it.",
+        "Junk a spam for everyone once N different users have reported it.",
         type=click.IntRange(2, 1_000),
         metavar="N",
     ),

@@ -58,18 +58,19 @@ class Users(NamedTuple):
         return {"users": self.location, "site_reports": self.site_reports}
 
 
-def user_models_over(model: str | None) -> str | None:
-    """Return where the users' models are that lie over this model, if --user-models or the settings file says."""
-    from spamnb.cli.shared import serve_options
+def options_for(model: str | None) -> dict[str, Any]:
+    """Return the options with which an engine knows the users of this model, if a server has any."""
     from spamnb.config import Config
 
-    config = Config()
-    location: str | None = click.get_current_context().meta.get("user_models")
-    if not location and config.model_path(model) == config.model_path(None):
+    config, serve = Config(), {}
+    if config.model_path(model) == config.model_path(None):
+        from spamnb.cli.shared import serve_options
+
         # A mistake in [serve] is for `serve --check` to report.
         with suppress(SpamnbError):
-            location = serve_options.from_settings(config).get("user_models")
-    return location
+            serve = serve_options.from_settings(config)
+    location = click.get_current_context().meta.get("user_models") or serve.get("user_models")
+    return {"users": location, "site_reports": serve.get("site_reports", 0)}
 
 
 def for_user(written: str | None) -> tuple[str, dict[str, Any]]:
@@ -89,7 +90,7 @@ def open_for_user(
 ) -> tuple["Engine", str]:
     """Return an engine that judges for the user that --user gives, if any, and that user's name."""
     user, options = for_user(written)
-    engine = common.open_engine(model, cutoffs, **options)
+    engine = common.open_engine(model, cutoffs, **(options if user else options_for(model)))
     if user and not engine.admin.exists(user):
         warn(f"{user} has no lessons of their own, so the site's model applies")
     return engine, user

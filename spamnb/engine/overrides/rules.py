@@ -27,6 +27,7 @@ class Case:
     """All that a rule may look at.
 
     `taught` is the label that the user gave the message, and `learned` the entry of its copies in a mailbox.
+    `is_reported` tells whether enough of a site's users have reported copies of it.
     """
 
     def __init__(
@@ -36,10 +37,11 @@ class Case:
         model: Snapshot,
         lists: Lists,
         taught: Label | None,
+        is_reported: Callable[[Verdict], bool],
         learned: Entry | None = None,
     ) -> None:
         self.verdict, self.email, self.model, self.lists = verdict, email, model, lists
-        self.taught, self.learned = taught, learned
+        self.taught, self.is_reported, self.learned = taught, is_reported, learned
 
     @cached_property
     def sender(self) -> "Sender | None":
@@ -126,6 +128,15 @@ def known_correspondent(case: Case) -> Verdict | None:
     return None
 
 
+def reported_at_the_site(case: Case) -> Verdict | None:
+    """Enough of a site's users have reported copies of the message. It spares a sender that this user rescued."""
+    if case.verdict.label == "spam" or not case.is_reported(case.verdict):
+        return None
+    if case.sender and (case.sender.is_protected() or case.sender.has_protected_address()):
+        return None
+    return case.decided("spam", "several users have reported copies of it")
+
+
 # The most specific rule comes first.
 RULES: list[Callable[[Case], Verdict | None]] = [
     copy_learned_as_ham,
@@ -138,6 +149,7 @@ RULES: list[Callable[[Case], Verdict | None]] = [
     protected_sender,
     protected_address,
     known_correspondent,
+    reported_at_the_site,
 ]
 
 

@@ -1,74 +1,81 @@
-"""Stores the spam reports of a site's users, with the messages that the site may have to learn or unlearn."""
+"""Stores what a site's users have said of their mail. It keeps no message, only enough to recognise a copy."""
 
 import json
-import zlib
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from spamnb.items import Label
 from spamnb.store.records import Records
 
-_REPORTS, _MESSAGES = "reports", "messages"
+# Verdicts need only the second table, which is by far the smaller.
+WAITING, IN_LESSONS = "waiting", "lessons"
 
 
-class SpamReport(NamedTuple):
-    """One user's word that one message is spam."""
+class Vote(NamedTuple):
+    """One user's label on one message: a report if it is spam, and a rescue if it is ham."""
 
     user: str
     digest: bytes
-    sketch: bytes
+    label: Label
     time: float
+    sketch: bytes
+    sites: frozenset[str]
     sender: str
     subject: str
-    state: Literal["waiting", "learned", "undone"] = "waiting"
     lesson: str = ""
-    """The ID of the site's lesson that it is part of, unless it is waiting."""
+    """The ID of the site's lesson that it belongs to, if any."""
+    is_undone: bool = False
 
     def key(self) -> bytes:
-        """Return what tells it from every other report."""
+        """Return what tells it from every other vote."""
         return self.digest + self.user.encode()
+
+    def table(self) -> str:
+        """Return the name of the table that holds it."""
+        return IN_LESSONS if self.lesson else WAITING
+
+
+def votes_in(records: Records, table: str) -> list[Vote]:
+    """Return a table's votes, oldest first."""
+    return sorted(map(_decoded, records.table(table).values()), key=lambda vote: vote.time)
 
 
 class ReportBook:
-    """The reports as they were when the book was opened, and the changes that `save` will store."""
+    """All the votes as they were when the book was opened, and the changes that `save` will store."""
 
     def __init__(self, records: Records) -> None:
         self._records = records
-        self._reports = {report.key(): report for report in map(_decoded, records.table(_REPORTS).values())}
+        self._votes = {vote.key(): vote for table in (WAITING, IN_LESSONS) for vote in votes_in(records, table)}
         self._changes: dict[tuple[str, bytes], bytes | None] = {}
 
-    def all(self) -> list[SpamReport]:
-        """Return the reports, oldest first."""
-        return sorted(self._reports.values(), key=lambda report: report.time)
+    def all(self) -> list[Vote]:
+        """Return the votes, oldest first."""
+        return sorted(self._votes.values(), key=lambda vote: vote.time)
 
-    def message(self, report: SpamReport) -> bytes | None:
-        """Return the reported message, if it was kept."""
-        place = _MESSAGES, report.key()
-        stored = self._changes[place] if place in self._changes else self._records.get(*place)
-        return zlib.decompress(stored) if stored else None
+    def put(self, votes: Iterable[Vote]) -> None:
+        """Add these votes, each in place of any earlier one of its user on its message."""
+        for vote in list(votes):
+            self.delete([vote])
+            self._votes[vote.key()] = vote
+            self._changes[vote.table(), vote.key()] = _encoded(vote)
 
-    def put(self, report: SpamReport, message: bytes | None = None) -> None:
-        """Add or replace a report. An undone one keeps no message."""
-        self._reports[report.key()] = report
-        self._changes[_REPORTS, report.key()] = _encoded(report)
-        if message or report.state == "undone":
-            self._changes[_MESSAGES, report.key()] = zlib.compress(message) if message else None
-
-    def delete(self, reports: Iterable[SpamReport]) -> None:
-        """Delete these reports and their messages."""
-        for key in [report.key() for report in reports]:
-            self._reports.pop(key, None)
-            self._changes |= {(_REPORTS, key): None, (_MESSAGES, key): None}
+    def delete(self, votes: Iterable[Vote]) -> None:
+        """Delete these votes."""
+        for key in [vote.key() for vote in votes]:
+            if stored := self._votes.pop(key, None):
+                self._changes[stored.table(), key] = None
 
     def save(self) -> None:
         """Store all the changes as one step."""
-        self._records.write(self._changes)
-        self._changes = {}
+        if self._changes:
+            self._records.write(self._changes)
 
 
-def _encoded(report: SpamReport) -> bytes:
-    return json.dumps(report._asdict(), default=bytes.hex).encode()
+def _encoded(vote: Vote) -> bytes:
+    return json.dumps(vote._asdict() | {"sites": sorted(vote.sites)}, default=bytes.hex).encode()
 
 
-def _decoded(stored: bytes) -> SpamReport:
+def _decoded(stored: bytes) -> Vote:
     fields = json.loads(stored)
-    return SpamReport(**fields | {name: bytes.fromhex(fields[name]) for name in ("digest", "sketch")})
+    fields |= {name: bytes.fromhex(fields[name]) for name in ("digest", "sketch")}
+    return Vote(**fields | {"sites": frozenset(fields["sites"])})

@@ -33,7 +33,7 @@ def check_order(ours: Address) -> str:
         raise SpamnbError(f"{dropped[0]} is in non_smtpd_milters, but smtpd_milters has lost it")
     if len(for_smtp) > 1 and for_smtp[-1] == "spamnb":
         return f"spamnb comes after {' and '.join(for_smtp[:-1])}"
-    return "no OpenDKIM or OpenDMARC comes after spamnb"
+    return "no milter is in a wrong place"
 
 
 def release(probe: Probe) -> bool:

@@ -26,7 +26,7 @@ from spamnb.servers.policy import Cause, Policy, Refusal
 from spamnb.servers.service import Exchange, Service
 from spamnb.servers.tagging import SPAMASSASSIN_NAMES, Finding
 from spamnb.util.display import printable
-from spamnb.verdict import TEST_SPAM
+from spamnb.verdict import GTUBE, TEST_SPAM
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,8 @@ class Mail:
         if signed_in:
             exchange.set_users([signed_in.lower()])
             await exchange.record_sent(raw, envelope)
-            if not policy.judge_authenticated:
+            # An admin's first test is likely to come from their own mail app.
+            if not policy.judge_authenticated and GTUBE.encode() not in raw:
                 return [*removals, Continue()]
         mailboxes, are_known = self._mailboxes(policy)
         exchange.set_users(mailboxes)

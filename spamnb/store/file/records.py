@@ -1,6 +1,7 @@
 """Keeps records in an SQLite file beside a model file."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from spamnb.store.records import Changes, Records
 from spamnb.util import files
 
 _VERSION = 1
+_CLOCK_TICK_NANOSECONDS = 20_000_000
 _TABLE = "CREATE TABLE IF NOT EXISTS records (name TEXT, key BLOB, value BLOB NOT NULL, PRIMARY KEY (name, key))"
 
 
@@ -28,15 +30,19 @@ class FileRecords(Records):
         with self._opened() as database:
             return dict(database.execute("SELECT key, value FROM records WHERE name = ?", [name]))
 
-    def get(self, table: str, key: bytes) -> bytes | None:
-        """Return one record, or None if there is none."""
-        with self._opened() as database:
-            row = database.execute("SELECT value FROM records WHERE name = ? AND key = ?", [table, key]).fetchone()
-        return row[0] if row else None
+    def version(self) -> object:
+        """Return a value that differs after each write, or None if nothing was ever written."""
+        try:
+            status = self._path.stat()
+        except FileNotFoundError:
+            return None
+        # The clock may not have moved between two writes, so a file that has just changed is never taken as known.
+        is_settled = time.time_ns() - status.st_mtime_ns > _CLOCK_TICK_NANOSECONDS
+        return (status.st_ino, status.st_mtime_ns) if is_settled else object()
 
     def write(self, changes: Changes) -> None:
         """Make all the changes or none. The caller holds the lock."""
-        if changes and not self._path.exists():
+        if not self._path.exists():
             with files.replacing(self._path, like=self._model):
                 pass
         with self._opened() as database, database:
@@ -54,7 +60,7 @@ class FileRecords(Records):
                 refuse_if_newer(self._path, "format", version, _VERSION)
                 if not version:
                     database.executescript(f"{_TABLE}; PRAGMA user_version = {_VERSION}")
-                # Deleted mail must not stay in free pages, and macOS must flush the drive.
+                # What is deleted must not stay in free pages, and macOS must flush the drive.
                 database.executescript("PRAGMA secure_delete = ON; PRAGMA fullfsync = ON")
                 yield database
         except sqlite3.Error as error:

@@ -1,5 +1,6 @@
 """Keeps records in Redis, in one hash for each table."""
 
+import secrets
 from contextlib import AbstractContextManager
 
 from spamnb.store.records import Changes, Records
@@ -22,10 +23,9 @@ class RedisRecords(Records):
         (flat,) = self._server.ask([("HGETALL", self._key(name))])
         return dict(zip(flat[::2], flat[1::2], strict=True))
 
-    def get(self, table: str, key: bytes) -> bytes | None:
-        """Return one record, or None if there is none."""
-        value: bytes | None = self._server.ask([("HGET", self._key(table), key)])[0]
-        return value
+    def version(self) -> object:
+        """Return a value that differs after each write, or None if nothing was ever written."""
+        return self._server.ask([("GET", self._key("version"))])[0]
 
     def write(self, changes: Changes) -> None:
         """Make all the changes or none. The caller holds the lock."""
@@ -33,5 +33,4 @@ class RedisRecords(Records):
             ("HDEL", self._key(table), key) if value is None else ("HSET", self._key(table), key, value)
             for (table, key), value in changes.items()
         ]
-        if commands:
-            self._server.commit({}, commands)
+        self._server.commit({}, [*commands, ("SET", self._key("version"), secrets.token_hex(8))])
