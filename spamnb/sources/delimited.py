@@ -13,7 +13,7 @@ import webencodings
 from spamnb import limits
 from spamnb.errors import SourceError
 from spamnb.mail.charsets import detect
-from spamnb.sources import layout
+from spamnb.sources import header, label_values
 from spamnb.sources.request import TableOptions
 from spamnb.sources.rows import Row, Table
 from spamnb.sources.streams import resumed
@@ -90,18 +90,19 @@ def _dialect(top: list[str], options: TableOptions) -> _Dialect:
     """The way to split the lines that finds the most labels, or failing that a header."""
     hint = _SEPARATOR_HINT.fullmatch(top[0]) if top else None
     separators = hint[1] if hint else _SEPARATORS
-    words = layout.label_words(options)
+    words = label_values.known(options)
 
-    def score(dialect: _Dialect) -> tuple[int, int, bool]:
+    def score(dialect: _Dialect) -> tuple[int, tuple[int, bool], int, bool]:
         records = list(_records(top, dialect))
         rows = [[] if record.fault else record.cells for record in records]
-        labels = max(layout.label_counts(rows, words).values(), default=0)
-        header = max((len(row) for row in rows[:20] if layout.is_header(row, options)), default=0)
+        labels = max(label_values.counts(rows, words).values(), default=0)
+        headers = [row for row in rows[: header.TITLE_ROWS] if header.is_header(row, options)]
+        likeness, width = max(((header.likeness(row, options), len(row)) for row in headers), default=((-1, False), 0))
         is_even = all(len(row) == len(rows[0]) for row in rows)
         # The last record may be cut short by the end of the sample.
         is_sound = not any(record.fault for record in records[:-1])
         are_labels_common = 4 * labels >= len(rows) or bool(options.spam_label)
-        return (labels if are_labels_common else 0), header, (is_sound and is_even)
+        return (labels if are_labels_common else 0), likeness, width, (is_sound and is_even)
 
     dialects = [_Dialect(separator, True, skips) for skips in (False, True) for separator in separators]
     if "\t" in separators:

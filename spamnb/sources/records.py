@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from spamnb import limits
 from spamnb.errors import SourceError, how_to_install
-from spamnb.sources import layout
+from spamnb.sources import header
 from spamnb.sources.delimited import SAMPLE_BYTES, SAMPLE_ROWS
 from spamnb.sources.request import TableOptions
 from spamnb.sources.rows import Row, Table
@@ -35,7 +35,7 @@ def json_objects(lines: Iterator[str], table: Table, options: TableOptions) -> t
     if len(first) == 1 and (fields := first[0].fields):
         # One object may be a whole table in another shape, such as a list for each column.
         names = [name for name, value in fields.items() if isinstance(value, str)]
-        if any(isinstance(value, dict | list) for value in fields.values()) and not layout.is_header(names, options):
+        if any(isinstance(value, dict | list) for value in fields.values()) and not header.is_header(names, options):
             raise SourceError(_NO_ROWS)
     return first, later
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from support import records, sizes, spamnb, write
 
@@ -93,7 +95,7 @@ def test_an_ambiguous_table_names_the_remedy(tmp_path, content, remedy):
 def test_bad_rows_are_named_by_line(tmp_path):
     write(tmp_path / "mail.csv", 'text,label\n"two\nlines",ham\nodd,maybe\n"a"b,ham\nwin,spam\nnone,\nhi,ham\n')
     done = spamnb("train", "mail.csv", "--model", "m")
-    assert [line.split(":")[2] for line in done.err.splitlines() if "mail.csv:" in line] == ["4", "5", "7"]
+    assert re.findall(r"mail.csv:(\d+)", done.err) == ["4", "5", "7"]
     assert sizes("m") == (2, 1)
 
 
