@@ -20,6 +20,7 @@ _COMPRESSED_SUFFIX = re.compile(r"\.(?:gz|bz2|xz|zst)$")
 _EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\r?\n")
 _HEADER_START = re.compile(rb"[!-9;-~]+:[^\0]*?\n")
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_TABLES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".parquet")
 
 
 def read(
@@ -29,8 +30,10 @@ def read(
 
     If `labelled`, each message has its source's label, or else its row's or its ham/ or spam/ folder's.
     """
+    if labelled and len(sources) > 1:
+        _check_tables(sources, options)
     for source in sources:
-        reader = _Reader(source.label, options, labelled)
+        reader = _Reader(source.label, options, labelled, warn)
         if source.path == STDIN:
             yield from reader.guarded(STDIN, reader.standard_input(warn))
         elif os.path.isdir(source.path):
@@ -42,11 +45,20 @@ def read(
             yield from reader.entry(Entry(source.path, (), partial(containers.open_file, source.path), is_one), None, 0)
 
 
+def _check_tables(sources: Sequence[Source], options: TableOptions) -> None:
+    """Raise SourceError if a named table cannot be read, so that the run stops before the others are learned."""
+    for source in sources:
+        if _COMPRESSED_SUFFIX.sub("", source.path.lower()).endswith(_TABLES) and os.path.isfile(source.path):
+            first = next(read([source], options, labelled=True), None)
+            if isinstance(first, Skip) and first.is_error and first.source == source.path:
+                raise SourceError(f"{first.source}: {first.reason}")
+
+
 class _Reader:
     """Reads one source, and unpacks whatever archives, mailboxes and tables it holds."""
 
-    def __init__(self, label: Label | None, options: TableOptions, labelled: bool) -> None:
-        self._label, self._options, self._labelled = label, options, labelled
+    def __init__(self, label: Label | None, options: TableOptions, labelled: bool, tell: Callable[[str], None]) -> None:
+        self._label, self._options, self._labelled, self._tell = label, options, labelled, tell
 
     def standard_input(self, warn: Callable[[str], None]) -> Iterator[Item | Skip]:
         """Read standard input as one message unless the user says otherwise, since mail can look like a table."""
@@ -119,7 +131,9 @@ class _Reader:
         elif kind := self._table_kind(entry, name, head):
             from spamnb.sources import table
 
-            rows = table.read(entry.source, kind, head, stream, self._options, label, labelled=self._labelled)
+            rows = table.read(
+                entry.source, kind, head, stream, self._options, label, labelled=self._labelled, tell=self._tell
+            )
             yield from _charged(rows, budget)
         elif b"\0" in head[:1_024] and not head.startswith(formats.UTF16_MARKS) and not _HEADER_START.match(head):
             reason = "binary data, not mail, text or a known archive (save UTF-16 text with a byte order mark)"
