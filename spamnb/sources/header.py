@@ -23,7 +23,7 @@ def find(rows: Sequence[Row], options: TableOptions) -> int:
     start = None if column is None else _first_labelled(rows, column, options)
     top = rows[: TITLE_ROWS if start is None else start]
     places = [place for place, row in enumerate(top) if is_header(row, options) and not _is_title(rows, place)]
-    if column is not None and start and _may_head_labels(rows[start - 1], rows[start], column):
+    if column is not None and start and start < len(rows) and _may_head_labels(rows[start - 1], rows[start], column):
         # A row that names the text but has nothing above the labels is then a title.
         places = [place for place in places if cell(rows[place], column)] or [start - 1]
     best = max(places, key=lambda place: likeness(rows[place], options), default=-1)
@@ -56,12 +56,10 @@ def _first_labelled(rows: Sequence[Row], column: int, options: TableOptions) -> 
     for place, row in enumerate(rows[:TITLE_ROWS]):
         value = as_label(cell(row, column))
         if value in labels or (value and values[value] > 1 and not is_header(row, options)):
-            if _heads_answers(rows[place:], column):
-                return place + 1
             # A title may begin with 'Spam,' too.
             below = rows[place + 1] if place + 1 < len(rows) else []
             if not (is_header(below, options) and kind_of(cell(below, column)) and not _is_label(below, column)):
-                return place
+                return place + 1 if _heads_answers(rows[place:], column, options) else place
     return None
 
 
@@ -69,12 +67,12 @@ def _is_label(row: Row, column: int) -> bool:
     return as_label(cell(row, column)) in WORDS
 
 
-def _heads_answers(rows: Sequence[Row], column: int) -> bool:
-    """Whether the first row's 'spam', 'ham' or the like stands over a column of 1 and 0, or yes and no."""
-    below = [as_label(cell(row, column)) for row in rows[1:]]
-    if not below or kind_of(below[0]) or not _is_label(rows[0], column):
+def _heads_answers(rows: Sequence[Row], column: int, options: TableOptions) -> bool:
+    """Whether the first row's 'spam', 'ham' or the like is a heading, over values such as 1 and 0, or y and n."""
+    below = [as_label(cell(row, column)) for row in rows[1:] if row != rows[0]]
+    if not _is_label(rows[0], column) or WORDS.keys() & below:
         return False
-    return bool(ANSWERS.keys() & below) and not WORDS.keys() & below
+    return bool(ANSWERS.keys() & below) or len(set(below) - {""}) > 1 or is_header(rows[0], options)
 
 
 def _may_head_labels(row: Row, first: Row, column: int) -> bool:

@@ -50,28 +50,38 @@ def counts(rows: Sequence[Sequence[str]], labels: dict[str, Label]) -> Counter[i
 
 
 def meanings(
-    values: Counter[str], heading: str, column: str, options: TableOptions, *, is_only_a_check: bool
+    cells: Counter[str], heading: str, column: str, options: TableOptions, *, is_only_a_check: bool
 ) -> dict[str, Label]:
     """Return what each label means, or raise SourceError if that is in doubt.
 
-    `values` counts the column's filled cells, and `column` names it for the user. With `is_only_a_check` the
-    file has a label of its own, so a value that is not known costs only its row.
+    `cells` counts the column's values, and `column` names it for the user. With `is_only_a_check` the file
+    has a label of its own, so a value that is not known costs only its row.
     """
-    labels = known(options)
+    values = Counter({value: count for value, count in cells.items() if value})
+    if not values:
+        if cells:
+            raise SourceError(f"{column} is empty: fill in its labels, or name another with --label-column")
+        return {}
     holds = f"{column} holds {shown(value for value, _ in values.most_common())}"
     if options.spam_label:
-        return _as_named(values, labels, holds, options)
-    if values.keys() & ANSWERS.keys() and not _yes_means_spam(values, heading, options):
-        choices = [f"--spam-label {value}" for value in sorted(values) if value in labels]
-        raise SourceError(f"{holds}, and no heading says which means spam: say so with {' or '.join(choices)}")
-    if not values.keys() & labels.keys():
-        raise SourceError(f"{holds}: say which means spam with --spam-label, or name another with --label-column")
-    if not is_only_a_check and (unknown := _further_classes(values, labels)):
+        labels = _as_named(values, known(options), holds, options)
+    else:
+        labels = known(options)
+        _require_known(values, labels, holds, heading, options)
+    if is_only_a_check:
+        return labels
+    if not options.spam_label and (unknown := _further_classes(values, labels)):
         spam = [value for value in values if labels.get(value) == "spam"]
         example = f", as in --spam-label {shlex.quote(spam[0])}" if spam else ""
         raise SourceError(
             f"{holds}, and the meaning of {shown(unknown)} is not known: "
             f"give each value that means spam to --spam-label{example}"
+        )
+    # Some people mark only the spam, and mean the empty cells as ham.
+    if len(values) == 1 and _is_a_class(cells[""], cells.total()):
+        raise SourceError(
+            f"{column} holds only {shown(values)}, and is empty in {cells['']:,} rows: fill those in, "
+            f"or learn just the labelled rows with --{labels[next(iter(values))]}"
         )
     return labels
 
@@ -92,6 +102,16 @@ def _as_named(values: Counter[str], labels: dict[str, Label], holds: str, option
     return labels | dict.fromkeys(others[:1], "ham")
 
 
+def _require_known(
+    values: Counter[str], labels: dict[str, Label], holds: str, heading: str, options: TableOptions
+) -> None:
+    if values.keys() & ANSWERS.keys() and not _yes_means_spam(values, heading, options):
+        choices = [f"--spam-label {shlex.quote(value)}" for value in sorted(values) if value in labels]
+        raise SourceError(f"{holds}, and no heading says which means spam: say so with {' or '.join(choices)}")
+    if not values.keys() & labels.keys():
+        raise SourceError(f"{holds}: say which means spam with --spam-label, or name another with --label-column")
+
+
 def _yes_means_spam(values: Counter[str], heading: str, options: TableOptions) -> bool:
     kind = kind_of(heading)
     if kind == "wanted":
@@ -108,4 +128,8 @@ def _further_classes(values: Counter[str], labels: dict[str, Label]) -> list[str
     has_both = len({labels[value] for value in values if value in labels}) == 2
     if not has_both or 2 * unknown.total() > values.total():
         return list(unknown)
-    return [value for value, count in unknown.items() if count > 1 and count >= _SLIP_SHARE * values.total()]
+    return [value for value, count in unknown.items() if _is_a_class(count, values.total())]
+
+
+def _is_a_class(count: int, rows: int) -> bool:
+    return count > 1 and count >= _SLIP_SHARE * rows

@@ -14,6 +14,7 @@ from spamnb.sources.request import TableOptions
 Row = list[str]
 
 _ADDRESS = re.compile(r"[^\s@]{1,64}@[^\s@]{1,255}|[^<>\n]{0,80}<[^\s@]{1,64}@[^\s@]{1,255}>")
+_SENDER_HEADINGS = ("author", "sender", "from", "absender", "auteur", "autor")
 _MOST_CLASSES = 9
 
 
@@ -129,7 +130,8 @@ def _text_column(headings: Row, data: Sequence[Row], options: TableOptions, labe
         texts + comments,
         [column for column in ranked if sizes[column] or not data],
     )
-    if not (best := next(filter(None, claims), None)):
+    best = next(filter(None, claims), None)
+    if not best or plain(cell(headings, best[0])) in _SENDER_HEADINGS:
         raise SourceError("no column holds text: name one with --text-column")
     if len(best) > 1 and sizes[best[0]] < 2 * sizes[best[1]] and plain(cell(headings, best[0])) != "text":
         raise SourceError(f"{listed(sorted(best[:2]), headings)} could each hold the text: choose with --text-column")

@@ -64,10 +64,7 @@ def read(
         if labelled and columns.label is not None:
             values, rows = _read_ahead(rows, columns.label, spool)
             name, heading = listed([columns.label], table.headings), cell(table.headings, columns.label)
-            if values:
-                labels = label_values.meanings(values, heading, name, options, is_only_a_check=label is not None)
-            elif sample:
-                raise SourceError(f"{name} is empty: fill in its labels, or name another with --label-column")
+            labels = label_values.meanings(values, heading, name, options, is_only_a_check=label is not None)
             notes.append(f"the label is {name}{_explained(values, labels)}")
         elif labelled:
             notes.append(f"every row is taken as {label}")
@@ -111,8 +108,8 @@ def _read_ahead(rows: Iterator[Row], column: int, spool: IO[bytes]) -> tuple[Cou
         pickle.dump(row, spool)
         spooled += 1
         # A row with one cell is a title or a remark, though the label may be its first column.
-        if not row.fault and len(row.cells) > 1 and (value := as_label(cell(row.cells, column))):
-            values[value] += 1
+        if not row.fault and (len(row.cells) > 1 or row.fields is not None):
+            values[as_label(cell(row.cells, column))] += 1
     spool.seek(0)
     return values, chain((pickle.load(spool) for _ in range(spooled)), rows)
 
@@ -120,7 +117,7 @@ def _read_ahead(rows: Iterator[Row], column: int, spool: IO[bytes]) -> tuple[Cou
 def _explained(values: Iterable[str], labels: dict[str, Label]) -> str:
     parts = []
     for label, meaning in (("spam", "means spam"), ("ham", "means ham"), (None, "is left out")):
-        if found := [value for value in values if labels.get(value) == label]:
+        if found := [value for value in values if value and labels.get(value) == label]:
             parts.append(f"{shown(found)} {meaning}" if len(found) == 1 else f"each of {shown(found)} {meaning}")
     return f", where {' and '.join(parts)}" if parts else ""
 

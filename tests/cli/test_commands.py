@@ -153,7 +153,7 @@ def test_text_from_mail_stays_text(model, tmp_path):
 
 def test_progress_is_shown_on_a_terminal_only(model, tmp_path):
     table = write(tmp_path / "big.csv", "".join(f"ham,message number {n}\n" for n in range(150_000)))
-    assert spamnb("classify", table).err == ""
+    assert spamnb("classify", table).err == f"spamnb: {table}: it has no header; the text is column 2\n"
     screen, terminal = pty.openpty()
     with subprocess.Popen([SPAMNB, "classify", table], stdout=subprocess.DEVNULL, stderr=terminal):
         os.close(terminal)

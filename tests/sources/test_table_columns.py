@@ -89,6 +89,8 @@ DOUBTFUL = [
     ({"folder": pair("inbox", "spam"), "has_link": LINKS}, "--spam-label spam", {"spam_label": ["spam"]}),
     ({"label": pair("good", "bad"), "predicted": GUESSES}, "--spam-label", {"spam_label": ["bad"]}),
     ({"category": pair("good", "bad"), "has_link": LINKS}, "--spam-label", {"spam_label": ["bad"]}),
+    ({"spam": pair("n", "y")}, "column 'spam' holds 'n', 'y': say which", {"spam_label": ["y"]}),
+    ({"Spam": pair("FALSCH", "WAHR")}, "column 'Spam' holds", {"spam_label": ["wahr"]}),
     ({"class": pair(1, 2)}, "--spam-label", {"spam_label": ["2"]}),
     ({"label": pair(-1, 1)}, "--spam-label 1", {"spam_label": ["1"]}),
     ({"label": ["ham", "spam", *["ham", "scam"] * 2]}, "'scam' is not known", {"spam_label": ["spam", "scam"]}),
@@ -153,6 +155,23 @@ def test_a_common_third_label_never_becomes_ham():
     done = spamnb("learn", name, "--spam-label", "spam", "--model", "m", code=1)
     assert "'spam' means spam and 'ham' means ham and 'unsure' is left out" in done.err
     assert sizes("m") == (1, 1)
+
+
+@every_format
+def test_spam_beside_empty_labels_is_not_learned_alone(form):
+    name = saved({"text": TEXTS, "label": pair(None, "spam")}, form)
+    (skip,) = found(name)
+    assert "only 'spam', and is empty in 3 rows" in skip.reason
+    assert found(name, "spam")[1::2] == ROWS[1::2]
+
+
+def test_a_header_with_no_rows_is_no_message():
+    assert found(write(Path("t.csv"), "text,spam\n")) == []
+
+
+def test_senders_are_not_guessed_to_be_the_text():
+    (skip,) = found(saved({"author": NAMES, "email": ADDRESSES, "spam": pair(0, 1)}))
+    assert "--text-column" in skip.reason
 
 
 def test_a_spam_label_that_no_row_has_is_refused():
