@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from spamnb.engine.admin import rebuilding
+from spamnb.engine.admin.copying import Copying
 from spamnb.engine.admin.summary import advice, expectation, summary
 from spamnb.engine.cutoffs import caveat, in_force
 from spamnb.engine.models import Models
@@ -41,6 +42,7 @@ class Admin:
 
     def __init__(self, models: Models, history: History, record: WorkRecord) -> None:
         self._models, self._store, self._history, self._record = models, models.main_store, history, record
+        self.copying = Copying(models)
 
     # Describing
 
