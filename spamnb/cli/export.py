@@ -3,19 +3,25 @@
 import io
 import os
 import sys
-from typing import IO
+from contextlib import suppress
+from typing import IO, TYPE_CHECKING
 
 import click
 
 from spamnb.cli.shared import common, options
-from spamnb.cli.shared.base import Command
+from spamnb.cli.shared.base import Command, warn
+
+if TYPE_CHECKING:
+    from spamnb.engine import Engine
 
 
 @click.command("export", cls=Command, epilog="spamnb export > model.txt\nspamnb export | gzip > model.txt.gz")
 @options.model_alone
 def export_command(model: str | None) -> None:
     """Print the whole model as sorted text."""
-    sys.stdout.buffer.writelines(map(str.encode, common.open_engine(model).admin.export_lines()))
+    engine = common.open_engine(model)
+    sys.stdout.buffer.writelines(map(str.encode, engine.admin.export_lines()))
+    _mention_sweep_state(engine)
 
 
 @click.command("import", cls=Command, epilog="spamnb import model.txt\ngunzip < model.txt.gz | spamnb import")
@@ -29,4 +35,15 @@ def import_command(export: IO[bytes], model: str | None) -> None:
     # A non-blocking pipe would seem to end early.
     os.set_blocking(export.fileno(), True)
     lines = io.TextIOWrapper(export, "utf-8-sig", "replace")
-    common.tell_saved(common.open_engine(model).admin.import_lines(lines, export.name))
+    engine = common.open_engine(model)
+    common.tell_saved(engine.admin.import_lines(lines, export.name))
+    _mention_sweep_state(engine)
+
+
+def _mention_sweep_state(engine: "Engine") -> None:
+    from spamnb.backups import companions
+
+    # A user who cannot list the model's folder, or make a data folder, has swept nothing there.
+    with suppress(OSError):
+        if any(map(companions.is_state, companions.suffixes_of(engine))):
+            warn("an export leaves out this model's sweep state: to move both, use 'spamnb backup' and 'restore'")

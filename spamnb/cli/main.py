@@ -22,7 +22,15 @@ _TASKS = {
     },
     "Run a server": {"serve": "serve", "doctor": "doctor", "users": "users", "forget": "users", "reports": "reports"},
     "See how it does": {"history": "history", "stats": "history", "info": "info", "eval": "evaluate"},
-    "Keep the model": {"check": "check", "export": "export", "import": "export", "merge": "merge", "prune": "prune"},
+    "Keep the model": {
+        "backup": "backup",
+        "restore": "backup",
+        "check": "check",
+        "export": "export",
+        "import": "export",
+        "merge": "merge",
+        "prune": "prune",
+    },
 }
 _MODULES = {name: module for commands in _TASKS.values() for name, module in commands.items()}
 

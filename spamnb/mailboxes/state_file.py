@@ -57,6 +57,8 @@ _MIGRATIONS = (
     """,
 )
 VERSION = len(_MIGRATIONS)
+NAME = r"imap-[A-Za-z0-9_.~%@+-]+|maildir-[0-9a-f]{16}"
+"""Matches the part of a state file's name that identifies its mailbox."""
 _FIRST_WITH_DOUBTS = 3
 _LOCK_POLL_SECONDS = 0.05
 
@@ -82,7 +84,7 @@ def opened(engine: Engine, name: str, *, dry_run: bool, wait_seconds: float | No
     If another run keeps the lock for more than `wait_seconds`, it raises BusyError.
     """
     path = path_of(engine, name)
-    with nullcontext() if dry_run else _locked(path, wait_seconds):
+    with nullcontext() if dry_run else locked(path, wait_seconds):
         if not dry_run and not path.exists():
             with files.replacing(path, like=engine.admin.companion("")):
                 pass
@@ -136,7 +138,8 @@ def _doubt_unsure_mail(database: sqlite3.Connection, engine: Engine) -> None:
         database.executemany(query, unsure)
 
 
-def _locked(path: Path, wait_seconds: float | None) -> ExitStack:
+def locked(path: Path, wait_seconds: float | None) -> ExitStack:
+    """Take the lock of a state's file, until the result is closed. Raises BusyError after `wait_seconds`."""
     end, held = time.monotonic() + (wait_seconds or 0), ExitStack()
     while True:
         try:
