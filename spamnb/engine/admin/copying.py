@@ -6,6 +6,7 @@ from itertools import chain, count
 import numpy as np
 
 from spamnb.engine.models import Models
+from spamnb.engine.site.report_book import IN_LESSONS, WAITING
 from spamnb.errors import DamagedModelError, MissingModelError
 from spamnb.history import database
 from spamnb.store.interface import Snapshot, verify
@@ -14,7 +15,6 @@ from spamnb.store.model import Model
 from spamnb.store.records import Records
 
 _REPORTS = "reports"
-_REPORT_TABLES = ("reports", "messages")
 
 
 class Copying:
@@ -43,18 +43,17 @@ class Copying:
         return self._models.own_store(user).private_location()
 
     def copy_to(self, target: "Copying", *, with_reports: bool) -> None:
-        """Copy the model, if there is one, and its reports, both as they were at one moment."""
+        """Copy the model, if there is one, and its reports."""
         records = self._records()
-        has_reports = with_reports and bool(records.table(_REPORT_TABLES[0]))
-        # Reports change the model only under this lock.
+        has_reports = with_reports and records.version() is not None
         with records.locked() if has_reports else nullcontext():
             reports = _rows(records) if has_reports else {}
-            snapshot = self._store.snapshot() if self._store.exists() else None
-        if snapshot:
-            model = self._whole(snapshot)
+        if self._store.exists():
+            model = self._whole(self._store.snapshot())
             target._store.admin.replace(lambda: model)
-        with target._records().locked():
-            target._records().write(reports)
+        if reports:
+            with target._records().locked():
+                target._records().write(reports)
 
     def verify(self) -> None:
         """Read the model, if there is one, and its reports. Raises ModelError unless they are whole."""
@@ -107,7 +106,7 @@ class Copying:
 
 
 def _rows(records: Records) -> dict[tuple[str, bytes], bytes]:
-    return {(table, key): value for table in _REPORT_TABLES for key, value in records.table(table).items()}
+    return {(table, key): value for table in (WAITING, IN_LESSONS) for key, value in records.table(table).items()}
 
 
 def _is_trained_alike(one: Model, other: Model) -> bool:
