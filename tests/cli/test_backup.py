@@ -176,7 +176,7 @@ def teach_site():
 
 def site_as_it_is():
     probe = campaign("di@example.org")
-    return spamnb("reports").out, [scores("--user", user, stdin=probe) for user in USERS], records("info")[0]["spam"]
+    return spamnb("reports").out, [scores("--user", user, stdin=probe) for user in USERS], records("classify", stdin=probe)[0]["verdict"]
 
 
 def test_a_site_keeps_its_users_and_reports(old, move):
@@ -185,7 +185,7 @@ def test_a_site_keeps_its_users_and_reports(old, move):
     teach_site()
     before, new = site_as_it_is(), move()
     spamnb("restore", "b.zip")
-    assert site_as_it_is() == before and before[2] == 63
+    assert site_as_it_is() == before and before[2] == "spam"
     spamnb("forget", "--user", USERS[0])
     spamnb("restore", "b.zip", "--replace")
     assert site_as_it_is() == before and (new / f"{MODEL}.reports.bak.sqlite").exists()
@@ -210,7 +210,7 @@ def test_a_site_in_redis(old, move, server, monkeypatch, into):
         write(new / SETTINGS, '[serve]\nuser_models = "users"\nsite_reports = 3\n')
         spamnb("restore", "b.zip")
         assert not server.client.keys()
-    assert site_as_it_is() == before and before[2] == 63
+    assert site_as_it_is() == before and before[2] == "spam"
 
 
 def flip(place):
