@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from itertools import chain, count
 
-from spamnb.errors import DamagedModelError, ModelError, SpamnbError
+from spamnb.errors import DamagedModelError, ModelError, SpamnbError, UnreachableError
 from spamnb.store.file.backup import is_spare
 from spamnb.store.interface import Findings, Snapshot, Store, StoreAdmin
 from spamnb.store.records import Records
@@ -32,6 +32,9 @@ class RedisAdmin(StoreAdmin):
 
     def replace(self, make: Callable[[], Snapshot | None]) -> list[str]:
         """Store the model that `make` returns, if any, and return the names of the backups made."""
+        # What a killed upload has left may fill Redis so far that not even the lock can be taken.
+        if self._server.ask([("EXISTS", self._address.key("lock"))]) == [0]:
+            _drop_upload(self._server, self._address)
         with self._server.locked(self._address.key("lock")):
             (version,) = self._server.ask([("GET", self._address.key("version"))])
             if (model := make()) is None:
@@ -108,11 +111,25 @@ def _replace(
             commands += [_dropping(backup), *_renaming(server, address, backup)]
         commands += [*_renaming(server, upload, address), ("UNLINK", owner_key)]
         commit({f"{address.prefix}:version": version}, commands)
-    except BaseException:
-        with suppress(SpamnbError):
-            server.commit(owned, [_dropping(upload), ("UNLINK", owner_key)])
+    except BaseException as error:
+        try:
+            _drop_upload(server, address, owned[owner_key])
+        except SpamnbError:
+            if isinstance(error, UnreachableError):
+                left = f"the keys {upload.prefix}:* may be left, until the next import, train or merge removes them"
+                raise type(error)(f"{error}; {left}") from None
         raise
     return [at.name() for at in made]
+
+
+def _drop_upload(server: Server, address: Address, owner: bytes | None = None) -> None:
+    """Remove an unfinished upload: this owner's, or else anybody's."""
+    upload = address.under("new")
+    (found,) = server.ask([("GET", upload.key("owner"))])
+    if found and owner in (None, found):
+        # A full Redis 7.0 refuses even a deletion inside MULTI. The owner's key goes in the same command, so a
+        # writer that has taken over meanwhile fails, and cannot swap in half a model.
+        server.ask([(*_dropping(upload), upload.key("owner"))])
 
 
 def set_aside(server: Server, model: Address, name: str) -> None:

@@ -1,5 +1,6 @@
 """Talks to one Redis database: batches of commands, checked transactions and locks, all with spamnb's errors."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,7 +29,17 @@ _POLL_SECONDS = 0.01
 # The timeout is for each piece that is sent.
 _SENT_BYTES = 1 << 20
 
+# Replies that pass with time. redis-py takes the code off those that it has a class for.
+_NO_WRITES = re.compile(r"\b(?:READONLY|NOREPLICAS|OOM|MISCONF)\b")
+_NO_WRITES_ERRORS = (redis.exceptions.ReadOnlyError, redis.exceptions.OutOfMemoryError)
+_BUSY = re.compile(r"\b(?:BUSY|LOADING|MASTERDOWN|TRYAGAIN|CLUSTERDOWN)\b")
+_BUSY_ERRORS = (redis.exceptions.ClusterDownError, redis.exceptions.TryAgainError)
+
 _logins: dict[str, Address] = {}
+
+
+class WritesRefusedError(UnreachableError, ModelError):
+    """Redis takes no change for now: it is full, a replica, short of replicas, or cannot save."""
 
 
 class Server:
@@ -139,7 +150,14 @@ class Server:
             self._next_try = now + min(now - start, self._address.timeout)
             raise UnreachableError(self._failure) from None
         except redis.RedisError as error:
-            raise ModelError(f"Redis at {name} refuses: {str(error).rstrip('.')}") from None
+            said = str(error).rstrip(".")
+            if isinstance(error, _NO_WRITES_ERRORS) or _NO_WRITES.search(said):
+                # After a failover, the host's name leads a new connection to the new primary.
+                self._client.connection_pool.disconnect(inuse_connections=False)
+                raise WritesRefusedError(f"Redis at {name} takes no change for now: {said}") from None
+            if isinstance(error, _BUSY_ERRORS) or _BUSY.search(said):
+                raise UnreachableError(f"Redis at {name} does not serve for now: {said}") from None
+            raise ModelError(f"Redis at {name} refuses: {said}") from None
 
 
 def _exchange(connection: Any, commands: Sequence[Command]) -> list[Any]:
