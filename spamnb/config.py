@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from spamnb.errors import SpamnbError
+from spamnb.errors import ModelError, SpamnbError
 from spamnb.lists import Lists
 from spamnb.verdict import Cutoffs
 
@@ -48,6 +48,21 @@ UNNAMED_ACCOUNT = "default"
 _HISTORY_DAYS = 90
 _KINDS = {str: "text in quotes", float: "a number", int: "a whole number", bool: "true or false"}
 _KINDS |= {list: "a list of texts", dict: "a table"}
+# No file is meant by these, wherever in a path they stand: by then the path may have been made absolute.
+_URL_REMAINS = r"""(?isx)
+    ://
+    | \b (?:rediss?|valkeys?|unix) (?: [:;]+[/\\] | //[^/]*: )
+    | (?:^|/) [\s'"`<]* :[^/]*@
+    | :[^/]*@[\w.-]+:\d+ (?:/\d*)? (?:\?|\W*$)
+    | [?&]password=
+"""
+# These could be a new file's name, but are more likely a URL without its scheme or its slashes.
+_URL_WITHOUT_SCHEME = r"""(?isx) (?!.*\.joblib$) \W* (?:
+    (?:rediss?|redis\+unix) (?::|//)
+    | [\w.+-]*:.*@
+    | (?:localhost|[\d.]{7,}):\d+ (?:/|\W*$)
+    | [\w.-]+:6379\b
+)"""
 
 
 class Config:
@@ -160,7 +175,7 @@ class Config:
         if chosen := flag or os.environ.get(f"SPAMNB_{key.upper()}"):
             return chosen if is_url(chosen) else Path(chosen).expanduser()
         if in_file := account.get(key) or self._values.get(key):
-            return in_file if is_url(in_file) else self.path.parent / Path(in_file).expanduser()
+            return in_file if is_url(in_file, self.path.parent) else self.path.parent / Path(in_file).expanduser()
         return None
 
     def _read(self, *, must_exist: bool) -> dict[str, Any]:
@@ -214,9 +229,30 @@ def key_of(written: str) -> str:
     return written.lower().replace("-", "_")
 
 
-def is_url(location: object) -> bool:
-    """Whether a model's location names a server, not a file."""
-    return isinstance(location, str) and bool(re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]+://", location))
+def is_url(location: object, folder: Path | str = "") -> bool:
+    """Whether a model's location names a server, not a file. A relative path starts from `folder`.
+
+    Raises ModelError for a mistyped URL, which as a file's name would give its password away.
+    """
+    if isinstance(location, str) and re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]+://", location):
+        return True
+    if isinstance(location, str | Path) and _is_mistyped_url(location, folder):
+        raise ModelError(
+            "a model's location looks like a mistyped URL, and is not shown since it may hold a password: "
+            "write redis://[USER:PASSWORD@]HOST[:PORT][/DB] with no quotes in it, or give a file a plainer name"
+        )
+    return False
+
+
+def _is_mistyped_url(location: str | Path, folder: Path | str) -> bool:
+    text = str(location)
+    # This saves `filter` from compiling the patterns for a usual path.
+    if not any(sign in text for sign in (":", "//", "?")):
+        return False
+    if re.search(_URL_REMAINS, text):
+        return True
+    is_bare = isinstance(location, str) and not text.startswith(("/", "./", "../", "~"))
+    return is_bare and bool(re.match(_URL_WITHOUT_SCHEME, text)) and not os.path.exists(os.path.join(folder, text))
 
 
 def data_folder() -> Path:

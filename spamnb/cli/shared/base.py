@@ -14,12 +14,24 @@ ERROR_EXIT = 3
 
 
 def warn(text: str) -> None:
-    """Print a line to standard error."""
+    """Print a line to standard error, without the password of any URL in it."""
     # The command must go on even if standard error cannot be written.
     try:
-        click.echo(f"spamnb: {printable(text)}", err=True)
+        click.echo(f"spamnb: {_fit_to_show(text)}", err=True)
     except OSError:
-        _discard_output(2)
+        import atexit
+
+        # Not before the exit, since a log on a full disk may take the next line.
+        atexit.unregister(_discard_output)
+        atexit.register(_discard_output, 2)
+
+
+def _fit_to_show(text: str) -> str:
+    if "@" in text or "password=" in text:
+        from spamnb.util.masking import masked
+
+        text = masked(text)
+    return printable(text)
 
 
 def _discard_output(descriptor: int) -> None:
@@ -38,6 +50,13 @@ class _WithExamples(click.Command):
 
 class Group(_WithExamples, click.Group):
     """A group of commands, with examples in its --help."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.UsageError as error:
+            error.message = _fit_to_show(error.message)  # type: ignore[misc]
+            raise
 
 
 class Command(_WithExamples):
@@ -77,7 +96,7 @@ class Command(_WithExamples):
         ctx.exit(error_exit(ctx))
 
     def _adjust(self, ctx: click.Context, error: click.UsageError) -> None:
-        error.message = printable(error.message)  # type: ignore[misc]
+        error.message = _fit_to_show(error.message)  # type: ignore[misc]
         if ctx.meta["exits_with_verdict"]:
             error.exit_code = ERROR_EXIT  # type: ignore[misc]
 

@@ -37,6 +37,9 @@ class Account(NamedTuple):
 
     def checked(self) -> "Account":
         """Return the account, or raise if its options contradict each other or would expose the password."""
+        if "/" in self.host or "@" in self.host:
+            # It is not quoted, since a URL may hold a password.
+            raise SpamnbError("the host must be a server's name alone, such as imap.example.org, and not a URL")
         if self.no_tls and not self.is_loopback():
             raise SpamnbError(f"--no-tls would send the password to {self.host} in the clear: it is for loopback only")
         if self.no_tls and self.starttls:
