@@ -14,6 +14,7 @@ from spamnb.accounts.places import Place
 from spamnb.engine import Engine
 from spamnb.errors import AccessError, SignInError, UnreachableError, describe
 from spamnb.util import files
+from spamnb.util.masking import masked
 
 RECENT_DAYS = 7
 _HOUR, _DAY = 3_600, 86_400
@@ -114,7 +115,16 @@ class Records:
     def note_failure(self, error: Exception | None) -> None:
         """Record why a sweep has failed, or with None, that the cause has been put right."""
         with files.locked(self.path):
-            self._write(self.read()._replace(failure=_failure(error) if error else None))
+            record = self.read()._replace(failure=_failure(error) if error else None)
+            try:
+                self._write(record)
+            except OSError:
+                if not self.path.exists():
+                    raise
+                # A full disk has no room for a new file, but the old one's block has room for this.
+                with open(self.path, "r+b") as stream:
+                    stream.write(json.dumps(record._asdict()).encode())
+                    stream.truncate()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -149,5 +159,6 @@ class Records:
 def _failure(error: Exception) -> Failure:
     if isinstance(error, AccessError):
         kind = "sign_in" if isinstance(error, SignInError) else "failed"
-        return Failure(time.time(), kind, error.cause, error.remedy)
-    return Failure(time.time(), "unreachable" if isinstance(error, UnreachableError) else "failed", describe(error), "")
+        return Failure(time.time(), kind, masked(error.cause), error.remedy)
+    kind = "unreachable" if isinstance(error, UnreachableError) else "failed"
+    return Failure(time.time(), kind, masked(describe(error)), "")

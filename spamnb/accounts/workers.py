@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO
 
+from spamnb.mailboxes.retry import REFUSED_PAUSE_SECONDS
+
 REFUSED_EXIT = os.EX_NOPERM
 """A worker's exit code when its sign-in was refused."""
 POLL_SECONDS = 0.5
-# A refusal gets the longest pause at once: providers lock an account after a run of wrong passwords.
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5, 900
 _SECONDS_TO_END = 10
 
@@ -50,7 +51,7 @@ class Worker:
             self.wait()
             if now - self._started > _LONGEST_PAUSE_SECONDS:
                 self._pause = _FIRST_PAUSE_SECONDS
-            pause = _LONGEST_PAUSE_SECONDS if self._process.returncode == REFUSED_EXIT else self._pause
+            pause = REFUSED_PAUSE_SECONDS if self._process.returncode == REFUSED_EXIT else self._pause
             self._warn(f"trying again in {pause:.0f} s")
             self._restart_at, self._pause = now + pause, min(2 * pause, _LONGEST_PAUSE_SECONDS)
 

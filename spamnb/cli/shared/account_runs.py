@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from spamnb.accounts.places import Link, Place
@@ -16,6 +16,7 @@ from spamnb.cli.shared.mailbox_options import SweepFlags
 from spamnb.config import Config
 from spamnb.engine import Engine
 from spamnb.errors import SpamnbError, describe
+from spamnb.mailboxes.away import TargetFolders
 from spamnb.mailboxes.mailbox import Folder
 from spamnb.mailboxes.retry import retry_forever
 from spamnb.mailboxes.roles import Choices
@@ -63,16 +64,18 @@ def sweep(job: Job, flags: SweepFlags, how_to_train: str, timeout: float | None 
     recorder = _Recorder(job, flags.dry_run)
     with recorder.noting_failure():
         sweeper = mailbox_runs.Sweeper(job.engine, job.choices, flags, how_to_train)
+    targets = TargetFolders(job.choices, dry_run=flags.dry_run)
 
     def sweep_once(link: Link) -> Folder:
         with link.opened(job.engine, dry_run=flags.dry_run) as (mailbox, state):
-            inbox = sweeper.sweep(mailbox, state)
+            with targets.required(mailbox, state) if flags.watch else nullcontext():
+                inbox = sweeper.sweep(mailbox, state)
             recorder.note(sweeper.last)
         job.after_sweep()
         return inbox
 
     def sweeps() -> Iterator[None]:
-        with recorder.noting_failure(), time_limit(timeout) as allow, job.place.linked(job.password) as link:
+        with time_limit(timeout) as allow, job.place.linked(job.password) as link:
             inbox = sweep_once(link)
             while flags.watch:
                 yield
@@ -83,15 +86,19 @@ def sweep(job: Job, flags: SweepFlags, how_to_train: str, timeout: float | None 
     if flags.watch:
         with mailbox_runs.until_stopped(), ExitStack() as held:
             hold_watch_lock(held, recorder.records)
-            retry_forever(sweeps, warn)
+            with recorder.noting_failure():
+                retry_forever(sweeps, warn, recorder.note_failure)
     else:
-        list(sweeps())
+        with recorder.noting_failure():
+            list(sweeps())
 
 
 def hold_watch_lock(held: ExitStack, records: Records) -> None:
     """Let `status` see that this process watches a mailbox, until `held` is closed."""
-    with _only_warning():
+    try:
         held.enter_context(records.watching())
+    except (OSError, SpamnbError) as error:
+        warn(f"warning: 'spamnb status' will not know of this watch: {describe(error)}")
 
 
 class WeeklyDigest:
@@ -129,11 +136,13 @@ class _Recorder:
     def __init__(self, job: Job, dry_run: bool) -> None:
         self.records = Records(job.engine, job.place)
         self._is_saved, self._dry_run = job.is_saved, dry_run
+        self._has_swept = self._has_warned = False
 
     def note(self, swept: mailbox_runs.Swept) -> None:
         if self._dry_run:
             return
-        with _only_warning():
+        self._has_swept = True
+        with self._only_warning():
             self.records.note_sweep(
                 to_junk=swept.moved_to_junk,
                 to_unsure=swept.moved_to_unsure,
@@ -141,6 +150,14 @@ class _Recorder:
                 perhaps_wanted=swept.perhaps_wanted,
                 warnings=swept.warnings,
             )
+            self._has_warned = False
+
+    def note_failure(self, error: Exception) -> None:
+        # A mistyped host or path must not leave a file behind, and a folder that is away must not be made anew.
+        may_create = os.path.isdir(self.records.path.parent) if self._has_swept else self._is_saved
+        if not self._dry_run and (may_create or os.path.exists(self.records.path)):
+            with self._only_warning():
+                self.records.note_failure(error)
 
     @contextmanager
     def noting_failure(self) -> Iterator[None]:
@@ -149,17 +166,15 @@ class _Recorder:
         except BrokenPipeError:
             raise
         except Exception as error:
-            # A mistyped host or path must not leave a file behind.
-            if not self._dry_run and (self._is_saved or os.path.exists(self.records.path)):
-                with _only_warning():
-                    self.records.note_failure(error)
+            self.note_failure(error)
             raise
 
-
-@contextmanager
-def _only_warning() -> Iterator[None]:
-    """Mail goes on being sorted when the records cannot be written."""
-    try:
-        yield
-    except (OSError, SpamnbError) as error:
-        warn(f"warning: 'spamnb status' will not know of this sweep: {describe(error)}")
+    @contextmanager
+    def _only_warning(self) -> Iterator[None]:
+        """Mail goes on being sorted when the records cannot be written. A watch says so once."""
+        try:
+            yield
+        except (OSError, SpamnbError) as error:
+            if not self._has_warned:
+                warn(f"warning: 'spamnb status' will not know of this sweep: {describe(error)}")
+            self._has_warned = True

@@ -1,5 +1,6 @@
 """Connects and signs in to an IMAP account."""
 
+import errno
 import os
 import re
 import ssl
@@ -20,6 +21,8 @@ _TIMEOUT_SECONDS = 120
 # Somebody is waiting for this at a terminal.
 _REACH_SECONDS = 20
 _TLS_PORT, _PLAIN_PORT = 993, 143
+# A failed write to an open file names no file, but no socket fails in these ways.
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
 
 class NotTlsError(UnreachableError):
@@ -42,7 +45,8 @@ def connected(account: Account, secret: str) -> Iterator[ImapMailbox]:
     except (IMAPClientError, OSError) as error:
         # Pass on errors that are not the connection's. A socket's errors name no file, and imaplib wraps its own broken
         # pipes, so a bare one comes from our output.
-        if isinstance(error, BrokenPipeError) or getattr(error, "filename", None):
+        is_disks = type(error) is OSError and error.errno in _DISK_ERRORS
+        if is_disks or isinstance(error, BrokenPipeError) or getattr(error, "filename", None):
             raise
         raise UnreachableError(
             f"the connection to {account.host} failed ({error}); the next run will go on from here"

@@ -201,7 +201,7 @@ class ImapMailbox(Mailbox):
         A server fails the whole command for one damaged or missing message, so a failed command is retried in halves.
         """
         try:
-            found = with_retries(lambda: self._client.fetch(uids, items), self._fetch_pauses)
+            found = with_retries(lambda: self._client.fetch(uids, items), self._fetch_pauses, is_quiet=True)
         except IMAPClientAbortError:
             raise
         except IMAPClientError as error:
