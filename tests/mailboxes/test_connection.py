@@ -24,7 +24,7 @@ def test_the_pause_between_attempts_doubles_up_to_five_minutes(monkeypatch):
     with socket.socket() as closed, pytest.raises(KeyboardInterrupt):
         closed.bind(("127.0.0.1", 0))
         account = Account("127.0.0.1", "ada", closed.getsockname()[1], no_tls=True)
-        retry.retry_forever(lambda: iter([connection.reach(account)]), lambda text: None)
+        retry.retry_forever(lambda: iter([connection.reach(account)]), lambda text: None, lambda error: None)
     assert pauses == [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]
 
 
