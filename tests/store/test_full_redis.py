@@ -2,7 +2,11 @@
 
 import pytest
 import redis_server
-from support import PHISH, SAMPLE, sizes, spamnb
+from support import PHISH, sizes, spamnb
+
+from spamnb.engine import Engine
+from spamnb.errors import ModelError
+from spamnb.store.redis import layout
 
 pytestmark = pytest.mark.server
 
@@ -13,13 +17,25 @@ def server():
         yield running
 
 
-@pytest.mark.parametrize("command", ["import", "train", "merge"])
-def test_a_failed_upload_leaves_no_keys(server, sample_model, command):
+@pytest.mark.parametrize("command", ["import", "save", "merge"])
+def test_a_failed_upload_leaves_no_keys(server, sample_model, classifier, monkeypatch, command):
     spamnb("learn", "--spam", PHISH, "--model", "other.joblib")
-    words = {"import": [], "train": [SAMPLE / "ham", SAMPLE / "spam"], "merge": [sample_model, "other.joblib"]}
-    exported = spamnb("export", "--model", sample_model).stdout
-    server.client.config_set("maxmemory", server.client.info()["used_memory"] + 400_000)
-    assert "maxmemory" in spamnb(command, *words[command], "--model", server.url, stdin=exported, code=1).err
+    pieces_of, admin = layout.pieces_of, Engine.open(server.url).admin
+
+    def fill_up_midway(model):
+        # A fixed limit may be met by a command's buffer alone, after which Redis has room again.
+        for piece in pieces_of(model):
+            yield piece
+            server.client.config_set("maxmemory", 1)
+
+    monkeypatch.setattr(layout, "pieces_of", fill_up_midway)
+    uploads = {
+        "import": lambda: admin.import_lines(Engine.open(sample_model).admin.export_lines(), "an export"),
+        "save": lambda: classifier.save(server.url),
+        "merge": lambda: admin.merge([sample_model, "other.joblib"]),
+    }
+    with pytest.raises(ModelError, match="maxmemory"):
+        uploads[command]()
     assert server.client.keys() == []
 
 
