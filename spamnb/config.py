@@ -183,12 +183,16 @@ class Config:
             return {}
         import tomllib
 
+        text = ""
         try:
-            return tomllib.loads(self.path.read_text("utf-8-sig"))
+            return tomllib.loads(text := self.path.read_text("utf-8-sig"))
         except OSError as error:
             raise SpamnbError(f"cannot read the settings file {self.path}: {error.strerror}") from None
         except ValueError as error:
-            raise SpamnbError(f"the settings file {self.path} is not valid TOML in UTF-8: {error}") from None
+            twice = re.match(r"Cannot overwrite a value \(at line (\d+)", str(error))
+            key = twice and re.match(r"\s*([\w-]+)\s*=", text.split("\n")[int(twice[1]) - 1])
+            hint = f"; '{key[1]}' is set twice in one table" if key else ""
+            raise SpamnbError(f"the settings file {self.path} is not valid TOML in UTF-8: {error}{hint}") from None
 
     def _checked(self, table: dict[str, Any], keys: dict[str, type], prefix: str) -> dict[str, Any]:
         values = {}

@@ -33,7 +33,7 @@ def run(*command, stdin=b"", code=0, **options):
     done = subprocess.run(list(map(str, command)), input=data, capture_output=True, timeout=300, **options)
     done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
     assert "Traceback" not in done.err
-    assert code in (None, done.returncode), done.err
+    assert code in (None, done.returncode), done.err or done.out
     return done
 
 

@@ -19,7 +19,8 @@ def check_command(model: str | None, repair: bool, compact: bool) -> None:
     It also checks the history, a layer's base and a server's users' models, and names any background
     work that is failing. Exits 0 if all is sound or was repaired, and otherwise 1.
     """
-    engine = common.open_engine(model, **site.options_for(model))
+    of_site = site.options_for(model)
+    engine = common.open_engine(model, **of_site)
     findings = engine.admin.check(repair=repair)
     for note in findings.notes:
         common.say(f"Note: {note}")
@@ -47,8 +48,10 @@ def check_command(model: str | None, repair: bool, compact: bool) -> None:
         common.say(f"Problem: {problem.cause}")
         if problem.task != "model":
             common.say(f"  {problem.remedy}")
+        elif problem.subject and not of_site["users"]:
+            common.say("  To check whether that still holds, add --user-models.")
         elif problem.subject:
-            common.say(f"  To repair it, add --model {shlex.quote(engine.admin.name(problem.subject))}")
+            common.say(f"  To repair it, run: spamnb check --repair --model {shlex.quote(engine.admin.name(problem.subject))}")
     if problems:
         common.say(f"The {ham:,} ham and {spam:,} spam in {engine.name} are whole, but see above")
         click.get_current_context().exit(1)

@@ -18,4 +18,9 @@ def merge_command(models: tuple[str, ...], model: str | None) -> None:
     """
     if len(models) < 2:
         raise click.UsageError("name at least two models to merge.")
+    from spamnb.config import is_url
+
+    # This refuses a mistyped URL before anything is made.
+    for location in models:
+        is_url(location)
     common.tell_saved(common.open_engine(model).admin.merge(models))

@@ -51,9 +51,9 @@ class Health:
 
     def problems(self, *, asks_stores: bool = True) -> list[Problem]:
         """Return what is failing now. Without `asks_stores`, only the record is read, and no network is used."""
-        failures = self.record.read().failures
         if asks_stores:
-            failures = [*self._of_the_models(), *filter(self._still_holds, failures)]
+            self.record.drop(lambda failure: not self._still_holds(failure))
+        failures = [*(self._of_the_models() if asks_stores else ()), *self.record.read().failures]
         return list({failure[:2]: _problem(failure) for failure in failures}.values())
 
     def last_successes(self) -> dict[Task, float]:
@@ -70,7 +70,6 @@ class Health:
         for user in self._users():
             if error_found := _damage_of(self._models.own_store(user)):
                 self.record.failed("model", user, error_found)
-        self.record.drop(lambda failure: not self._still_holds(failure))
 
     def _users(self) -> list[str]:
         # `problems` tells of a folder that has gone.

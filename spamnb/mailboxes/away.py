@@ -50,5 +50,4 @@ class TargetFolders:
         if listed <= self._listed | set(self._targets):
             return False
         # A server may put an empty Junk in the place of one that is renamed. It is numbered anew.
-        known = state.execute("SELECT validity FROM folders WHERE name = ? AND validity > 0", [name]).fetchone()
-        return known is not None and known[0] != mailbox.status(name).validity
+        return state.validity(name) not in (None, mailbox.status(name).validity)

@@ -23,7 +23,7 @@ _REMEDY = "To rescue a message, move it to the inbox"
 def notice_renamed_targets(session: Session) -> None:
     """Look for the mail of a Junk or unsure folder that has gone, in the folders that are new."""
     state, candidates = session.state, [name for name in session.roles.ham if name in session.new_folders]
-    for target in sorted(state.targets() - session.roles.found.keys()) if candidates else ():
+    for target in sorted(name for name in state.targets() if candidates and _has_gone(session, name)):
         held = state.digests_in(target)
         for name in candidates:
             if held and _holds_most(session, name, held):
@@ -48,6 +48,14 @@ def notice_emptied_junk(session: Session, scan: FolderScan) -> None:
             session.stop_learning_from(name)
         what = f"{len(moved):,} of the {had:,} messages in {session.roles.junk} were moved here at once"
         _doubt(session, name, moved, f"{what}, so they are not learned as wanted")
+
+
+def _has_gone(session: Session, name: str) -> bool:
+    """A server may put an empty Junk in the place of one that is renamed. It is then numbered anew."""
+    if name not in session.roles.found:
+        return True
+    known = session.state.validity(name)
+    return known is not None and known != session.mailbox.status(name).validity
 
 
 def _holds_most(session: Session, name: str, held: set[bytes]) -> bool:

@@ -72,6 +72,11 @@ class State:
 
     # Folders
 
+    def validity(self, folder: str) -> int | None:
+        """Return the UIDVALIDITY that a folder had when it was last scanned, if it ever was."""
+        row = self.execute("SELECT validity FROM folders WHERE name = ? AND validity > 0", [folder]).fetchone()
+        return row[0] if row else None
+
     def register(self, folder: Folder) -> int:
         """Record a folder, and forget its UIDs if it was renumbered.
 

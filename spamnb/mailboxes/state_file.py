@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from spamnb.engine import Engine
-from spamnb.errors import ModelError, SpamnbError, refuse_if_newer
+from spamnb.errors import LostModelError, ModelError, SpamnbError, refuse_if_newer
 from spamnb.mailboxes.state import State
 from spamnb.util import files
 
@@ -84,6 +84,9 @@ def opened(engine: Engine, name: str, *, dry_run: bool, wait_seconds: float | No
     If another run keeps the lock for more than `wait_seconds`, it raises BusyError.
     """
     path = path_of(engine, name)
+    # If the state has gone together with the model, a new one would take all that spamnb junked for the owner's choice.
+    if not path.exists() and engine.admin.is_lost():
+        raise LostModelError(engine.name)
     with nullcontext() if dry_run else locked(path, wait_seconds):
         if not dry_run and not path.exists():
             with files.replacing(path, like=engine.admin.companion("")):

@@ -176,7 +176,11 @@ def teach_site():
 
 def site_as_it_is():
     probe = campaign("di@example.org")
-    return spamnb("reports").out, [scores("--user", user, stdin=probe) for user in USERS], records("classify", stdin=probe)[0]["verdict"]
+    return (
+        spamnb("reports").out,
+        [scores("--user", user, stdin=probe) for user in USERS],
+        records("classify", stdin=probe)[0]["verdict"],
+    )
 
 
 def test_a_site_keeps_its_users_and_reports(old, move):

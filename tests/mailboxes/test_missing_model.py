@@ -4,7 +4,7 @@ import subprocess
 from contextlib import contextmanager
 
 from owners import JUNK, fresh
-from support import HAM, PHISH, SPAM, SPAMNB, sizes, wait_until
+from support import HAM, PHISH, SPAM, SPAMNB, sizes, spamnb, wait_until, write
 
 
 @contextmanager
@@ -30,6 +30,7 @@ def test_mail_is_still_sorted_and_corrections_wait_for_the_model(owner, model, t
         owner.add("INBOX", later)
         wait_until(lambda: log.read_text().count("moved 1") == 2)
         assert log.read_text().count("corrections wait until the model is back") == 1 and not model.exists()
+        assert "has gone" in spamnb("learn", "--ham", HAM[0], code=1).err
     # They outlast the watch too.
     (tmp_path / "away").rename(model)
     owner.sweep()
@@ -38,3 +39,17 @@ def test_mail_is_still_sorted_and_corrections_wait_for_the_model(owner, model, t
     assert not any(
         b"parcel-depot" in path.read_bytes() for path in tmp_path.glob("*.sqlite") if "history" not in path.name
     )
+
+
+def test_a_watch_waits_if_the_model_s_whole_folder_goes(owner, sample_model, tmp_path, monkeypatch):
+    model, log = write(tmp_path / "data/model.joblib", sample_model.read_bytes()), tmp_path / "log"
+    monkeypatch.setenv("SPAMNB_MODEL", str(model))
+    owner.add("INBOX", fresh(PHISH, 1))
+    with watching(owner, log):
+        wait_until(lambda: "moved 1" in log.read_text())
+        model.parent.rename(tmp_path / "away")
+        wait_until(lambda: "has gone while" in log.read_text())
+        owner.add("INBOX", fresh(SPAM[1]))
+        assert not (model.exists() or list(model.parent.glob("*.sqlite")))
+        (tmp_path / "away").rename(model.parent)
+        wait_until(lambda: log.read_text().count("moved 1") == 2)

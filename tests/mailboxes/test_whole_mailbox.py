@@ -238,3 +238,11 @@ def test_over_five_days_stats_equals_the_owners_own_count(owner, corpora, new_mo
     assert all(counted[name] for name in ("caught", "missed", "rescued"))
     assert Counter({name: sum(week[name] for week in weeks) for name in weeks[0] if name != "week"}) == counted
     assert sum(sizes(new_model)) + left_out == 533 + counted["missed"] + counted["rescued"]
+
+
+def test_a_small_junk_that_is_renamed_and_made_anew_is_not_rescued(account, model):
+    account.fill("INBOX", [fresh(path) for path in SPAM[:2]])
+    account.sweep()
+    account.rename(JUNK, "Old things")
+    account.recreate_junk()
+    assert "under a new name" in account.spamnb("sweep").err and sizes(model) == (60, 60)

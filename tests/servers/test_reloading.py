@@ -81,6 +81,7 @@ def test_check_opens_nothing(model, settings, tmp_path):
         ('[serve]\nlisten = "127.0.0.1:1"\nallow = ["ada@bank.example"]', "at the top of the file"),
         ('[serve]\nblock = ["ads.example"]', "stands under [serve], but it belongs at the top of the file"),
         ("[imap.home]\nSpam-Cutoff = 0.9", "stands under [imap.home], but it belongs at the top"),
+        ("[serve]\nworkers = 1\nworkers = 2\n", "'workers' is set twice"),
         ("site_reports = 3", "stands at the top, but it belongs under [serve]"),
         ("[serve]\nquiet_days = 3", "belongs under [sweep]"),
         ('allow = ["192.0.2.0/24"]', "belong under [serve]"),

@@ -28,6 +28,7 @@ class Digests:
         self._config, self._account = config, account
         engine, place = account.engine(config), account.place(config)
         self._sweeps, self._model = Records(engine, place), engine.admin.companion("")
+        self._work = engine.health.record
         self._path = engine.admin.companion(f".{place.key()}.digest.json")
 
     def news(self, days: float | None = None) -> News:
@@ -36,7 +37,7 @@ class Digests:
 
     def deliver(self, days: float | None = None) -> News:
         """Put the digest into the inbox, unless it has nothing to report, and return its news."""
-        with files.locked(self._path):
+        with self._work.doing("digest", self._account.name), files.locked(self._path):
             return self._deliver(days)
 
     def deliver_if_due(self) -> News | None:
@@ -47,7 +48,8 @@ class Digests:
             if record is None or record.week_began > now + _DAY:
                 self._write(_Record(now, now - _WEEK))
             elif now - record.week_began >= _WEEK:
-                return self._deliver(None)
+                with self._work.doing("digest", self._account.name):
+                    return self._deliver(None)
         return None
 
     def _deliver(self, days: float | None) -> News:

@@ -62,6 +62,8 @@ def train(job: Job, limit: int, *, dry_run: bool) -> None:
 def sweep(job: Job, flags: SweepFlags, how_to_train: str, timeout: float | None = None) -> None:
     """Sweep the mailbox once, or in a watch, until the process is stopped."""
     recorder = _Recorder(job, flags.dry_run)
+    if flags.watch and not flags.dry_run:
+        job.engine.keep_in_use()
     with recorder.noting_failure():
         sweeper = mailbox_runs.Sweeper(job.engine, job.choices, flags, how_to_train)
     targets = TargetFolders(job.choices, dry_run=flags.dry_run)

@@ -168,8 +168,10 @@ def test_each_inbox_gets_only_its_own_news_and_a_failure_stops_no_other(server, 
     write(settings_path(), table("work", work) + table("home", home))
     monkeypatch.setenv("SPAMNB_IMAP_PASSWORD", "wrong")
     assert "work: no digest was made" in spamnb("digest", "--deliver", code=1).err
+    assert "Problem with work: the weekly digest of work failed" in spamnb("status", code=1).out
     monkeypatch.setenv("SPAMNB_IMAP_PASSWORD", PASSWORD)
     spamnb("digest", "--deliver")
+    assert "digest" not in spamnb("status", code=None).out.replace(str(tmp_path), "")
     for owner, subject in ((work, "At work"), (home, "At home")):
         assert [field("Subject", parsed(raw)) for raw in digests_in(owner)] == [[subject]]
 
