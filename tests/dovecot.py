@@ -10,6 +10,8 @@ import time
 from contextlib import contextmanager, suppress
 
 import trustme
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 from imapclient import IMAPClient
 
 PASSWORD = 'pass "wörd"'
@@ -66,6 +68,17 @@ namespace inbox {{
   }}
 }}
 """
+
+LZ4 = "mail_plugins = zlib\nplugin {\n  zlib_save = lz4\n}\n"
+
+
+def mail_crypt(folder, version=2):
+    """The settings that encrypt every message, with a new key that is kept in the folder."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    (folder / "private.pem").write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    (folder / "public.pem").write_bytes(key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
+    keys = "".join(f"  mail_crypt_global_{kind}_key = <{folder}/{kind}.pem\n" for kind in ("private", "public"))
+    return f"mail_plugins = mail_crypt\nplugin {{\n{keys}  mail_crypt_save_version = {version}\n}}\n"
 
 
 def _free_ports():

@@ -45,9 +45,11 @@ def train_command(path: str, folders: dict[str, Any], limit: int, dry_run: bool,
     messages, and adds to the model, or starts one. Sent mail gives your correspondents. Run again,
     it reads only what is new.
     """
+    from spamnb.cli.shared import missed_mail
     from spamnb.cli.shared.account_runs import train
 
     train(_job(path, folders, model, keeps_history=not dry_run), limit, dry_run=dry_run)
+    missed_mail.fail_if_any()
 
 
 @maildir_command.command(
@@ -74,9 +76,12 @@ def sweep_command(
 
     First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
     """
+    from spamnb.cli.shared import missed_mail
     from spamnb.cli.shared.account_runs import sweep
 
     sweep(_job(path, folders, model, cutoffs, keeps_history=not flags.no_history), flags, "spamnb maildir train")
+    if not flags.watch:
+        missed_mail.fail_if_any()
 
 
 def _job(

@@ -62,3 +62,5 @@ def train_command(
     common.tell_saved(target.admin.replace_with_training(trained.admin, remember(sources, table)))
     for warning in leaks.warnings() if chosen.features == "mail" else ():
         common.say(warning)
+    if folders.has_missed_mail:
+        raise SourceError("the model was saved without the mail that could not be read, as named above")

@@ -50,6 +50,7 @@ def _gather(session: Session, training: "Training", names: list[str], label: Lab
             if name in (INBOX, session.roles.junk):
                 raise
             session.lessons.skipped.append(Skip(name, str(error), True))
+            session.unfinished.add(name)
     share = shares(sizes, limit)
     for name in filter(share.get, names):
         scan = session.scan(name)

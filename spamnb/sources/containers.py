@@ -13,13 +13,19 @@ from typing import IO, Any, NamedTuple
 from spamnb import limits
 from spamnb.errors import SourceError, how_to_install
 from spamnb.items import Skip
-from spamnb.sources import names
+from spamnb.sources import dovecot, names
+from spamnb.sources.dovecot import StorageError
 from spamnb.sources.streams import Budget, metered, read_message, resumed
 
-_BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
+# The magic number alone is text that anyone can type, so the small number after the checksum is tested too.
+_BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY.{4}[\0-\x07]|\x17rE8P\x90)", re.DOTALL)
 # RFC 8878: a frame, or the skippable one that parallel compressors put first.
 _ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 _UNDELIVERED = "a Maildir's tmp folder holds unfinished deliveries"
+
+
+class Missed(Skip):
+    """A folder or file that cannot be opened, or whose form of storage cannot be read. Its mail may be sound."""
 
 
 class Entry(NamedTuple):
@@ -55,12 +61,16 @@ def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[s
         yield Skip(folder, "a link to a folder that was read already")
         return
     visited.add(real)
+    if os.path.basename(real) == dovecot.DBOX_FOLDER:
+        # Under mdbox it holds only indexes, which would pass for an empty folder.
+        yield Missed(folder, dovecot.DBOX, True)
+        return
     try:
         with os.scandir(folder) as scan:
             # Shorter numbers first, so that an MH folder comes in its own order.
             children = sorted(scan, key=lambda child: child.name.zfill(12) if child.name.isdigit() else child.name)
     except OSError as error:
-        yield Skip(folder, error.strerror or str(error), True)
+        yield Missed(folder, error.strerror or str(error), True)
         return
     in_maildir, is_delivered = is_maildir(folder), holds_maildir_messages(folder)
     is_mh = any(child.name == ".mh_sequences" for child in children)
@@ -68,14 +78,14 @@ def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[s
         name = child.name
         if elsewhere and (os.path.realpath(child) if child.is_symlink() else f"{real}/{name}") in elsewhere:
             yield Skip(child.path, "given under the other label")
-        elif child.is_dir():
+        elif os.path.isdir(child) if child.is_symlink() else child.is_dir():
             if names.is_stray_folder(name):
                 yield Skip(child.path, names.STRAY)
             elif in_maildir and name == "tmp":
                 yield from (Skip(os.path.join(child, waiting), _UNDELIVERED) for waiting in _listing(child.path))
             else:
                 yield from walk(child.path, (*path, name), elsewhere, visited)
-        elif _is_stray(name, is_delivered) or (not child.is_file() and os.path.exists(child)):
+        elif _is_stray(name, is_delivered) or _is_special(child):
             yield Skip(child.path, names.STRAY)
         else:
             is_one = is_delivered or (is_mh and name.isdigit())
@@ -106,7 +116,7 @@ def decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
         return lzma.open
     if _ZSTD.match(head):
         return _zstd_opener()
-    return None
+    return dovecot.open_lz4 if dovecot.is_lz4(head) else None
 
 
 def _zstd_opener() -> Callable[[IO[bytes]], Any]:
@@ -116,7 +126,7 @@ def _zstd_opener() -> Callable[[IO[bytes]], Any]:
         ).open
         return opener
     except ImportError:
-        raise SourceError(f"it is compressed with zstd: {how_to_install('zstd')}") from None
+        raise StorageError(f"it is compressed with zstd: {how_to_install('zstd')}") from None
 
 
 def is_outlook_message(head: bytes) -> bool:
@@ -136,7 +146,8 @@ def is_zip(head: bytes) -> bool:
 
 def is_tar(head: bytes) -> bool:
     """Return whether the bytes begin a tar archive."""
-    return head.startswith((b"ustar\0", b"ustar  \0"), 257)
+    # A sender can put the magic number there too, but a tar header has no line break before it.
+    return head.startswith((b"ustar\0", b"ustar  \0"), 257) and b"\n" not in head[:257]
 
 
 def zip_members(archive: Entry, head: bytes, rest: IO[bytes], budget: Budget) -> Iterator[Entry | Skip]:
@@ -198,6 +209,12 @@ def _member(archive: Entry, name: str, opener: Callable[[], IO[bytes]]) -> Entry
 def _is_stray(name: str, is_delivered: bool) -> bool:
     # A Maildir's file names end in a host's name, which may look like any extension.
     return name.startswith(".") if is_delivered else names.is_stray_file(name)
+
+
+def _is_special(child: os.DirEntry[str]) -> bool:
+    """Return whether it is a pipe, a device or the like. A link that leads nowhere is opened, and so reported."""
+    is_file = os.path.isfile(child) if child.is_symlink() else child.is_file()
+    return not is_file and os.path.exists(child)
 
 
 def _listing(folder: str) -> list[str]:

@@ -1,6 +1,8 @@
 """What the names of files and folders say about what they hold."""
 
+import os
 import re
+import string
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Literal
@@ -44,8 +46,11 @@ NOT_HAM: dict[Role, str] = {
     "drafts": "drafts, which teach nothing",
     "sent": "sent mail, which gives only correspondents",
 }
+NOT_SPAM = "named ham, and so not for spam"
 _MODIFIED_UTF7 = re.compile(r"&([A-Za-z0-9+,]*)-")
 _CONTAINER_SUFFIXES = re.compile(r"(?:\.(?:mbox|mbx|sbd|zip|tar|tgz|gz|bz2|xz|csv|tsv|txt))+$")
+# mbsync allows any punctuation for the colon. Cygwin, WSL and Samba show it as a private-use character.
+_INFO_DELIMITERS = tuple(character.encode() for character in string.punctuation + "\uf03a\uf022")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -88,9 +93,24 @@ def why_not_ham(names: Sequence[str]) -> tuple[Role, str] | None:
     return role, f"{folder_name(name)} is taken for {NOT_HAM[role]}"
 
 
+def split_info(name: bytes) -> tuple[bytes, bytes, bytes]:
+    """Split the name of a Maildir's file into its unique part, what introduces its flags (':2,' or ';2,'), and those.
+
+    The last two are empty if the name has none.
+    """
+    if b":2," in name:
+        return name.partition(b":2,")
+    before, _, flags = name.rpartition(b"2,")
+    # In 'host-2,S=900', what follows is a size.
+    if before.endswith(_INFO_DELIMITERS) and (flags.isalpha() or not flags):
+        size = 1 if before[-1:].isascii() else 3
+        return before[:-size], before[-size:] + b"2,", flags
+    return name, b"", b""
+
+
 def is_trashed(name: str) -> bool:
     """Whether a Maildir's file is marked deleted."""
-    return "T" in name.partition(":2,")[2]
+    return b"T" in split_info(os.fsencode(name))[2]
 
 
 def label_of(names: Iterable[str]) -> Label | None:

@@ -1,5 +1,6 @@
 """The one reader behind every command: any path in, messages out."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -10,15 +11,15 @@ from spamnb import limits
 from spamnb.errors import LimitError, SourceError, describe
 from spamnb.items import Item, Label, Skip
 from spamnb.mail.bare_text import read_as
-from spamnb.sources import containers, formats, mbox, names, pipes, takeout
-from spamnb.sources.containers import Entry
+from spamnb.sources import containers, dovecot, formats, mbox, names, pipes, stored, takeout
+from spamnb.sources.containers import Entry, Missed
+from spamnb.sources.dovecot import StorageError
 from spamnb.sources.request import STDIN, UNLABELLED, Source, TableOptions
 from spamnb.sources.streams import Budget, metered, open_standard_input, read_message, resumed
 
 _HEAD_BYTES = 1 << 16
 _COMPRESSED_SUFFIX = re.compile(r"\.(?:gz|bz2|xz|zst)$")
 _EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\r?\n")
-_HEADER_START = re.compile(rb"[!-9;-~]+:[^\0]*?\n")
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _TABLES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".parquet")
 
@@ -67,10 +68,13 @@ class _Reader:
             return
         with open_standard_input() as stream:
             raw = read_message(b"", stream)
+        # What people type is text, whatever bytes it begins with.
+        if self._options.input != "text":
+            raw = read_message(*stored.unpacked(io.BytesIO(raw)))
         if misreading := pipes.misreading(raw):
-            # A wrong lesson does lasting harm, so learning is refused. A verdict is still given, with a warning.
-            if self._labelled and self._options.input == "auto":
-                as_one = "learn it as one message with --input mail or --input text"
+            # A wrong lesson does lasting harm, so learning is refused. Text still gets a verdict, with a warning.
+            if self._options.input == "auto" and (self._labelled or containers.is_archive(raw)):
+                as_one = f"{'learn' if self._labelled else 'take'} it as one message with --input mail or --input text"
                 raise SourceError(f"standard input looks like {misreading}, or {as_one}")
             warn(f"warning: standard input is taken as one message, but looks like {misreading}")
         yield self._message(STDIN, raw, self._label)
@@ -89,12 +93,16 @@ class _Reader:
             if budget:
                 # Once the budget is spent, the whole archive stops with one error.
                 budget.spend(0)
-            yield Skip(source, _cause(error), True)
+            is_missed = isinstance(error, StorageError) or (isinstance(error, OSError) and error.errno)
+            yield (Missed if is_missed else Skip)(source, _cause(error), True)
 
     def _opened(self, entry: Entry, budget: Budget | None, depth: int) -> Iterator[Item | Skip]:
         label = self._label or (names.label_of(entry.path) if self._labelled else None)
         if label == "ham" and (found := names.why_not_ham(entry.path[:-1])):
             yield Skip(entry.source, found[1])
+            return
+        if label == "spam" and names.label_of(entry.path) == "ham":
+            yield Skip(entry.source, names.NOT_SPAM)
             return
         if label and entry.is_one_message and entry.path and names.is_trashed(entry.path[-1]):
             yield Skip(entry.source, "marked deleted")
@@ -106,13 +114,14 @@ class _Reader:
         self, entry: Entry, stream: IO[bytes], label: Label | None, budget: Budget | None, depth: int
     ) -> Iterator[Item | Skip]:
         head = stream.read(_HEAD_BYTES)
+        dovecot.refuse_unreadable(head)
         name = _COMPRESSED_SUFFIX.sub("", entry.source.lower())
         if name.endswith(_SPREADSHEETS) and not entry.is_one_message:
             raise SourceError("it is a spreadsheet: save it as CSV")
         decompress = containers.decompressor(head)
         if decompress or containers.is_zip(head) or containers.is_tar(head):
             if depth == limits.ARCHIVE_DEPTH:
-                raise LimitError(f"its archives are nested over the limit of {limits.ARCHIVE_DEPTH} deep")
+                raise LimitError(stored.TOO_DEEP)
             budget = budget or Budget(os.fstat(stream.fileno()).st_size)
             if decompress:
                 inner = metered(decompress(resumed(head, stream)), budget)
@@ -122,6 +131,8 @@ class _Reader:
             for member in members(entry, head, stream, budget):
                 yield from self.entry(member, budget, depth + 1)
         elif entry.is_one_message or name.endswith(".eml") or _is_msg(entry, name, head):
+            if stored.is_binary(head) and not containers.is_outlook_message(head):
+                raise SourceError(stored.NOT_MAIL)
             yield self._message(entry.source, read_message(head, stream), label)
         elif name.endswith(".emlx") and (length := _EMLX_LENGTH.match(head)):
             raw = read_message(head, stream)[length.end() :][: int(length[1])]
@@ -135,7 +146,7 @@ class _Reader:
                 entry.source, kind, head, stream, self._options, label, labelled=self._labelled, tell=self._tell
             )
             yield from _charged(rows, budget)
-        elif b"\0" in head[:1_024] and not head.startswith(formats.UTF16_MARKS) and not _HEADER_START.match(head):
+        elif stored.is_binary(head):
             reason = "binary data, not mail, text or a known archive (save UTF-16 text with a byte order mark)"
             yield Skip(entry.source, names.STRAY) if entry.path else Skip(entry.source, reason, True)
         else:

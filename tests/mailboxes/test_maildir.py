@@ -1,13 +1,15 @@
 import gzip
 import os
 import random
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from dovecot import JUNK
-from owners import FLAGGED, MaildirOwner, events, fresh
-from support import HAM, PHISH, SPAMNB, mail, run, sizes, spamnb, wait_until, write
+from owners import FLAGGED, SEEN, SENT, MaildirOwner, events, fresh
+from support import HAM, PHISH, SPAM, SPAMNB, mail, program, run, sizes, spamnb, wait_until, write
 
 
 @pytest.fixture
@@ -134,3 +136,71 @@ def test_kills_lose_and_duplicate_nothing(owner, model):
 def test_a_dry_run_gives_the_warnings_of_a_real_one(owner, model):
     owner.add("INBOX", PHISH.read_bytes())
     assert "cannot promise" in owner.spamnb("sweep", "--dry-run", "--false-positive-rate", "0.0001").err
+
+
+@pytest.mark.parametrize("info", [";2,", "!2,", "\uf03a2,"])
+def test_a_file_is_known_again_when_its_flags_come_and_a_move_keeps_them(owner, model, info):
+    inbox = owner.path("INBOX")
+    kept = write(inbox / "new/1.host", fresh(HAM[0]))
+    write(inbox / f"cur/2.host-2,S=9{info}FR", PHISH.read_bytes())
+    write(inbox / "new/3.host-2,S=9", fresh(PHISH))
+    assert "judged 3; moved 2" in owner.sweep()
+    assert sorted(path.name.partition("spamnb")[2] for path in owner.files(JUNK)) == [",S=9", f",S=9{info}FR"]
+    # If it were opened again, there would be a warning.
+    kept.rename(inbox / f"cur/1.host{info}F").write_bytes(b"")
+    assert not owner.spamnb("sweep").err
+
+
+def test_a_state_that_took_the_delimiter_for_part_of_the_name_still_knows_the_file(owner, model):
+    path = write(owner.path("INBOX") / "cur/1.host;2,", fresh(HAM[0]))
+    owner.sweep()
+    (state,) = model.parent.glob("*.maildir-*.sqlite")
+    with closing(sqlite3.connect(state)) as database, database:
+        assert database.execute("UPDATE files SET name = ?", [b"1.host;2"]).rowcount == 1
+    path.rename(f"{path}F").write_bytes(b"")
+    assert not owner.spamnb("sweep").err
+
+
+def held_to_permissions(*words, code):
+    """Root may open anything, so it runs the command without that right."""
+    dropped = [program("setpriv"), "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    return run(*dropped, SPAMNB, *words, code=code)
+
+
+@pytest.mark.parametrize(
+    ("closed", "mode"), [(".Work", 0), (".Work", 0o600), (".Work", 0o100), (".Work/cur", 0), (".Sent", 0)]
+)
+def test_a_folder_that_cannot_be_opened_is_named_and_fails_the_run(owner, model, closed, mode):
+    for name in ("Work", "Sent", "Trash"):
+        owner.create(name)
+    owner.add("Work", fresh(HAM[1]), SEEN)
+    owner.add("Sent", SENT, SEEN)
+    owner.add("INBOX", fresh(HAM[0]), SEEN)
+    owner.add("INBOX", PHISH.read_bytes())
+    owner.path("Trash").chmod(0)
+    (owner.maildir / closed).chmod(mode)
+    for command, work in (("train", "Learned 1 new ham"), ("sweep", "moved 1")):
+        done = held_to_permissions(*owner.words(command), code=1)
+        assert work in done.out and done.err.count(f"{closed}: Permission denied") == 1 and "Trash" not in done.err
+    if "Work" in closed:
+        held_to_permissions(*owner.words("train"), "--skip-folder", "Work", code=0)
+    (owner.maildir / closed).chmod(0o700)
+    done = held_to_permissions(*owner.words("train"), code=0)
+    assert ("Learned 1 new ham" if "Work" in closed else "from 1 sent message") in done.out
+    owner.path("Trash").chmod(0o700)
+
+
+def test_plain_train_fails_too_after_saving_what_it_could_read(owner):
+    owner.create("Work")
+    owner.add("INBOX", HAM[0].read_bytes())
+    owner.path("Work").chmod(0)
+    done = held_to_permissions("train", owner.maildir, SPAM[0], "--model", "m", code=1)
+    owner.path("Work").chmod(0o700)
+    assert ".Work: Permission denied" in done.err and sizes("m") == (1, 1)
+
+
+def test_a_folder_on_a_disk_that_is_away_is_named_and_one_with_only_cur_is_read(owner, model):
+    owner.path("Old").symlink_to("/nowhere/Old")
+    write(owner.path("Copied") / "cur/1.host:2,S", fresh(HAM[0]))
+    done = owner.spamnb("train", code=1)
+    assert "cannot read the folder Old" in done.err and "Learned 1 new ham" in done.out

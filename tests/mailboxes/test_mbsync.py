@@ -4,8 +4,11 @@ import re
 
 import pytest
 from dovecot import ASCII_PASSWORD, JUNK
-from owners import FORGED, REPLY, SEEN, SENT, ImapOwner, MaildirOwner, events, fresh
-from support import HAM, SPAM, code_blocks, program, run, sizes, write
+from owners import DELETED, FLAGGED, FORGED, REPLY, SEEN, SENT, ImapOwner, MaildirOwner, events, fresh
+from support import HAM, PHISH, SPAM, code_blocks, program, run, sizes, spamnb, write
+
+from spamnb.accounts.places import MaildirPlace
+from spamnb.engine import Engine
 
 USERS = (f"ascii{number}" for number in range(10))
 
@@ -64,3 +67,46 @@ def test_a_rescue_sticks_wherever_it_is_made(server, tmp_path, monkeypatch, swep
     assert any(b"X-TUID" in raw for raw in remote.texts("INBOX") + remote.texts("Junk")) or swept is rescuer is remote
     assert sizes("m") == (62, 59)
     assert [len(events(kind)) for kind in ("verdict", "move", "lesson")] == [3, 2, 2]
+
+
+@pytest.mark.parametrize("delimiter", ";!-")
+def test_another_info_delimiter_is_read_and_kept(server, tmp_path, monkeypatch, delimiter):
+    monkeypatch.setenv("SPAMNB_MODEL", "m")
+    remote, local = ImapOwner(server, next(USERS)), MaildirOwner(tmp_path / "Mail", junk="Junk")
+    write(
+        tmp_path / ".mbsyncrc",
+        f"IMAPStore far\nHost 127.0.0.1\nPort {server.port}\nSSLType None\nAuthMechs LOGIN\n"
+        f"User {remote.user}\nPass {ASCII_PASSWORD}\n\n"
+        f"MaildirStore near\nPath ~/Mail/\nInbox ~/Mail/INBOX\nInfoDelimiter {delimiter}\n\n"
+        "Channel home\nFar :far:\nNear :near:\nPatterns INBOX Junk\nSyncState *\n",
+    )
+
+    def sync():
+        run(program("mbsync"), "-a")
+
+    remote.create("Junk")
+    remote.client.multiappend("INBOX", [{"msg": path.read_bytes(), "flags": [SEEN]} for path in HAM])
+    remote.client.multiappend("Junk", [path.read_bytes() for path in SPAM])
+    remote.add("INBOX", fresh(PHISH, 1), SEEN, DELETED)
+    sync()
+    assert "Learned 60 new ham and 60 new spam" in local.spamnb("train", "--trust-folders").out
+    assert "Read 60 ham" in spamnb("train", "Mail/INBOX", "Mail/Junk", "--model", "other").out
+
+    remote.add("INBOX", fresh(PHISH, 2), SEEN)
+    remote.add("INBOX", fresh(PHISH, 3), DELETED)
+    remote.add("INBOX", fresh(PHISH, 4), FLAGGED)
+    sync()
+    before = set(local.files("Junk"))
+    assert "judged 1; moved 1" in local.sweep()
+    (moved,) = set(local.files("Junk")) - before
+    assert moved.parent.name == "new" and moved.name.endswith(f"{delimiter}2,F")
+
+    delivered = b"Subject: A digest\n\nNews\n"
+    with MaildirPlace("Mail").linked() as link, link.opened(Engine.open("m"), dry_run=False) as (mailbox, _):
+        mailbox.deliver(delivered)
+    sync()
+    assert [flags for raw, flags in remote.held("Junk") if b"Message-ID: <4." in raw] == [[FLAGGED]]
+    remote.mark(next(raw for raw in remote.texts("INBOX") if b"A digest" in raw), "INBOX", SEEN)
+    sync()
+    assert [path.name[-4:] for path in local.files("INBOX") if path.read_bytes() == delivered] == [f"{delimiter}2,S"]
+    assert not any(":" in path.name for path in local.files("INBOX") + local.files("Junk"))

@@ -159,3 +159,13 @@ def test_no_file_that_spamnb_writes_is_taken_for_mail(model, tmp_path):
         write(tmp_path / f"mail/model.joblib{suffix}", "Damaged or cut short, it may hold anything.")
     write(tmp_path / "mail/parcel.damaged", MESSAGES[0])
     assert [record["source"] for record in records("classify", "mail")] == ["mail/parcel.damaged"]
+
+
+@pytest.mark.parametrize("given", ["sorted", "sorted.tar"])
+def test_ham_inside_a_spam_path_is_not_learned_as_spam(tmp_path, given):
+    write(tmp_path / "sorted/ham/1", HAM[1].read_bytes())
+    write(tmp_path / "sorted/spam/1", SPAM[0].read_bytes())
+    run("tar", "-cf", "sorted.tar", "sorted")
+    assert "given as spam holds ham" in spamnb("train", HAM[0], given, "--model", "m").err
+    assert "not for spam" in spamnb("learn", "--spam", given, "--model", "m").out
+    assert sizes("m") == (1, 1)

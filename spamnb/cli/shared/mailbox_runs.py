@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import NamedTuple
 
-from spamnb.cli.shared import common
+from spamnb.cli.shared import common, missed_mail
 from spamnb.cli.shared.base import warn
 from spamnb.cli.shared.mailbox_options import SweepFlags
 from spamnb.config import Config
@@ -75,11 +75,13 @@ def train(
         common.say(f"{name}: taken for {session.roles.taken_for(name)}")
     for skip in _idle_patterns(session.roles):
         warn(f"{skip.source}: {skip.reason}")
+    session.lessons.skipped += missed_mail.leave_out_unopenable(session)
     # Sent mail comes first, so that an answer to it is never taken for misfiled spam.
     sent = session.read_sent(limit)
     _tell_misfiled(learn_folders(session, limit, common.with_progress), session.roles.junk, dry_run=dry_run)
-    for skip in session.lessons.skipped:
+    for skip in missed_mail.condensed(session.lessons.skipped):
         warn(f"{skip.source}: {skip.reason}")
+    missed_mail.note(session, is_unfinished=bool(session.unfinished))
     learned = session.lessons.learned
     verb = "Dry run: would learn" if dry_run else "Learned"
     common.say(f"{verb} {learned['ham']:,} new ham and {learned['spam']:,} new spam")
@@ -130,8 +132,10 @@ class Sweeper:
         session = Session(mailbox, self._choices, state, engine)
         sweep = Sweep(session, self._self_training_days)
         self._warned = set()
-        counts = self._print_events(chain(_idle_patterns(session.roles), sweep.plan()), warned_before)
+        skips = _idle_patterns(session.roles) + missed_mail.leave_out_unopenable(session)
+        counts = self._print_events(chain(skips, sweep.plan()), warned_before)
         counts += self._print_events(state.planned() if dry_run else sweep.move(), warned_before)
+        missed_mail.note(session)
         to_junk = counts[f"moved to {session.roles.junk}"]
         self.last = Swept(
             judged=counts["judged"],
@@ -156,7 +160,7 @@ class Sweeper:
     def _print_events(self, events: Iterable[Event], warned_before: set[str]) -> Counter[str]:
         would = "would " if self._flags.dry_run else ""
         counts: Counter[str] = Counter()
-        for event in events:
+        for event in missed_mail.condensed(events):
             if isinstance(event, Skip):
                 # A watch warns of a lasting trouble once, not at every sweep.
                 if (text := f"{event.source}: {event.reason}") not in warned_before:

@@ -12,9 +12,10 @@ from xxhash import xxh3_64_hexdigest
 
 from spamnb.errors import SpamnbError
 from spamnb.mailboxes.mailbox import INBOX
+from spamnb.sources import dovecot
 from spamnb.sources.containers import is_maildir
 from spamnb.sources.kinds import likeliest_junk_first
-from spamnb.sources.names import folder_name
+from spamnb.sources.names import folder_name, is_stray_folder
 
 # Deep enough for "[Gmail]/Archive/2024". The limit keeps a mistyped path from starting a walk of the whole disk.
 _DEEPEST = 3
@@ -28,6 +29,8 @@ class Layout(NamedTuple):
     root: str
     paths: dict[str, str]
     """Each folder's path, by its name."""
+    unopenable: dict[str, str]
+    """Why a folder cannot be opened, by its name. It is among `paths`, as it may hold mail or other folders."""
 
     def state_name(self) -> str:
         """Return the part of the state file's name that identifies this Maildir."""
@@ -58,15 +61,23 @@ def find(given: str) -> Layout:
     root = os.path.realpath(os.path.expanduser(given))
     if not os.path.isdir(root):
         raise SpamnbError(f"{given} is not a folder: check the path")
+    if reason := _why_unopenable(root):
+        raise SpamnbError(f"cannot open {given}: {reason}")
     paths = dict(_below(root, ()))
     is_alone = not any(os.path.basename(path).startswith(".") for path in paths.values())
     if is_alone and is_maildir(root) and os.path.basename(root).upper() == INBOX:
         # The path is that of the inbox, and its folders lie beside it.
         inbox, root = root, os.path.dirname(root)
+        if reason := _why_unopenable(root):
+            raise SpamnbError(f"cannot open {root}, which holds the folders beside {given}: {reason}")
         paths = dict(_below(root, ()))
     else:
         inbox = root if is_maildir(root) else next((path for name, path in paths.items() if name.upper() == INBOX), "")
     if not inbox:
+        if any(
+            os.path.isdir(os.path.join(root, level, dovecot.DBOX_FOLDER)) for level in ("", INBOX, "mailboxes/INBOX")
+        ):
+            raise SpamnbError(f"{given} is not a Maildir: {dovecot.DBOX}")
         inboxes = [os.path.dirname(path) for path in paths.values() if os.path.basename(path).upper() == INBOX]
         hint = f"; try {inboxes[0]}" if inboxes else ""
         raise SpamnbError(f"{given} is not a Maildir: it holds neither cur/ and new/, nor a folder named INBOX{hint}")
@@ -75,7 +86,8 @@ def find(given: str) -> Layout:
     names = {os.path.realpath(inbox): INBOX}
     for name in others:
         names.setdefault(os.path.realpath(paths[name]), name)
-    return Layout(root, {name: path for path, name in names.items()})
+    unopenable = {name: f"{path}: {reason}" for path, name in names.items() if (reason := _why_unopenable(path))}
+    return Layout(root, {name: path for path, name in names.items()}, unopenable)
 
 
 def name_of(on_disk: str) -> str:
@@ -92,12 +104,34 @@ def _modified_utf7(name: str) -> str:
     return re.sub(r"[^ -~]+", encoded, name.replace("&", "&-"))
 
 
+def _why_unopenable(folder: str) -> str:
+    """Return why a folder cannot be listed or entered, or '' if it can."""
+    try:
+        os.scandir(os.path.join(folder, ".")).close()
+    except OSError as error:
+        return error.strerror or str(error)
+    return ""
+
+
+def _may_be_folder(child: os.DirEntry[str]) -> bool:
+    """A link that leads nowhere may be a folder on a disk that is away, unless it is an editor's lock."""
+    if not child.is_symlink():
+        return child.is_dir()
+    return os.path.isdir(child) or not (os.path.exists(child) or child.name.startswith(".#"))
+
+
 def _below(folder: str, levels: tuple[str, ...], is_below_mail: bool = False) -> Iterator[tuple[str, str]]:
-    with suppress(PermissionError), os.scandir(folder) as children:
+    with os.scandir(folder) as children:
         for child in children:
-            if child.name in ("cur", "new", "tmp") or not child.is_dir():
+            if child.name in ("cur", "new", "tmp", "lost+found") or not _may_be_folder(child):
                 continue
-            name, holds_mail = (*levels, name_of(child.name)), is_maildir(child.path)
+            name = (*levels, name_of(child.name))
+            if _why_unopenable(child.path):
+                if not is_stray_folder(child.name):
+                    yield "/".join(name), child.path
+                continue
+            # A copy that dropped the empty folders has only cur.
+            holds_mail = is_maildir(child.path) or os.path.isdir(os.path.join(child, "cur"))
             if holds_mail:
                 yield "/".join(name), child.path
             is_in_mail = is_below_mail or holds_mail

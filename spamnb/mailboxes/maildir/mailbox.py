@@ -18,8 +18,10 @@ from spamnb.mailboxes.maildir import keywords
 from spamnb.mailboxes.maildir import layout as maildir_layout
 from spamnb.mailboxes.maildir.layout import Layout
 from spamnb.mailboxes.state import State
-from spamnb.sources import containers
+from spamnb.sources import stored
+from spamnb.sources.dovecot import StorageError
 from spamnb.sources.kinds import Kind, Listed, kinds_of
+from spamnb.sources.names import split_info
 from spamnb.sources.streams import read_message, resumed
 from spamnb.util import files
 
@@ -43,6 +45,9 @@ class Maildir(Mailbox):
         self._layout, self._paths, self._state = layout, layout.paths, state
         self._name = INBOX
         self._files: dict[int, _File] = {}
+        self.unopenable = layout.unopenable
+        self.has_missed_mail = False
+        """Whether a folder or message could not be opened, or is stored in a form that cannot be read."""
 
     def folders(self) -> dict[str, Kind | None]:
         listed = {name: Listed(tuple(re.split(r"[./]", name))) for name in self._paths}
@@ -71,7 +76,7 @@ class Maildir(Mailbox):
 
     def open(self, name: str, *, to_move: bool = False) -> Folder:
         self._name, found = name, self._scan(name)
-        uids = self._state.file_uids(name)
+        uids = self._known_uids(found)
         gone = [uids.pop(key) for key in uids.keys() - found.keys()]
         new = sorted(found.keys() - uids.keys(), key=lambda key: (self._arrival(found[key]), key))
         uids.update(self._state.number_files(name, new, gone))
@@ -85,7 +90,7 @@ class Maildir(Mailbox):
         # Few sets of flags occur. Reading each once saves 57 ms on 100,000 files, some 7% of a sweep of them.
         by_flags: dict[bytes, list[int]] = {}
         for uid, (_, name) in self._files.items():
-            by_flags.setdefault(name.partition(b":2,")[2], []).append(uid)
+            by_flags.setdefault(split_info(name)[2], []).append(uid)
         meanings, contents = keywords.read(self._paths[self._name]), Contents(set(), set(), {})
         for flags, uids in by_flags.items():
             if bits := sum({_KEYWORD_BITS.get(meanings.get(flag, b"").lower(), 0) for flag in flags}):
@@ -99,10 +104,11 @@ class Maildir(Mailbox):
         for uid in sorted(uids, reverse=True):
             for file in self._follow_renames(uid):
                 try:
-                    yield _read(uid, self._path(file), header_only)
+                    yield _read(uid, os.fsdecode(self._path(file)), header_only)
                 except FileNotFoundError:
                     continue
                 except Exception as error:  # Each decompressor raises its own kinds.
+                    self.has_missed_mail |= isinstance(error, StorageError | PermissionError)
                     yield Unfetched(uid, describe(error), is_final=isinstance(error, LimitError))
                 break
 
@@ -126,7 +132,7 @@ class Maildir(Mailbox):
     def _rename(self, uid: int, target: str, unless_flagged: tuple[int, ...]) -> bool:
         source, destination = self._paths[self._name], self._paths[target]
         for place, name in self._follow_renames(uid):
-            unique, separator, flags = name.partition(b":2,")
+            unique, separator, flags = split_info(name)
             if any(flag in flags for flag in unless_flagged):
                 break
             try:
@@ -134,7 +140,9 @@ class Maildir(Mailbox):
                 os.rename(self._path((place, name)), os.path.join(os.fsencode(destination), place, moved))
             except OSError as error:
                 if os.path.lexists(self._path((place, name))):
-                    raise SpamnbError(f"cannot move a message to {destination}: {error.strerror}") from None
+                    # A folder that is away may come back, so a watch tries again.
+                    kind = FolderError if isinstance(error, FileNotFoundError) else SpamnbError
+                    raise kind(f"cannot move a message to {destination}: {error.strerror}") from None
             else:
                 return True
         return False
@@ -150,7 +158,16 @@ class Maildir(Mailbox):
                 return
             yield self._files[uid]
             found = self._scan(self._name)
-            self._files = {uid: found[key] for key, uid in self._state.file_uids(self._name).items() if key in found}
+            self._files = {uid: found[key] for key, uid in self._known_uids(found).items() if key in found}
+
+    def _known_uids(self, found: dict[bytes, _File]) -> dict[bytes, int]:
+        """Return the UIDs that the state has for the open folder, by the keys of `_scan`."""
+        uids = self._state.file_uids(self._name)
+        # A state of 0.2.0 knows 'NAME;2,S' as 'NAME;2'. With a new UID, old mail would pass for an arrival.
+        for key in uids.keys() - found.keys():
+            if (unique := split_info(key + b",")[0]) in found and unique not in uids:
+                uids[unique] = uids.pop(key)
+        return uids
 
     def _scan(self, folder: str) -> dict[bytes, _File]:
         """Return the files, keyed by the part of the name that never changes.
@@ -160,17 +177,21 @@ class Maildir(Mailbox):
         found: dict[bytes, _File] = {}
         for place in _PLACES:
             for name in self._listing(folder, place):
-                key = name.partition(b":")[0].partition(b",")[0]
+                key = split_info(name)[0].partition(b":")[0].partition(b",")[0]
                 found[place + b"/" + name if key in found else key] = place, name
         return {key: file for key, file in found.items() if not file[1].startswith(b".")}
 
     def _listing(self, folder: str, place: bytes) -> list[bytes]:
+        path = os.path.join(self._paths[folder], place.decode())
         try:
-            return os.listdir(os.path.join(os.fsencode(self._paths[folder]), place))
-        except FileNotFoundError:
-            return []
+            return os.listdir(os.fsencode(path))
         except OSError as error:
-            raise FolderError(f"cannot read the folder {folder}: {describe(error)}") from None
+            # A folder may lack new or cur. But one that has gone must not pass for empty.
+            if isinstance(error, FileNotFoundError) and os.path.isdir(self._paths[folder]) and not os.path.islink(path):
+                return []
+            self.has_missed_mail = True
+            reason = self.unopenable.get(folder, f"{path}: {error.strerror}")
+            raise FolderError(f"cannot read the folder {folder}: {reason}") from None
 
     def _path(self, file: _File) -> bytes:
         return b"/".join((os.fsencode(self._paths[self._name]), *file))
@@ -196,15 +217,15 @@ def wait_for_change(layout: Layout, times_before: list[int], seconds: float) -> 
             return
 
 
-def _read(uid: int, path: bytes, header_only: bool) -> Fetched | Unfetched:
+def _read(uid: int, path: str, header_only: bool) -> Fetched | Unfetched:
     status = os.stat(path)
     if not (stat.S_ISREG(status.st_mode) and status.st_size):
         return Unfetched(uid, "it is empty, or not a file", is_final=True)
     with open(path, "rb") as file:
-        head = file.read(limits.HEADER_VALUE_BYTES)
-        decompress = containers.decompressor(head)
-        stream = decompress(resumed(head, file)) if decompress else resumed(head, file)
-        raw = stream.read(limits.HEADER_BYTES) if header_only else read_message(b"", stream)
+        head, rest = stored.unpacked(file)
+        if stored.is_binary(head):
+            raise StorageError(stored.NOT_MAIL)
+        raw = resumed(head, rest).read(limits.HEADER_BYTES) if header_only else read_message(head, rest)
     return Fetched(uid, raw, str(status.st_mtime_ns))
 
 
