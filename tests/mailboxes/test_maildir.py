@@ -179,7 +179,7 @@ def test_a_folder_that_cannot_be_opened_is_named_and_fails_the_run(owner, model,
     owner.add("INBOX", PHISH.read_bytes())
     owner.path("Trash").chmod(0)
     (owner.maildir / closed).chmod(mode)
-    for command, work in (("train", "Learned 1 new ham"), ("sweep", "moved 1")):
+    for command, work in (("train", f"Learned {1 if 'Work' in closed else 2} new ham"), ("sweep", "moved 1")):
         done = held_to_permissions(*owner.words(command), code=1)
         assert work in done.out and done.err.count(f"{closed}: Permission denied") == 1 and "Trash" not in done.err
     if "Work" in closed:

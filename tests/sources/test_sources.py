@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import HAM, SAMPLE, SPAM, as_mbox, mail, records, scores, sizes, spamnb, write
+from support import HAM, SAMPLE, SPAM, as_mbox, mail, records, run, scores, sizes, spamnb, write
 
 from spamnb.items import Item
 from spamnb.mail.canonical import canonical
