@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from spamnb.engine import Engine
-from spamnb.errors import AccessError, UnreachableError, how_to_install
+from spamnb.errors import AccessError, how_to_install
 from spamnb.mailboxes import state_file
 from spamnb.mailboxes.imap import passwords
 from spamnb.mailboxes.imap.account import Account
-from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Mailbox, Unfetched
+from spamnb.mailboxes.mailbox import INBOX, Folder, Mailbox
 from spamnb.mailboxes.maildir import layout
-from spamnb.mailboxes.maildir.mailbox import Maildir, times_of_change, wait_for_change
+from spamnb.mailboxes.maildir.mailbox import times_of_change, wait_for_change
+from spamnb.mailboxes.maildir.present import PresentMaildir
 from spamnb.mailboxes.state import State
 
 if TYPE_CHECKING:
@@ -131,66 +132,7 @@ class _MaildirLink(Link):
         self._layout = layout.find(self._path)
         self._times = times_of_change(self._layout)
         with state_file.opened(engine, self._layout.state_name(), dry_run=dry_run, wait_seconds=wait_seconds) as saved:
-            yield _PresentMaildir(self._layout, saved), saved
+            yield PresentMaildir(self._layout, saved), saved
 
     def wait_for_change(self, inbox: Folder, seconds: float) -> None:
         wait_for_change(self._layout, self._times, seconds)
-
-
-class _PresentMaildir(Maildir):
-    """A Maildir that stops the run when a folder goes away under it.
-
-    Such a folder would look empty: its planned moves would be dropped, and their mail later learned as rescued.
-    """
-
-    def __init__(self, found: layout.Layout, state: State) -> None:
-        super().__init__(found, state)
-        self._found, self._opened = found, INBOX
-        self._held = {name: self._subfolders(name) for name in found.paths}
-
-    def create(self, name: str) -> None:
-        self._require(INBOX)
-        super().create(name)
-
-    def signature(self, name: str, *, with_keywords: bool) -> bytes:
-        with self._present(name):
-            return super().signature(name, with_keywords=with_keywords)
-
-    def open(self, name: str, *, to_move: bool = False) -> Folder:
-        self._opened = name
-        with self._present(name):
-            return super().open(name, to_move=to_move)
-
-    def contents(self) -> Contents:
-        with self._present(self._opened):
-            return super().contents()
-
-    def fetch(self, uids: Iterable[int], *, header_only: bool = False) -> Iterator[Fetched | Unfetched]:
-        with self._present(self._opened):
-            yield from super().fetch(uids, header_only=header_only)
-
-    def move(self, uid: int, target: str) -> bool:
-        self._require(self._opened, target)
-        if not (was_moved := super().move(uid, target)):
-            self._require(self._opened)
-        return was_moved
-
-    def deliver(self, raw: bytes) -> None:
-        self._require(INBOX)
-        super().deliver(raw)
-
-    @contextmanager
-    def _present(self, name: str) -> Iterator[None]:
-        self._require(name)
-        yield
-        self._require(name)
-
-    def _require(self, *names: str) -> None:
-        for name in names:
-            # A folder may have lacked one of its subfolders all along.
-            if not (now := self._subfolders(name)) or self._held.get(name, now) - now:
-                # Not a FolderError, after which a sweep would go on, and save what it had seen.
-                raise UnreachableError(f"the folder {name} has gone from the mailbox")
-
-    def _subfolders(self, name: str) -> set[str]:
-        return {place for place in ("cur", "new") if os.path.isdir(os.path.join(self._found.paths[name], place))}

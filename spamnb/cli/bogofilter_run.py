@@ -13,11 +13,11 @@ from spamnb.cli.filter import pass_through
 from spamnb.cli.shared.base import ERROR_EXIT, EXIT_CODES, warn
 from spamnb.cli.shared.common import CutoffFlags, open_engine
 from spamnb.config import Config
-from spamnb.errors import LimitError, describe
+from spamnb.errors import LimitError, SourceError, describe
 from spamnb.items import Item, Label, Skip
 from spamnb.mail.email import Email
 from spamnb.mail.stamp import stamp
-from spamnb.sources import mbox, reader
+from spamnb.sources import mbox, reader, stored
 from spamnb.sources.request import STDIN, Source, TableOptions
 from spamnb.sources.streams import CHUNK_BYTES, open_standard_input, read_message, resumed
 from spamnb.util.display import printable
@@ -98,10 +98,11 @@ class Run:
             try:
                 with open(name, "rb") as stream:
                     yield from self._messages(name, stream)
-            except (OSError, LimitError) as error:
+            except (OSError, LimitError, SourceError) as error:
                 self._fail(Skip(name, getattr(error, "strerror", None) or str(error)))
 
     def _messages(self, name: str, stream: IO[bytes]) -> Iterator[Item]:
+        stream = resumed(*stored.unpacked(stream))
         head = stream.read(CHUNK_BYTES)
         # As in bogofilter, an mbox is learned a message at a time even without -M.
         if not ((self._flags.is_mbox or self._registers) and mbox.is_mbox(head)):

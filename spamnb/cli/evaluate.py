@@ -111,7 +111,7 @@ def eval_command(
         return common.with_progress(common.read(request.sources, request.table, labelled=True), doing)
 
     leaks = LeakFinder()
-    cases, repeats = _index(leaks.watch(reread("Reading")), jobs)
+    cases, repeats, has_missed_mail = _index(leaks.watch(reread("Reading")), jobs)
     by_source = {case.source: case for case in cases}
     trial: trials.Trial
     if online:
@@ -151,11 +151,14 @@ def eval_command(
 
         report.write_text(page(outcome.judged, figures), "utf-8")
         warn(f"wrote {report}")
+    if has_missed_mail:
+        raise SourceError("some mail could not be opened, as named above, so these figures leave it out")
 
 
-def _index(items: Iterable[Item | Skip], jobs: int | None) -> "tuple[list[Case], int]":
-    """The distinct messages, and the number of repeats. Says what was left out."""
+def _index(items: Iterable[Item | Skip], jobs: int | None) -> "tuple[list[Case], int, bool]":
+    """The distinct messages, the number of repeats, and whether any mail was missed. Says what was left out."""
     from spamnb.evaluation import corpus_index
+    from spamnb.sources.containers import Missed
 
     cases, repeats, skipped = corpus_index.build(items, jobs)
     log = common.SkipLog()
@@ -165,7 +168,7 @@ def _index(items: Iterable[Item | Skip], jobs: int | None) -> "tuple[list[Case],
         warn(line)
     if repeats:
         warn(f"Skipped {counted(repeats, 'repeat')}: a message counts once")
-    return cases, repeats
+    return cases, repeats, any(isinstance(skip, Missed) for skip in skipped)
 
 
 def _with_algorithm(settings: dict[str, Any], algorithm: str | None) -> dict[str, Any]:

@@ -57,9 +57,11 @@ def train_command(
     Takes the newest messages, and adds to the model, or starts one. Sent mail gives your
     correspondents. Run again, it fetches only what is new.
     """
+    from spamnb.cli.shared import missed_mail
     from spamnb.cli.shared.account_runs import train
 
     train(_job(account, connection | folders, model, keeps_history=not dry_run), limit, dry_run=dry_run)
+    missed_mail.fail_if_any()
 
 
 @imap_command.command(

@@ -149,7 +149,7 @@ def _work(
 ) -> None:
     from spamnb.accounts.saved import choices_of, password_from_environment
     from spamnb.accounts.workers import REFUSED_EXIT, end_with
-    from spamnb.cli.shared import account_runs
+    from spamnb.cli.shared import account_runs, missed_mail
 
     end_with(parent)
     config, (account,) = account_runs.chosen_accounts([name])
@@ -164,3 +164,5 @@ def _work(
     except SignInError as error:
         warn(str(error))
         click.get_current_context().exit(REFUSED_EXIT)
+    if not flags.watch:
+        missed_mail.fail_if_any()

@@ -12,6 +12,12 @@ _DELIMITED_START = re.compile(
     rb'(?i)%(h)s[\t,;]%(h)s[\t,;]*\r?\n|(?:%(l)s\t[^\n]*+\n\s*+){2}|(?:"?(?:ham|spam)"?[,;][^\n]*+\n\s*+){2}'
     % {b"h": _HEADING, b"l": _LABEL}
 )
+# A wider header row names both a text and a label, and the next row has its separator.
+_WIDE_HEADER = re.compile(
+    rb'(?i)(?=[^\n,;\t]*+([,;\t]))(?=(?:%(any)s\1)*?"?(?:text|message|body|content|comment)"?(?:\1|\r?\n))'
+    rb'(?=(?:%(any)s\1)*?"?(?:label|class|category|spam)"?(?:\1|\r?\n))(?:%(any)s\1)++%(any)s\r?\n[^\n]*?\1'
+    % {b"any": rb'(?>"?[\w -]{0,40}"?)'}
+)
 _JSON_START = re.compile(rb'\s*+(?:\[\s*+)?\{\s*+"')
 # Bare text may quote one object, so it takes a list of them, or two lines of them.
 _JSON_ROWS = re.compile(rb'\s*+(?:\[\s*+|\{[^\r\n]*\}[ \t,]*+[\r\n]\s*+)\{\s*+"')
@@ -30,7 +36,8 @@ def table_kind(name: str, head: bytes, *, is_table: bool = False) -> str | None:
     head = as_utf8(head)
     if _JSON_ROWS.match(head) or (is_table and _JSON_START.match(head)):
         return JSON
-    return DELIMITED if is_table or name.endswith((".csv", ".tsv", ".tab")) or _DELIMITED_START.match(head) else None
+    is_named = is_table or name.endswith((".csv", ".tsv", ".tab"))
+    return DELIMITED if is_named or _DELIMITED_START.match(head) or _WIDE_HEADER.match(head) else None
 
 
 def as_utf8(head: bytes) -> bytes:

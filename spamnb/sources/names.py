@@ -28,7 +28,11 @@ _FOLDER_NAMES: dict[Role, str] = {
     "|нежелательная почта|垃圾邮件|垃圾郵件|迷惑メール|스팸|스팸메일함|정크 메일",
     "trash": "trash|bin|deleted|deleted items|deleted messages|papierkorb|gelöschte elemente|gelöschte objekte"
     "|corbeille|éléments supprimés|papelera|elementos eliminados|cestino|posta eliminata|lixeira|itens excluídos"
-    "|prullenbak|verwijderde items|корзина|удаленные|已删除|已删除邮件|垃圾桶|ゴミ箱|휴지통|지운 편지함",
+    "|prullenbak|verwijderde items|корзина|удаленные|已删除|已删除邮件|垃圾桶|ゴミ箱|휴지통|지운 편지함"
+    "|gelöscht|gelöschte nachrichten|messages supprimés|eliminados|elementi eliminati|kosz|elementy usunięte|koš|kôš"
+    "|odstraněná pošta|papirkurv|slettet post|slettede elementer|papperskorg|papperskorgen|borttaget|roskakori"
+    "|poistetut|kuka|lomtár|törölt elemek|çöp kutusu|silinmiş öğeler|coș de gunoi|elemente șterse|кошик|видалені"
+    "|удалённые|διαγραμμένα|κάδος απορριμμάτων|sampah|thùng rác|削除済みアイテム|刪除的郵件",
     "drafts": "drafts|draft|templates|outbox|unsent messages|entwürfe|brouillons|borradores|bozze|rascunhos|concepten"
     "|черновики|草稿|草稿箱|下書き|임시보관함",
     "sent": "sent|sent items|sent mail|sent-mail|sent messages|gesendet|gesendete elemente|gesendete objekte|envoyés"

@@ -115,9 +115,9 @@ def test_the_report_address(server):
 
 def test_the_junk_button_knows_folders_as_sweeps_do(server):
     user = new_user(server, "gus")
-    marked = "namespace inbox {\\n mailbox Roskakori {\\n special_use = \\\\Trash\\n }\\n}\\n"
+    marked = "namespace inbox {\\n mailbox Compost {\\n special_use = \\\\Trash\\n }\\n}\\n"
     server.sh(f"printf '{marked}' > /etc/dovecot/conf.d/99-trash.conf; doveadm reload")
-    for folder in ("Papierkorb", "Corbeille", '"INBOX.Deleted Messages"', "&BBoEPgRABDcEOAQ9BDA-", "Roskakori", "Spam"):
+    for folder in ("Papierkorb", "Corbeille", '"INBOX.Deleted Messages"', "&BBoEPgRABDcEOAQ9BDA-", "Compost", "Spam"):
         raw = fresh(SPAM_RAW)
         assert deliver(server, user, raw)[0] == "Junk"
         move(server, user, raw, folder)

@@ -112,3 +112,17 @@ def test_a_subject_column_and_a_long_cell(tmp_path):
 def test_classify_gives_each_row_its_line(model, tmp_path):
     write(tmp_path / "mail.csv", table())
     assert [record["source"] for record in records("classify", "mail.csv")] == [f"mail.csv:{n}" for n in range(2, 6)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "text,label,has_link\nWin cash,spam,1\nLunch at noon,not spam,0\n",
+        "author;Comment;email;spam\nAda;Win cash now;a@a.example;1\nBo;Lunch at noon;b@b.example;0\n",
+    ],
+)
+def test_a_wide_table_is_known_without_its_name(tmp_path, content):
+    table = write(tmp_path / "export.txt", content)
+    assert "--many" in spamnb("learn", "--spam", "--model", "m", stdin=table, code=1).err
+    spamnb("learn", table, "--model", "m")
+    assert sizes("m") == (1, 1)

@@ -174,7 +174,7 @@ def _find(access: Access, engine: Engine, digests: Collection[bytes], notes: lis
     for copy in finding.find(*access, digests):
         found[copy.mail.digest].append(copy)
     notes += [
-        f"{_named(engine, digest, [])} is no longer in any folder that spamnb looks at."
+        f"{_named(engine, digest, [])} is no longer in any folder that spamnb looks at, or cannot be read."
         for digest in digests
         if digest not in found
     ]
