@@ -40,7 +40,7 @@ def new_suffixes(maildir: SavedMaildir, path: str) -> dict[str, str]:
 
 def _state_name(path: str, inbox: str) -> str:
     """This needs no Maildir at the path, since the mail may be copied there later."""
-    return Layout(path, {INBOX: os.path.realpath(os.path.join(path, inbox))}).state_name()
+    return Layout(path, {INBOX: os.path.realpath(os.path.join(path, inbox))}, {}).state_name()
 
 
 def _inboxes_in(home: str) -> Iterator[str]:

@@ -51,9 +51,8 @@ def check_command(model: str | None, repair: bool, compact: bool) -> None:
         elif problem.subject and not of_site["users"]:
             common.say("  To check whether that still holds, add --user-models.")
         elif problem.subject:
-            common.say(
-                f"  To repair it, run: spamnb check --repair --model {shlex.quote(engine.admin.name(problem.subject))}"
-            )
+            layer = shlex.quote(engine.admin.name(problem.subject))
+            common.say(f"  To repair it, run: spamnb check --repair --model {layer}")
     if problems:
         common.say(f"The {ham:,} ham and {spam:,} spam in {engine.name} are whole, but see above")
         click.get_current_context().exit(1)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from dovecot import JUNK, LZ4, Dovecot, mail_crypt
 from owners import SEEN, fresh
-from support import HAM, PHISH, SPAM, mail, program, records, run, scores, sizes, spamnb, write
+from support import BIN, HAM, PHISH, SPAM, mail, program, records, run, scores, sizes, spamnb, write
 
 pytestmark = pytest.mark.server
 
@@ -50,7 +50,8 @@ def test_lz4_is_read_from_a_folder_an_archive_and_a_pipe(stores, model, tmp_path
     run("tar", "-czf", "store.tgz", store)
     assert sorted(scores(store)) == sorted(scores("store.tgz")) == plain
     assert scores(stdin=unread) == scores(PHISH)
-    spamnb("learn", "--spam", stdin=unread)
+    run(BIN / "spamnb-bogofilter", "-s", "-I", unread)
+    assert "already learned" in spamnb("learn", "--spam", stdin=unread).out
     assert "Unlearned 1 message" in spamnb("unlearn", PHISH).out
 
 
@@ -101,6 +102,8 @@ def test_what_only_dovecot_can_read_is_refused_by_name(stores, model, kind):
         assert NAMED[kind] in done.err and "IMAP" in done.err
         assert "classify" not in words or not done.out
         assert "maildir" not in words or len(done.err.splitlines()) < 10
+    assert NAMED[kind] in run(BIN / "spamnb-bogofilter", "-n", "-I", one, code=3).err
+    assert NAMED[kind] in spamnb("eval", "--ham", store, "--ham", HAM[0].parent, "--spam", SPAM[0].parent, code=1).err
     assert sizes(model) == (60, 60) and sorted(store.rglob("*")) == before
 
 
