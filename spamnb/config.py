@@ -112,6 +112,10 @@ class Config:
             raise SpamnbError(f"{self.path}: 'history_days' must be 0 or more")
         return days
 
+    def sets(self, key: str) -> bool:
+        """Whether the file has this top-level key."""
+        return key in self._values
+
     def check(self) -> None:
         """Raise SpamnbError if a value that every sweep needs is unfit."""
         self.cutoffs()

@@ -1,6 +1,7 @@
 """spamnb serve"""
 
 import logging
+import signal
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -39,13 +40,15 @@ def serve_command(model: str | None, cutoffs: common.CutoffFlags, check: bool, *
     settings file's [serve] table takes the same options. Logs a line a message to standard error.
     SIGHUP reloads the settings, and SIGTERM stops the server.
     """
+    # A reload that is asked for during the start waits, and must not end the server.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     from spamnb.cli.serve_plan import read_plan
     from spamnb.servers.listening import listening
     from spamnb.servers.supervisor import Supervisor, load_session
     from spamnb.util.parallel import usable_cores
 
     logging.basicConfig(format="spamnb: %(message)s", level=logging.INFO)
-    plan = read_plan(model, cutoffs, flags)
+    plan = read_plan(model, cutoffs, flags, is_check=check)
     addresses = plan.fixed.addresses()
     sessions = {protocol: load_session(protocol) for protocol, _ in addresses}
     if check:

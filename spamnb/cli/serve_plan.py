@@ -25,7 +25,7 @@ _TOKEN = re.compile(r"[!-~]{16,}")
 # Other mail is waiting, so a server gives up on a locked history sooner than a command does.
 _HISTORY_WAIT_SECONDS = 0.25
 _FOR_THE_MILTER = ("reject_above", "quarantine_above", "observe", "judge_authenticated", "judge_at_delivery", "aliases")
-_TAKEN_AS_GIVEN = ("allow_tell", "timeout", "max_connections", "local_part_users", *_FOR_THE_MILTER)
+_TAKEN_AS_GIVEN = ("allow_tell", "timeout", "max_connections", *_FOR_THE_MILTER)
 
 
 class Fixed(NamedTuple):
@@ -37,6 +37,7 @@ class Fixed(NamedTuple):
     socket: Address | None
     socket_mode: int
     workers: int | None
+    local_part_users: bool
 
     def addresses(self) -> list[tuple[str, Address]]:
         """Return each listener's protocol and address."""
@@ -55,7 +56,12 @@ class Plan(NamedTuple):
 
 
 def read_plan(
-    model: str | None, cutoffs: common.CutoffFlags, flags: dict[str, Any], running: Plan | None = None
+    model: str | None,
+    cutoffs: common.CutoffFlags,
+    flags: dict[str, Any],
+    running: Plan | None = None,
+    *,
+    is_check: bool = False,
 ) -> Plan:
     """Merge the flags with the settings file, and check the result. A reload gives the plan that is `running`."""
     config = Config()
@@ -68,6 +74,7 @@ def read_plan(
         allowed=allowed,
         max_bytes=int(chosen["max_size"] * limits.MB),
         token=_read_token(chosen["token_file"]) if chosen["token_file"] else "",
+        local_part_users=(running.fixed if running else fixed).local_part_users,
         fingerprint="" if waiting else config.fingerprint(),
         **{key: chosen[key] for key in _TAKEN_AS_GIVEN},
     )
@@ -80,11 +87,11 @@ def read_plan(
     history = HistorySettings(days if chosen["history"] or days == 0 else None, _HISTORY_WAIT_SECONDS)
     site = {"users": users, "site_reports": chosen["site_reports"] or 0}
     open_engine = common.engine_opener(model, cutoffs, config=config, history=history, warn=logging.error, **site)
-    # A site may start with no model, but a mistyped path must not switch a running one off.
+    # A site may start without its model, but a mistyped location must not switch a running one off.
     engine = open_engine()
-    _check_model(
-        engine, may_be_missing=bool(policy.allow_tell or users) and (not running or running.model == engine.name)
-    )
+    is_other = running is not None and running.model != engine.name
+    may_be_missing = bool(policy.allow_tell or users) and not is_other
+    _check_model(engine, may_be_missing=may_be_missing, may_be_unreachable=not (is_other or is_check))
     if waiting:
         logging.warning("only a restart can change %s", ", ".join(waiting))
     return Plan(
@@ -92,13 +99,15 @@ def read_plan(
     )
 
 
-def _check_model(engine: Engine, *, may_be_missing: bool) -> None:
+def _check_model(engine: Engine, *, may_be_missing: bool, may_be_unreachable: bool) -> None:
     try:
         if not may_be_missing or engine.admin.exists():
             engine.require_model()
         else:
             logging.warning("there is no model at %s yet, so mail passes without a verdict", engine.name)
     except UnreachableError as error:
+        if not may_be_unreachable:
+            raise
         # A store on another machine may start after us.
         logging.error(str(error))
 

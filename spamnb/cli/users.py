@@ -35,7 +35,7 @@ def users_command(model: str | None, output: str) -> None:
     for one in found:
         common.say(json.dumps(_record(one)) if output == "json" else f"{one.name:<{width}}{_columns(one)}")
         if (name := users.name_of(one.name)) != one.name:
-            warn(f"{one.name} is another name of {name}. The server merges the two when it starts or reloads.")
+            warn(f"{one.name} is another name of {name}. The server merges the two when it starts.")
         elif "@" not in name and not users.local_part and any("@" in other.name for other in found):
             warn(f"{name} is not an address, so no recipient gets these lessons unless 'local_part_users' is on.")
     if not found:

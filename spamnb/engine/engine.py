@@ -17,7 +17,7 @@ from spamnb.engine.results import Classified, Report
 from spamnb.engine.scorer import reason_to_abstain
 from spamnb.errors import DamagedModelError, ModelError, SourceError, UnreachableError, describe
 from spamnb.history import HistorySettings
-from spamnb.items import NO_ENVELOPE, Envelope, Item, Label, Origin, Skip, size_of
+from spamnb.items import NO_ENVELOPE, USER_NAME, Envelope, Item, Label, Origin, Skip, size_of
 from spamnb.lists import Lists
 from spamnb.mail.email import Email
 from spamnb.store.interface import Change, Store
@@ -92,7 +92,7 @@ class Engine:
     @contextmanager
     def transaction(self) -> Iterator[Self]:
         """Be the model's only writer. All that the yielded engine learns is stored at the end, or nothing is."""
-        with self._store.transaction(self._models.new_metadata("")) as store:
+        with self._models.store_for_lessons("").transaction(self._models.new_metadata("")) as store:
             yield self._over(store)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -322,8 +322,8 @@ class Engine:
             explanation = self._judge.one(email, extract, top, learned)
         except DamagedModelError as error:
             # A table is verified only as it is read, so this may be the first sign of the damage.
-            is_the_users = self._models.user_folder and str(error.name) != self._store.name
-            self._note_damage(envelope.user if is_the_users else "", error)
+            own = self._models.own_store(envelope.user if USER_NAME.fullmatch(envelope.user) else "")
+            self._note_damage(envelope.user if own is not self._store and str(error.name) == own.name else "", error)
             raise
         if self._records(envelope):
             self._history.verdict(email, explanation.verdict)

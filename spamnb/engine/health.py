@@ -1,5 +1,6 @@
 """What is wrong with a model and its background work. `status`, `check`, `doctor` and a server all ask here."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -19,6 +20,7 @@ _WHAT_FAILED: dict[Task, str] = {
     "reports": "users' reports cannot be used",
     "digest": "the weekly digest{of} failed",
 }
+_STALE_SECONDS = 86_400
 _BY_COMPACTING = "Put that right, and run 'spamnb check --compact'."
 _REMEDIES: dict[Task, str] = {
     "model": "Run 'spamnb check' for the details.",
@@ -86,9 +88,19 @@ class Health:
 
     def _still_holds(self, failure: Failure) -> bool:
         """Nothing tells us when someone restores a damaged model, so that is looked into here."""
-        if failure.task != "model" or (failure.subject and not self._models.user_folder):
-            return True
-        store = self._models.own_store(failure.subject)
+        if failure.task == "model" and (self._models.user_folder or not failure.subject):
+            base = None if failure.subject else self._base()
+            return any(map(self._is_damaged, filter(None, (self._models.own_store(failure.subject), base))))
+        # Work that is still being tried renews its failure. Any other has been switched off.
+        return failure.task not in ("model", "history", "reports") or time.time() - failure.time < _STALE_SECONDS
+
+    def _base(self) -> Store | None:
+        # `_of_the_models` tells why a model cannot be opened.
+        with suppress(SpamnbError, OSError):
+            return self._models.base()
+        return None
+
+    def _is_damaged(self, store: Store) -> bool:
         try:
             version: object = store.snapshot()
         except MissingModelError:
@@ -96,9 +108,9 @@ class Health:
         except (SpamnbError, OSError):
             return True
         # A server is asked every few seconds, and must not read a whole model each time.
-        if self._verified.get(failure.subject, (None, False))[0] is not version:
-            self._verified[failure.subject] = version, _damage_of(store) is not None
-        return self._verified[failure.subject][1]
+        if self._verified.get(store.name, (None, False))[0] is not version:
+            self._verified[store.name] = version, _damage_of(store) is not None
+        return self._verified[store.name][1]
 
 
 def _damage_of(store: Store) -> Exception | None:

@@ -53,7 +53,8 @@ class WorkRecord:
         if self._beside_model:
             with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
                 stored = _decoded(self._beside_model(SUFFIX).read_bytes())
-        failures = {failure[:2]: failure for failure in stored.failures + self._unwritten.failures}
+        unwritten = [one for one in self._unwritten.failures if one.time > stored.successes.get(one.task, 0)]
+        failures = {failure[:2]: failure for failure in stored.failures + unwritten}
         return Contents(stored.successes | self._unwritten.successes, list(failures.values()))
 
     def failed(self, task: Task, subject: str, error: BaseException) -> None:
@@ -75,7 +76,8 @@ class WorkRecord:
             self._next_history_read = time.monotonic() + _READ_EVERY_SECONDS
         now, (successes, failures) = time.time(), self.read()
         was_failing = any(failure[:2] == (task, subject) for failure in failures)
-        if was_failing or not 0 <= now - successes.get(task, 0) < _WRITTEN_EVERY_SECONDS:
+        # Another process may know of a failed compaction that it could not write down.
+        if was_failing or task == "compaction" or not 0 <= now - successes.get(task, 0) < _WRITTEN_EVERY_SECONDS:
             with self._changing() as contents:
                 contents.successes[task] = now
                 contents.failures[:] = [one for one in contents.failures if one[:2] != (task, subject)]

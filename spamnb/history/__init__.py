@@ -34,3 +34,5 @@ class HistorySettings(NamedTuple):
     """How long a row is kept. With 0, any history is deleted. With None, nothing is recorded or deleted."""
     wait_seconds: float = 2
     """How long to wait for another writer."""
+    is_chosen: bool = True
+    """Whether the user set `days`. If not, the writer may keep rows for longer, so reading deletes none."""

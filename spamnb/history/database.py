@@ -52,7 +52,7 @@ class History:
         note: Callable[[Exception | None], None],
     ) -> None:
         self._beside_model, self._warn, self._note = beside_model, warn, note
-        self._days, self._wait_seconds = settings
+        self._days, self._wait_seconds, self._is_chosen = settings
         self._is_failing = self._has_expired = False
 
     @property
@@ -98,7 +98,7 @@ class History:
 
     def expire(self) -> None:
         """Delete the rows that are too old, once. Every write does that too, but there may be no more writes."""
-        if self._has_expired or self._days is None:
+        if self._has_expired or self._days is None or not self._is_chosen:
             return
         self._has_expired = True
         if not self.path.exists():

@@ -1,5 +1,6 @@
 """The settings that a running server can change, and how they reach all its processes."""
 
+import gc
 import mmap
 import pickle
 from collections.abc import Callable
@@ -23,10 +24,10 @@ class Settings(NamedTuple):
     open_engine: Callable[[], Engine]
     has_users: bool
 
-    def unite_names(self, *, keeps_old: bool = False) -> list[tuple[str, str]]:
+    def unite_names(self) -> list[tuple[str, str]]:
         """Merge the users' models that lie under names which these settings would not look up."""
         name_of = partial(user_name, local_part=self.policy.local_part_users)
-        return self.open_engine().site.unite_names(name_of, keeps_old=keeps_old) if self.has_users else []
+        return self.open_engine().site.unite_names(name_of) if self.has_users else []
 
 
 class SharedSettings:
@@ -49,6 +50,8 @@ class SharedSettings:
                 settings: Settings = pickle.loads(pickled)
                 (engine := settings.open_engine()).keep_in_use(self._seen[2])
                 self._seen = number, settings, engine
+                # The old engine has reference cycles, and open files.
+                gc.collect()
         return self._seen[1:]
 
     def publish(self, settings: Settings) -> None:

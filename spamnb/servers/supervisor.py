@@ -99,14 +99,10 @@ class Supervisor:
 
     def _reload(self) -> None:
         try:
-            settings = self._read_settings()
-            # The users' models must be in place under any new names before those names are looked up.
-            _unite_names(settings, keeps_old=True)
-            self._settings.publish(settings)
+            self._settings.publish(self._read_settings())
         except Exception as error:
             log.error("not reloaded, so the old settings stay in force: %s", printable(describe(error)))
         else:
-            _unite_names(settings)
             log.info("reloaded the settings")
 
     def _stop(self) -> None:
@@ -163,13 +159,13 @@ def _warm_up(engine: Engine) -> None:
         engine.classify(_FIRST_MESSAGE)
 
 
-def _unite_names(settings: Settings, *, keeps_old: bool = False) -> None:
+def _unite_names(settings: Settings) -> None:
     try:
-        united = settings.unite_names(keeps_old=keeps_old)
+        united = settings.unite_names()
     except (SpamnbError, OSError) as error:
-        log.error("cannot look for users' models under other names: %s; reload to try again", describe(error))
+        log.error("cannot look for users' models under other names: %s; restart to try again", describe(error))
         return
-    for old, new in () if keeps_old else united:
+    for old, new in united:
         log.info("the lessons under the name %s now belong to the user %s", old, new)
 
 

@@ -16,7 +16,7 @@ NOTHING_ATTACHED = (
 )
 _MAIL_TYPES = ("message/rfc822", "message/global", "application/vnd.ms-outlook")
 # How mail apps begin the subject of a forward, in their largest languages.
-_FORWARD = lazy.pattern(r"(?i)\W*(?:fwd?|wg|tr|rv|enc|doorst|vs|vb|pd|i|ilt|пересл|转发|轉寄|転送|전달)\s*[:：]")
+FORWARD = lazy.pattern(r"(?i)\W*(?:fwd?|wg|tr|rv|enc|doorst|vs|vb|pd|i|ilt|пересл|转发|轉寄|転送|전달)\s*[:：]")
 _LOOKED_AT, _MOST_FORWARDS = 20, 3
 
 
@@ -55,7 +55,7 @@ def _looks_like_a_report(item: Item) -> bool:
         email = Email(item.raw)
         is_bounce = email.header_text(b"content-type").lower().startswith("multipart/report")
         # Wanted mail is often forwarded in its text, but spam seldom is.
-        is_forwarded_spam = item.label == "spam" and _FORWARD.match(email.header_text(b"subject"))
+        is_forwarded_spam = item.label == "spam" and FORWARD.match(email.header_text(b"subject"))
         return not is_bounce and bool(is_forwarded_spam or _attached(email))
     except LimitError:
         return False
@@ -65,7 +65,7 @@ def _innermost(parts: list[Part]) -> list[Part]:
     """A user may report a colleague's forward of a spam. Learning that would teach the colleague's own words."""
     for _ in range(_MOST_FORWARDS):
         emails = [Email(part.content()) for part in parts]
-        inner = [_attached(email) if _FORWARD.match(email.header_text(b"subject")) else [] for email in emails]
+        inner = [_attached(email) if FORWARD.match(email.header_text(b"subject")) else [] for email in emails]
         if not any(inner):
             break
         parts = [one for part, attached in zip(parts, inner, strict=True) for one in attached or [part]]

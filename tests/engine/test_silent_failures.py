@@ -69,6 +69,9 @@ def test_old_rows_leave_the_disk_even_if_nothing_more_is_recorded(model, tmp_pat
     spamnb("filter", "--history", stdin=PHISH)
     with closing(sqlite3.connect(history := tmp_path / "model.joblib.history.sqlite")) as database, database:
         database.execute("UPDATE events SET time = ?", [time.time() - 100 * 86_400])
+    # Whoever wrote it may keep rows for longer than the default.
+    assert records("history") == [] and b"parcel" in history.read_bytes()
+    write(tmp_path / SETTINGS, "history_days = 30\n")
     assert records("history") == [] and b"parcel" not in history.read_bytes()
 
 

@@ -8,6 +8,8 @@ import redis_server
 from daemon import EVERY_LISTENER, HAM_RAW, LOOPBACK, SPAM_RAW, header
 from support import SAMPLE, mail, sizes, spamnb, wait_until, write
 
+from spamnb import Classifier, SpamnbError
+
 # A helper judges and learns it.
 LARGE_SPAM = SPAM_RAW + b"\n" * 100_000 + b"."
 
@@ -40,6 +42,8 @@ def test_a_missing_model_still_judges_and_takes_no_lesson(serve, sample_model, t
     assert daemon.logs("starting another", 5) and is_holding_out()
     if goes == "the file":
         assert "has gone" in spamnb("learn", "--ham", stdin=HAM_RAW, code=1).err
+        with pytest.raises(SpamnbError, match="has gone"), Classifier.edit(model):
+            pass
     assert not model.exists()
 
     spamnb("train", SAMPLE / "ham", SAMPLE / "spam")
@@ -101,6 +105,16 @@ def test_damage_shows_everywhere_until_it_is_mended(site, tmp_path, name, task):
     write(tmp_path / "new", sound).replace(tmp_path / name)
     wait_until(lambda: site.http("/classify?user=ada", SPAM_RAW) and site.http("/health")[1]["status"] == "ok")
     assert "is sound" in spamnb("check").out
+
+
+def test_a_damaged_base_is_not_blamed_on_the_recipient(serve, model, tmp_path):
+    (tmp_path / "users").mkdir()
+    spamnb("learn", "--ham", "--model", "site", "--base", model, stdin=HAM_RAW)
+    daemon, sound = serve("--model", "site", "--user-models", "users", "--http", LOOPBACK), model.read_bytes()
+    write(tmp_path / "new", sound[:20_000] + bytes(200_000) + sound[220_000:]).replace(model)
+    assert daemon.http("/classify?user=o'brien@example.org", SPAM_RAW)[0] == daemon.http("/health")[0] == 503
+    write(tmp_path / "new", sound).replace(model)
+    assert daemon.http("/health")[1]["status"] == "ok"
 
 
 def test_a_failed_compaction_is_logged_and_counted(serve, model, tmp_path):

@@ -41,6 +41,7 @@ def test_nothing_is_rejected_that_a_user_behind_an_alias_would_keep(daemon, tmp_
         f"# Us\r\nSALES@example.org\t{BO},\r\n\r\n   team@example.org\r\nteam@example.org {ADA} team@example.org\r\n",
         f"@example.org {ADA}\n{ADA} {ADA}",
         "sales: bo, ada",
+        "sales: :include:/etc/sales",
     ]:
         assert outcome_with(aliases) == PASSED, aliases
     for aliases in [

@@ -47,7 +47,13 @@ def test_a_reload_reaches_every_process_and_every_open_connection(serve, setting
 
 @pytest.mark.parametrize(
     "mistake",
-    ["block = [", 'block = ["a b"]', "[serve]\nsite_reports = 3", 'model = "gone"\n[serve]\nallow_tell = true'],
+    [
+        "block = [",
+        'block = ["a b"]',
+        "[serve]\nsite_reports = 3",
+        'model = "gone"\n[serve]\nallow_tell = true',
+        'model = "redis+unix:///nowhere.sock"',
+    ],
 )
 def test_wrong_settings_leave_the_old_ones_in_force(serve, settings, mistake, model, monkeypatch):
     monkeypatch.delenv("SPAMNB_MODEL")

@@ -1,6 +1,7 @@
 """--site-reports, `spamnb reports` and `spamnb forget`, on files and on Redis."""
 
 from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
 
 import pytest
 import redis_server
@@ -111,6 +112,39 @@ def test_a_cloned_phish_is_caught_and_the_genuine_mail_is_not(daemon, changing):
     assert judged(genuine) == before
 
 
+FOOTER = (
+    "--\nYou received this message because you are subscribed to the Allotment Society group.\n"
+    "To unsubscribe from this group and stop receiving emails from it, send an email to leave@groups.example.\n"
+    "To view this discussion, visit "
+    "https://groups.example/allotments and sign in with the address that you subscribed with.\n"
+)
+
+
+def test_mail_that_only_shares_words_with_a_reported_spam_is_left_alone(daemon):
+    def written(sender, subject, text):
+        return (
+            f"From: {sender}\nTo: list@example.org\nMessage-ID: <{uuid4()}@a>\nSubject: {subject}\n\n{text}\n".encode()
+        )
+
+    def spam(user):
+        post = written("zz@free.example", "Offer", f"Cheap loans today, message me on 555 0100.\n{FOOTER}")
+        return [campaign(user), post, written(f"{uuid4().hex}@free.example", "Quick question", "Are you available?")]
+
+    quoted = campaign(DI).partition(b"\n\n")[2].decode()
+    wanted = [
+        written("joe@example.org", "Re: About the payroll", f"Do not open this.\n{quoted}"),
+        written("joe@payroll-desk.example", "Fwd: About the payroll", f"Is this real?\n{quoted}"),
+        written("kim@free.example", "Gate", f"The gate code is now 4471.\n{FOOTER}"),
+        written("mum@free.example", "Quick question", "Are you available?"),
+    ]
+    before = [daemon.http(f"/classify?user={DI}", raw) for raw in wanted]
+    for user in (ADA, BO, CY):
+        for raw in spam(user):
+            teach(daemon, user, raw)
+    assert [daemon.http(f"/classify?user={DI}", raw) for raw in wanted] == before
+    assert [daemon.http(f"/classify?user={DI}", raw)[1]["verdict"] for raw in spam(DI)[:2]] == ["spam"] * 2
+
+
 def test_forgetting_a_user_leaves_nothing_of_theirs(daemon, place, tmp_path, model):
     gone = "zebedee@example.org"
     for user in (gone, BO, CY):
@@ -149,7 +183,9 @@ def test_layers_under_other_names_are_merged(place, serve, tmp_path):
         assert {daemon.http(f"/classify?user={name}", raw)[1]["verdict"] for raw in (both, HAM_RAW)} == {"spam"}
 
     write(settings, settings.read_text() + "local_part_users = true\n")
-    daemon.reload()
+    daemon.process.terminate()
+    daemon.process.wait()
+    daemon = serve("--http", LOOPBACK)
     assert [one["user"] for one in records("users")] == ["cy"] and sizes(layer("cy")) == (0, 3)
     assert b"Spam: True" in daemon.ask("CHECK", HAM_RAW, "User: Cy@example.org")
     spamnb("check", "--model", layer("cy"))

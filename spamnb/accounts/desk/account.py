@@ -182,6 +182,6 @@ def engine_for(model: str, base: str | None, config: Config) -> Engine:
         base=config.base_path(base),
         cutoffs=config.cutoffs(),
         lists=config.lists(),
-        history=HistorySettings(config.history_days()),
+        history=HistorySettings(config.history_days(), is_chosen=config.sets("history_days")),
         warn=lambda text: logging.getLogger("spamnb").warning("spamnb: warning: %s", text),
     )

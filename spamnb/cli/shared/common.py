@@ -59,7 +59,7 @@ def engine_opener(
     if cutoffs is not None:
         chosen |= {"cutoffs": config.cutoffs(*cutoffs), "lists": config.lists()}
     if keeps_history:
-        chosen["history"] = HistorySettings(config.history_days())
+        chosen["history"] = HistorySettings(config.history_days(), is_chosen=config.sets("history_days"))
     base = config.base_path(context.meta.get("base") if context else None)
     return partial(Engine.open, config.model_path(model), base=base, **chosen | options)
 

@@ -1,29 +1,42 @@
 """Decides whether a message is one more copy of a spam that enough of a site's users have reported.
 
-Being much alike is not enough: a phish is often a copy of genuine mail, with only its sender and links changed.
+Being much alike is not enough. A phish may be genuine mail with other links, a colleague may quote the spam, and two
+posts to a mailing list may be mostly its footer.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from spamnb.engine.site import likeness
+from spamnb.engine.site.likeness import Outline
 from spamnb.engine.site.report_book import Vote
 
+# The share that a copy must have of the features that the reported messages all have.
+_OF_THE_COMMON_PART = 0.9
 
-def is_reported(alike: Sequence[Vote], sites: frozenset[str], needed: int, *, looks_wanted: bool) -> bool:
-    """`alike` are the votes on mail that is much like the message, and `sites` are the message's."""
-    reports = [vote for vote in alike if vote.label == "spam"]
-    rescuers = users_of(vote for vote in alike if vote.label == "ham" and vote.sites <= sites)
-    reporters_of = Counter(site for _, site in {(report.user, site) for report in reports for site in report.sites})
 
-    def fits(report: Vote) -> bool:
-        if report.sites <= sites:
+def is_reported(message: Outline, alike: Sequence[Vote], needed: int, *, looks_wanted: bool) -> bool:
+    """`alike` are the votes on mail that is much like the message, the most alike first."""
+    reports = [vote for vote in alike if vote.label == "spam" and vote.outline.is_answer == message.is_answer]
+    reporters_of = Counter(site for _, site in {(vote.user, site) for vote in reports for site in vote.outline.sites})
+
+    def fits(report: Outline) -> bool:
+        if likeness.is_short(report.sketch):
+            return report.sender == message.sender and report.sites <= message.sites
+        if report.sender_site == message.sender_site and report.sites <= message.sites:
             return True
         # A campaign may give each copy sites of its own. The message must have the others, and as many in all.
         recurring = {site for site in report.sites if reporters_of[site] > 1}
-        return len(sites) >= len(report.sites) and (recurring <= sites if recurring else not looks_wanted)
+        return not looks_wanted and recurring <= message.sites and len(message.sites) >= len(report.sites)
 
-    reporters = users_of(filter(fits, reports))
-    return len(reporters) >= needed and len(reporters) > len(rescuers)
+    closest: dict[str, bytes] = {}
+    for vote in reports:
+        if fits(vote.outline):
+            closest.setdefault(vote.user, vote.outline.sketch)
+    rescuers = users_of(vote for vote in alike if vote.label == "ham" and vote.outline.sites <= message.sites)
+    if len(closest) < needed or len(closest) <= len(rescuers):
+        return False
+    return likeness.share_of_common_part(message.sketch, list(closest.values())[:needed]) >= _OF_THE_COMMON_PART
 
 
 def users_of(votes: Iterable[Vote]) -> set[str]:

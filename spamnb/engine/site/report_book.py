@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from spamnb.engine.site.likeness import Outline
+from spamnb.errors import ModelError
 from spamnb.items import Label
 from spamnb.store.records import Records
 
@@ -18,9 +20,7 @@ class Vote(NamedTuple):
     digest: bytes
     label: Label
     time: float
-    sketch: bytes
-    sites: frozenset[str]
-    sender: str
+    outline: Outline
     subject: str
     lesson: str = ""
     """The ID of the site's lesson that it belongs to, if any."""
@@ -72,10 +72,15 @@ class ReportBook:
 
 
 def _encoded(vote: Vote) -> bytes:
-    return json.dumps(vote._asdict() | {"sites": sorted(vote.sites)}, default=bytes.hex).encode()
+    outline = vote.outline._asdict() | {"sites": sorted(vote.outline.sites)}
+    return json.dumps(vote._asdict() | {"outline": outline}, default=bytes.hex).encode()
 
 
 def _decoded(stored: bytes) -> Vote:
-    fields = json.loads(stored)
-    fields |= {name: bytes.fromhex(fields[name]) for name in ("digest", "sketch")}
-    return Vote(**fields | {"sites": frozenset(fields["sites"])})
+    try:
+        fields = json.loads(stored)
+        outline = fields["outline"]
+        outline |= {"sketch": bytes.fromhex(outline["sketch"]), "sites": frozenset(outline["sites"])}
+        return Vote(**fields | {"digest": bytes.fromhex(fields["digest"]), "outline": Outline(**outline)})
+    except (ValueError, LookupError, TypeError):
+        raise ModelError("one of the site's reports is damaged: restore a backup, or delete the reports") from None

@@ -6,7 +6,7 @@ phish imitates, and would make all mail that this site delivers look a little mo
 
 import secrets
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -14,17 +14,18 @@ from spamnb.engine.models import Models
 from spamnb.engine.results import SiteLesson
 from spamnb.engine.site import likeness
 from spamnb.engine.site.campaigns import is_reported, users_of
-from spamnb.engine.site.likeness import Sketches
+from spamnb.engine.site.likeness import Outline, Sketches
 from spamnb.engine.site.report_book import IN_LESSONS, ReportBook, Vote, votes_in
 from spamnb.engine.training.counting import Update
 from spamnb.errors import SpamnbError
-from spamnb.mail.addresses import addresses
 from spamnb.mail.email import Email
 from spamnb.text.extractor import Features
 
 # The limits are for each user, so that nobody can push other people's votes out.
 _MOST_WAITING_A_USER, _MOST_IN_A_LESSON_A_USER = 200, 3
-_WAITING_SECONDS, _LESSON_SECONDS = 14 * 86_400, 90 * 86_400
+# Each report reads all that wait, so this bounds its time and memory however many users there are.
+_MOST_WAITING = 3_000
+_WAITING_SECONDS, _LESSON_SECONDS = 14 * 86_400, 30 * 86_400
 _TEXT_CHARACTERS = 200
 
 
@@ -40,7 +41,7 @@ class SiteReports:
         """Return whether a lesson makes a message spam for this user. `extract` gives the message's features."""
         if (version := self._records.version()) != self._in_force[0]:
             votes = [vote for vote in votes_in(self._records, IN_LESSONS) if not vote.is_undone]
-            self._in_force = version, votes, Sketches([vote.sketch for vote in votes])
+            self._in_force = version, votes, Sketches([vote.outline.sketch for vote in votes])
         _, votes, sketches = self._in_force
         if not votes:
             return False
@@ -48,7 +49,7 @@ class SiteReports:
         alike = [votes[place] for place in sketches.alike(likeness.sketch(features)) if _is_current(votes[place])]
         if not alike or any(vote.user == user and vote.label == "ham" for vote in alike):
             return False
-        return is_reported(alike, likeness.sites(features), self._needed, looks_wanted=looks_wanted)
+        return is_reported(Outline.of(features), alike, self._needed, looks_wanted=looks_wanted)
 
     def of(self, user: str) -> "UsersLessons":
         """Return what gathers the votes in one run of a user's lessons."""
@@ -60,11 +61,11 @@ class SiteReports:
         with self._changing() as book:
             book.delete(vote for vote in book.all() if vote.user == user and vote.digest in relabelled)
             known = [*book.all(), *votes]
-            sketches = Sketches([vote.sketch for vote in known])
+            sketches = Sketches([vote.outline.sketch for vote in known])
             lessons = sum(
-                self._add(book, vote, {known[at].key() for at in sketches.alike(vote.sketch)}) for vote in votes
+                self._add(book, vote, {known[at].key() for at in sketches.alike(vote.outline.sketch)}) for vote in votes
             )
-            book.delete([vote for vote in book.all() if vote.user == user and not vote.lesson][:-_MOST_WAITING_A_USER])
+            book.delete(_surplus([vote for vote in book.all() if not vote.lesson]))
         return lessons
 
     def lessons(self) -> list[SiteLesson]:
@@ -110,13 +111,11 @@ class SiteReports:
         features, refusals = self._models.own_snapshot("").metadata.extractor().extract([email], [False])
         if refusals or not update.new_label:
             return None
-        sketch, sites = likeness.sketch(features), likeness.sites(features)
-        vote = Vote(user, update.digest, update.new_label, time.time(), sketch, sites, "", "")
+        outline, subject = Outline.of(features), email.header_text(b"subject")[:_TEXT_CHARACTERS]
         # Only a report is ever listed, so the sender and subject of wanted mail are not kept.
-        if vote.label == "ham":
-            return vote
-        sender = ", ".join(addresses(email.headers, b"from")) or email.header_text(b"from")
-        return vote._replace(sender=sender[:_TEXT_CHARACTERS], subject=email.header_text(b"subject")[:_TEXT_CHARACTERS])
+        if update.new_label == "ham":
+            outline, subject = outline._replace(sender=""), ""
+        return Vote(user, update.digest, update.new_label, time.time(), outline, subject)
 
     def _add(self, book: ReportBook, new: Vote, alike_keys: set[bytes]) -> bool:
         """Add a vote, and return whether the site began a lesson because of it."""
@@ -156,6 +155,17 @@ class UsersLessons:
         return reports, self._site.take(self._user, self._labelled, self._relabelled)
 
 
+def _surplus(waiting: Sequence[Vote]) -> list[Vote]:
+    """Return the votes past the limits: the oldest of the users who have the most."""
+    newer: Counter[str] = Counter()
+    ranked = []
+    for vote in reversed(waiting):
+        ranked.append((newer[vote.user], vote))
+        newer[vote.user] += 1
+    ranked.sort(key=lambda pair: pair[0])
+    return [vote for place, (rank, vote) in enumerate(ranked) if rank >= _MOST_WAITING_A_USER or place >= _MOST_WAITING]
+
+
 def _is_current(vote: Vote) -> bool:
     return time.time() - vote.time < (_LESSON_SECONDS if vote.lesson else _WAITING_SECONDS)
 
@@ -177,5 +187,5 @@ def _summary(votes: Sequence[Vote]) -> SiteLesson | None:
         return None
     rescuers = sorted(users_of(vote for vote in votes if vote.label == "ham"))
     return SiteLesson(
-        last.lesson, last.time, sorted(_reporters(votes)), rescuers, last.sender, last.subject, last.is_undone
+        last.lesson, last.time, sorted(_reporters(votes)), rescuers, last.outline.sender, last.subject, last.is_undone
     )

@@ -51,22 +51,18 @@ class Site:
         self._record.drop(lambda failure: is_theirs(failure.subject))
         return Forgotten(models, reports, self._history.forget(is_theirs))
 
-    def unite_names(self, name_of: NameOf, *, keeps_old: bool = False) -> list[tuple[str, str]]:
-        """Merge each model that lies under another name into its user's own. Returns the old and the new names.
-
-        With `keeps_old`, the old models stay in use too, for processes that do not know the new names yet.
-        """
+    def unite_names(self, name_of: NameOf) -> list[tuple[str, str]]:
+        """Merge each model that lies under another name into its user's own. Returns the old and the new names."""
         user_models, united = self._user_models(), []
         for old in user_models.names():
             if (new := name_of(old)) != old and USER_NAME.fullmatch(new):
-                merge = partial(self._merge, old, new)
                 try:
-                    merge() if keeps_old else user_models.set_aside(old, merge)
+                    user_models.set_aside(old, partial(self._merge, old, new))
                 except (ModelError, OSError) as error:
                     self._warn(f"the lessons under the name {old} are not used for {new}: {describe(error)}")
                 else:
                     united.append((old, new))
-        if united and not keeps_old:
+        if united:
             self.reports.rename(name_of)
         return united
 

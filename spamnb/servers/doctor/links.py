@@ -62,7 +62,7 @@ def examine(site: Site) -> Iterator[Result]:
             "Set SPAMNB_CONFIG to the server's file, and compare its [serve] with the guide's.",
         ),
         ("server", chain.server, "See 'journalctl -u spamnb' and 'spamnb info'."),
-        ("reload", chain.reload, "Run 'systemctl reload spamnb'; or 'restart', if a listener or 'workers' changed."),
+        ("reload", chain.reload, "Run 'systemctl reload spamnb'; or 'restart', if its log asks for that."),
         ("order", chain.order, "See 'postconf smtpd_milters non_smtpd_milters': OpenDKIM, OpenDMARC, and then spamnb."),
         (
             "Postfix",

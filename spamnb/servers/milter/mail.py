@@ -113,10 +113,12 @@ class Mail:
         """Return the addresses that will get the message, and whether those behind any alias are among them."""
         recipients = [address.lower() for address in self.recipients]
         try:
-            return aliases.expand(aliases.read(policy.aliases), recipients) if policy.aliases else recipients, True
+            mailboxes = aliases.expand(aliases.read(policy.aliases), recipients) if policy.aliases else recipients
         except OSError as error:
             log.error("cannot read the aliases, so this message is not rejected or quarantined: %s", describe(error))
             return recipients, False
+        # An entry such as :include:/path leads to users that we do not know.
+        return mailboxes, not any(address.startswith("/") for address in mailboxes)
 
     def _removals(self, policy: Policy) -> list[Message]:
         forged = {name: count for name, count in self._forged.items() if name == HEADER.lower() or not policy.observe}
