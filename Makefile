@@ -15,8 +15,8 @@ demo: $(BIN)/python
 
 reference: $(BIN)/python
 	$(BIN)/pip install --quiet .
-	$(BIN)/python docs/make_reference.py > docs/reference.md
-	$(BIN)/python docs/make_junk_button.py > docs/mail-server/junk-button.sieve
+	$(BIN)/python scripts/make_reference.py > docs/reference/options.md
+	$(BIN)/python scripts/make_junk_button.py > docs/guides/mail-server/junk-button.sieve
 
 test: $(BIN)/python
 	$(BIN)/pip install --quiet ".[test]"

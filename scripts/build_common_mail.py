@@ -3,7 +3,7 @@
     python scripts/build_common_mail.py WANTED SOURCES.tsv SPAM [--output FOLDER] [--leave-out SOURCE]...
 
 WANTED has a folder of messages for each source that SOURCES.tsv lists. SPAM has messages at any depth.
-The same mail gives the same bytes. docs/accuracy.md says what the table is for.
+The same mail gives the same bytes. docs/internals/accuracy.md says what the table is for.
 """
 
 import argparse

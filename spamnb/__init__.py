@@ -1,4 +1,4 @@
-"""A Naive Bayes spam filter. docs/python.md describes all that this package offers to programs."""
+"""A Naive Bayes spam filter. docs/reference/python.md describes all that this package offers to programs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from spamnb.text_classifier import TextClassifier
     from spamnb.verdict import Evidence, Explanation, Verdict
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "BernoulliNB",
     "CategoricalNB",

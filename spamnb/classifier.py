@@ -1,4 +1,4 @@
-"""The filter, for other programs. Its public names are those in docs/python.md."""
+"""The filter, for other programs. Its public names are those in docs/reference/python.md."""
 
 import email.message
 import os

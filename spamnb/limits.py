@@ -1,4 +1,7 @@
-"""Bounds on hostile input, set above what real mail needs. docs/reading.md and docs/sources.md list them."""
+"""Limits on hostile input, set above what real mail needs.
+
+docs/internals/reading.md and docs/reference/sources.md list them.
+"""
 
 from spamnb.errors import LimitError
 

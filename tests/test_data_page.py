@@ -10,16 +10,16 @@ from support import BIN, ROOT, code_blocks, run
 
 @pytest.fixture(autouse=True)
 def table(_isolated):
-    Path("messages.csv").write_bytes(run(sys.executable, ROOT / "docs/data/make_table.py").stdout)
+    Path("messages.csv").write_bytes(run(sys.executable, ROOT / "docs/guides/data/make_table.py").stdout)
 
 
 def test_the_python_examples_run():
-    results = doctest.testfile(str(ROOT / "docs/data.md"), module_relative=False, encoding="utf-8")
+    results = doctest.testfile(str(ROOT / "docs/guides/data.md"), module_relative=False, encoding="utf-8")
     assert results.attempted and not results.failed
 
 
 def test_the_commands_run():
-    (script,) = code_blocks("docs/data.md", "From the shell")
+    (script,) = code_blocks("docs/guides/data.md", "From the shell")
     run("sh", "-ec", script, env=os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"})
     given, judged, tested = map(pd.read_csv, ("messages.csv", "judged.csv", "tested.csv"))
     assert judged.label.tolist() == given.label.tolist()

@@ -9,7 +9,7 @@ from support import ROOT, SAMPLE, run, spamnb
 
 from spamnb.cli.main import main
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def commands(group, prefix=()):
@@ -25,18 +25,18 @@ COMMANDS = dict(commands(main))
 
 
 def test_the_python_examples_run():
-    results = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False, encoding="utf-8")
+    results = doctest.testfile(str(ROOT / "docs/reference/python.md"), module_relative=False, encoding="utf-8")
     assert results.attempted and not results.failed
 
 
 def test_the_reference_is_what_help_says():
-    made = run(sys.executable, ROOT / "docs/make_reference.py").out
-    assert made == (ROOT / "docs/reference.md").read_text(), "run 'make reference'"
+    made = run(sys.executable, ROOT / "scripts/make_reference.py").out
+    assert made == (ROOT / "docs/reference/options.md").read_text(), "run 'make reference'"
 
 
 def test_the_junk_button_knows_today_s_folder_names():
-    made = run(sys.executable, ROOT / "docs/make_junk_button.py").out
-    assert made == (ROOT / "docs/mail-server/junk-button.sieve").read_text(), "run 'make reference'"
+    made = run(sys.executable, ROOT / "scripts/make_junk_button.py").out
+    assert made == (ROOT / "docs/guides/mail-server/junk-button.sieve").read_text(), "run 'make reference'"
 
 
 def test_the_readme_shows_real_output(model):
@@ -71,7 +71,7 @@ def test_links_and_flags_exist(page):
 
 
 def test_the_architecture_page_names_real_functions():
-    page = (ROOT / "docs/architecture.md").read_text().partition("\n## Layers")[0]
+    page = (ROOT / "docs/internals/architecture.md").read_text().partition("\n## Layers")[0]
     names = re.findall(r"`((?:bayes|cli|engine|mail|store|text|verdict)\.[\w.]+)`", page)
     assert len(names) > 20
     for name in names:

@@ -1,1 +1,1 @@
-"""The mathematics of Naive Bayes, which knows nothing of mail. docs/python.md gives the formulas."""
+"""The mathematics of Naive Bayes, which knows nothing of mail. docs/reference/python.md gives the formulas."""

@@ -1,6 +1,6 @@
 """Fits a calibration to leave-one-out scores, by Bayesian Platt scaling.
 
-docs/accuracy.md gives the reasons. The constants were chosen by replaying the public tasks' training halves.
+docs/internals/accuracy.md gives the reasons. The constants were chosen by replaying the public tasks' training halves.
 """
 
 import math

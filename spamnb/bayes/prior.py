@@ -1,6 +1,6 @@
 """What other people's mail tells the weighted model: prior counts, and a second opinion before it junks.
 
-docs/accuracy.md gives the reasons. The constants were chosen on splits of the public tasks' training halves,
+docs/internals/accuracy.md gives the reasons. The constants were chosen on splits of the public tasks' training halves,
 and on sources of wanted mail that were left out of the counts.
 """
 

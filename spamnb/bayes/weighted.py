@@ -1,7 +1,7 @@
 """A two-class multinomial model in which neither a long document nor a heap of weak evidence can dominate.
 
 Training scales each document to unit length. The score is a weighted mean of the features' log
-ratios, in place of their sum. docs/accuracy.md gives the formulas and the reasons. The constants
+ratios, in place of their sum. docs/internals/accuracy.md gives the formulas and the reasons. The constants
 were chosen on splits of the public tasks' training halves.
 """
 

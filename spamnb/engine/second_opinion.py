@@ -1,7 +1,7 @@
 """Keeps a message from being junked only because it is unlike the user's ham.
 
 A second score compares the message with the user's spam and with common wanted mail. It sets a ceiling on the
-log-odds. docs/accuracy.md gives the method, and how the constants were chosen.
+log-odds. docs/internals/accuracy.md gives the method, and how the constants were chosen.
 """
 
 import numpy as np

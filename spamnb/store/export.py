@@ -1,4 +1,4 @@
-"""A model as sorted lines of text, and back. docs/formats.md describes the form."""
+"""A model as sorted lines of text, and back. docs/internals/formats.md describes the form."""
 
 import json
 import re

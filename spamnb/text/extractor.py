@@ -23,7 +23,7 @@ from spamnb.util.arrays import Array, one_of_each
 from spamnb.util.cpu_limit import CpuLimit, CpuTimeout, check, metered
 from spamnb.verdict import GTUBE
 
-# Raised whenever a message would give other keys than before. See docs/formats.md.
+# Raised whenever a message would give other keys than before. See docs/internals/formats.md.
 NEWEST_VERSION = 3
 
 

@@ -19,7 +19,7 @@ SPARE_BITS = 12
 _GROUP_STARTS = np.array([0x0, 0x4, 0x8, 0xC, 0xD, 0xE, 0xF], np.uint64) << np.uint64(60)
 GROUPS = len(_GROUP_STARTS)
 CONTENT, HEADERS, OPENING, ATTACHMENTS, SENDER, CHARACTERS, LENGTH = range(GROUPS)
-# Chosen on splits of the training halves (docs/accuracy.md).
+# Chosen on splits of the training halves (docs/internals/accuracy.md).
 GROUP_WEIGHTS = np.array([1.0, 1.0, 0.5, 0.25, 0.5, 0.4, 0.15])
 # The groups that come from a message's text, and so differ between its views.
 IS_OF_THE_TEXT = np.array([group in (CONTENT, OPENING, CHARACTERS, LENGTH) for group in range(GROUPS)])

@@ -1,7 +1,7 @@
 """Other readings of a message's text, in case its reader does not see what spamnb takes to be shown.
 
 A view is scored in the place of the message's text, and can only raise the message's score. Views are
-never learned. docs/hidden-text.md gives the reasons, and the constants were chosen on the training halves.
+never learned. docs/internals/hidden-text.md gives the reasons, and the constants were chosen on the training halves.
 """
 
 from collections import defaultdict

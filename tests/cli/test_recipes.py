@@ -1,4 +1,4 @@
-"""The delivery recipes of docs/recipes.md, through the real programs."""
+"""The delivery recipes of docs/guides/recipes.md, through the real programs."""
 
 import os
 
@@ -7,7 +7,7 @@ from support import BIN, HAM, PHISH, SPAMNB, absent, code_blocks, program, run, 
 
 
 def recipe(heading, home):
-    blocks = code_blocks("docs/recipes.md", heading)
+    blocks = code_blocks("docs/guides/recipes.md", heading)
     return [block.replace("/usr/local/bin", str(BIN)).replace("$HOME", str(home)) for block in blocks]
 
 

@@ -1,4 +1,4 @@
-"""docs/mailbox.md and docs/accounts.md, as written."""
+"""docs/guides/mailbox.md and docs/reference/accounts.md, as written."""
 
 import os
 
@@ -10,7 +10,7 @@ from spamnb.config import Config
 
 
 def test_the_guide_fits_on_one_screen():
-    assert len((ROOT / "docs/mailbox.md").read_text().splitlines()) <= 40
+    assert len((ROOT / "docs/guides/mailbox.md").read_text().splitlines()) <= 40
 
 
 def test_set_up_and_sweep(tmp_path):
@@ -19,14 +19,14 @@ def test_set_up_and_sweep(tmp_path):
         owner.add("INBOX", ham.read_bytes(), SEEN)
         owner.add("Junk", spam.read_bytes())
     owner.add("INBOX", PHISH.read_bytes())
-    setup = code_blocks("docs/accounts.md", "Setup")[0].splitlines()[0]
-    commands = f"{setup}\n{code_blocks('docs/mailbox.md', 'From then on')[0]}"
+    setup = code_blocks("docs/reference/accounts.md", "Setup")[0].splitlines()[0]
+    commands = f"{setup}\n{code_blocks('docs/guides/mailbox.md', 'From then on')[0]}"
     done = run("/bin/sh", "-ec", commands, env=os.environ | {"PATH": str(BIN)})
     assert "judged 1; would move 1" in done.out and "Nothing is wrong" in done.out
     assert "moved to Junk" in done.out.splitlines()[-1] and PHISH.read_bytes() in owner.texts("Junk")
 
 
 def test_the_settings_are_sound(tmp_path):
-    write(tmp_path / ".config/spamnb/config.toml", code_blocks("docs/accounts.md", "Settings")[0])
+    write(tmp_path / ".config/spamnb/config.toml", code_blocks("docs/reference/accounts.md", "Settings")[0])
     places = [str(account.place(Config())) for account in saved_accounts(Config())]
     assert places == ["ada at imap.example.org", str(tmp_path / "Mail")]

@@ -1,4 +1,4 @@
-"""Real mbsync between Dovecot and a Maildir, with the settings that docs/accounts.md gives."""
+"""Real mbsync between Dovecot and a Maildir, with the settings that docs/reference/accounts.md gives."""
 
 import re
 
@@ -25,7 +25,7 @@ def test_a_rescue_sticks_wherever_it_is_made(server, tmp_path, monkeypatch, swep
     remote = ImapOwner(server, next(USERS))
     local = MaildirOwner(tmp_path / "Mail", junk="Junk")
     swept, rescuer = ({"server": remote, "disk": local}[side] for side in (swept_on, rescued_on))
-    settings = code_blocks("docs/accounts.md", "If you use mbsync")[0]
+    settings = code_blocks("docs/reference/accounts.md", "If you use mbsync")[0]
     account = f"IMAPAccount home\nHost 127.0.0.1\nPort {server.port}\nSSLType None\nAuthMechs LOGIN\n"
     account += f"User {remote.user}\nPass {ASCII_PASSWORD}\n\n"
     patterns = settings.replace("Patterns *", f'Patterns * "!{JUNK[:8]}*"')

@@ -1,4 +1,4 @@
-"""A Machine that was set up as docs/mail-server.md says, and what its users and senders do."""
+"""A Machine that was set up as docs/guides/mail-server.md says, and what its users and senders do."""
 
 import email.utils
 import re
@@ -12,7 +12,7 @@ from daemon import header
 from machine import Machine
 from support import SAMPLE, code_blocks, program, wait_until
 
-GUIDE = "docs/mail-server.md"
+GUIDE = "docs/guides/mail-server.md"
 ADA, BO, CY, DI, EM = USERS = [f"{name}@example.org" for name in ("ada", "bo", "cy", "di", "em")]
 PASSWORD = "a test's own"
 MODEL = "/var/lib/spamnb/model.joblib"

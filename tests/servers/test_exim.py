@@ -16,13 +16,13 @@ def test_debian_s_exim_starts_and_tags(public_folder, sample_model):
             adduser --system --group --no-create-home spamnb
             adduser --home /var/ada --disabled-password --gecos '' ada
             install -D -o spamnb ~/model /var/lib/spamnb/model.joblib
-            install -D -m 644 {ROOT}/docs/mail-server/config.toml /etc/spamnb/config.toml
+            install -D -m 644 {ROOT}/docs/guides/mail-server/config.toml /etc/spamnb/config.toml
             sed -i -E '/^(milter|judge_at_delivery|aliases|user_models|site_reports)/d' /etc/spamnb/config.toml
-            cp {ROOT}/docs/mail-server/spamnb.service /etc/systemd/system/
+            cp {ROOT}/docs/guides/mail-server/spamnb.service /etc/systemd/system/
             systemctl start spamnb
             sed -i "s/^dc_minimaldns=.*/dc_minimaldns='true'/" /etc/exim4/update-exim4.conf.conf
         """)
-        machine.follow("docs/recipes.md", "Exim")
+        machine.follow("docs/guides/recipes.md", "Exim")
 
         def deliver(raw):
             machine.sh(": > /var/mail/ada; chown ada:mail /var/mail/ada; chmod 660 /var/mail/ada")

@@ -30,7 +30,7 @@ def test_the_documented_calls(serve):
     daemon = serve("--http", LOOPBACK, "--allow-tell")
     program("curl")
     write(Path("mail.txt"), SPAM_RAW)
-    calls = code_blocks("docs/http.md", "Calls")[0].replace("127.0.0.1:7831", daemon.addresses["http"])
+    calls = code_blocks("docs/guides/http.md", "Calls")[0].replace("127.0.0.1:7831", daemon.addresses["http"])
     replies = [json.loads(line) for line in run("sh", "-ec", calls).out.splitlines()]
     assert replies[0]["verdict"] == "spam" and "probability" in replies[1] and replies[2]["changed"]
 

@@ -1,4 +1,4 @@
-"""docs/mail-server.md, command by command, with real Postfix and Dovecot."""
+"""docs/guides/mail-server.md, command by command, with real Postfix and Dovecot."""
 
 import base64
 import random
@@ -236,7 +236,7 @@ def test_the_doctor_notices_that_dovecot_gets_no_verdict(server):
 
 def test_the_spamass_milter_recipe(server):
     server.sh("adduser --system --group --no-create-home spamass-milter")
-    recipe = code_blocks("docs/recipes.md", "spamass-milter")[0]
+    recipe = code_blocks("docs/guides/recipes.md", "spamass-milter")[0]
     without_ours = "postconf smtpd_milters > ~/milters; postconf -X smtpd_milters\n"
     with changed(server, without_ours + recipe, 'postconf -e "$(cat ~/milters)"; systemctl restart postfix'):
         large = fresh(SPAM_RAW) + b"\r\n" * 400_000

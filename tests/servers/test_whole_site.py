@@ -1,4 +1,4 @@
-"""A site of several users, set up by docs/mail-server.md with real Postfix, Dovecot, OpenDKIM and OpenDMARC."""
+"""A site of several users, set up by docs/guides/mail-server.md with real Postfix, Dovecot, OpenDKIM and OpenDMARC."""
 
 import base64
 import json

@@ -63,7 +63,7 @@ def test_the_golden_model_keeps_its_scores_and_can_unlearn(name, source):
 
 
 def test_the_documented_lines_give_a_words_counts_once_the_journal_is_compacted(model):
-    lines = re.search(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.S)[1]
+    lines = re.search(r"```python\n(.*?)```", (ROOT / "docs/internals/formats.md").read_text(), re.S)[1]
 
     def printed():
         return run(sys.executable, "-c", f"{lines}import sys; assert 'spamnb' not in sys.modules", cwd=model.parent).out

@@ -19,7 +19,7 @@ _THIN_CLASS = 200
 _LOPSIDED = 10
 # Of 1,000 well-sorted ham in the public tasks' training halves, none or one looks like spam.
 _SUSPECT_HAM = 3
-# Rather more than any model junked of wanted mail from sources that were left out of the table (docs/accuracy.md).
+# No model junked this much wanted mail from sources that were left out of the table (docs/internals/accuracy.md).
 _UNFAMILIAR_JUNKED = 0.1
 # What training again would bring to a model of each earlier feature version.
 _GAINS_SINCE = {

@@ -15,7 +15,7 @@ from spamnb.text.keys import ATTACHMENTS, CONTENT, SPARE_BITS, groups_of
 from spamnb.util.arrays import Array, locate
 from spamnb.util.hosts import HOST_CHARACTERS
 
-# The share of their features that two messages must have in common. docs/server.md gives the measurements.
+# The share of their features that two messages must have in common. docs/reference/server.md gives the measurements.
 _ALIKE = 0.5
 # With so many, an estimate's standard error is at most 0.045.
 _SIZE = 128

@@ -1,6 +1,7 @@
 """A guess at whether a reader can see an element's text, from the CSS properties that apply to it.
 
-The guess has to be right for ordinary mail only. A sender who misleads it gains nothing (docs/hidden-text.md).
+The guess has to be right for ordinary mail only. A sender who misleads it gains nothing, as
+docs/internals/hidden-text.md explains.
 """
 
 from collections.abc import Mapping

@@ -110,7 +110,7 @@ def way_to_sign_in(provider: Provider, address: str) -> str:
     command = token_command(address)
     return (
         f"{provider.name} takes no password, only OAuth2. Run 'pipx install mutt-oauth2' and '{command} --authorize', "
-        f'which asks for a client ID (see docs/imap.md). The --token-command is then "{command}"'
+        f'which asks for a client ID (see docs/reference/imap.md). The --token-command is then "{command}"'
     )
 
 

@@ -1,1 +1,1 @@
-"""Follows test messages through a mail server that was set up as docs/mail-server.md says."""
+"""Follows test messages through a mail server that was set up as docs/guides/mail-server.md says."""

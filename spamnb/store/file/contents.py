@@ -1,4 +1,4 @@
-"""The table of contents of a model file, which says where each array lies. docs/formats.md gives the layout.
+"""The table of contents of a model file, which says where each array lies. docs/internals/formats.md gives the layout.
 
 Formats 2 and 3 are both a pickle followed by a journal. Their arrays are read by offset, and never
 unpickled, so reading needs no joblib and a hostile file can run nothing.

@@ -1,1 +1,1 @@
-"""A model in Redis, which several hosts share. docs/scaling.md gives its layout."""
+"""A model in Redis, which several hosts share. docs/guides/scaling.md gives its layout."""

@@ -12,7 +12,7 @@ from spamnb.text.tokens import Spans
 from spamnb.util.arrays import Array
 
 # The opening is what a recipient reads first, so a spammer cannot pad it without losing the reader.
-# Its length, like the stems', was chosen on splits of the training halves (docs/accuracy.md).
+# Its length, like the stems', was chosen on splits of the training halves (docs/internals/accuracy.md).
 _OPENING_TOKENS = 60
 _SUBJECT = "subject"
 _DIGITS_AS_NINES = bytes.maketrans(string.digits.encode(), b"9" * 10)

@@ -8,7 +8,7 @@ from spamnb.text import tokens
 from spamnb.text.batch import Batch
 from spamnb.text.keys import CHARACTERS, Namespace
 
-# Chosen on splits of the training halves (docs/accuracy.md).
+# Chosen on splits of the training halves (docs/internals/accuracy.md).
 _OPENING_CHARACTERS = 300
 _WIDTH = 4
 

@@ -15,7 +15,7 @@ from spamnb.text.batch import Batch
 from spamnb.text.keys import LENGTH, Namespace, hash_all
 from spamnb.util.arrays import Array, sums_between
 
-# Chosen on splits of the training halves (docs/accuracy.md). There are eight thresholds for each doubling.
+# Chosen on splits of the training halves (docs/internals/accuracy.md). There are eight thresholds for each doubling.
 _BYTES = np.array([round(2 ** (step / 8)) for step in range(32, 65)])
 _WORDS = np.array(sorted({round(2 ** (step / 8)) for step in range(16, 49)}))
 _BEGINS_A_WORD = np.array([byte > 127 or chr(byte).isalnum() for byte in range(256)])
