@@ -5,6 +5,7 @@ Any other rule is passed over. That loses little, since text in different markup
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from spamnb.mail import lazy
@@ -18,6 +19,7 @@ _WIDTH = lazy.pattern(r"\( ?(min|max)-(?:device-)?width ?: ?(\d{1,5})(?:\.\d++)?
 # The reader is taken to sit at a desktop, in a window of this many pixels.
 _WINDOW = 1_024
 _SELECTOR_CHARACTERS = 200
+_STRENGTH = attrgetter("specificity", "order")
 
 
 class Rule(NamedTuple):
@@ -46,13 +48,17 @@ class Sheet:
                 for selector in selectors.split(","):
                     self._add(selector.strip().lower(), order, block)
 
+    def is_empty(self) -> bool:
+        """Whether no rule is left. Many a newsletter's sheet is only for small screens."""
+        return not self._rules
+
     def matching(self, names: set[str], ancestors: frozenset[str]) -> list[str]:
         """The blocks that apply to an element with these names, weakest first."""
         found = []
         for name in sorted((names | {"*"}) & self._rules.keys()):
             if self._budget.spend("CSS selectors", len(rules := self._rules[name])):
                 found += [rule for rule in rules if rule.names <= names and rule.ancestors <= ancestors]
-        return [rule.block for rule in sorted(found, key=lambda rule: rule[:2])]
+        return [rule.block for rule in sorted(found, key=_STRENGTH)]
 
     def _add(self, selector: str, order: int, block: str) -> None:
         if len(selector) > _SELECTOR_CHARACTERS or not _SELECTOR.fullmatch(selector):

@@ -18,7 +18,7 @@ _HARMLESS_TAGS = frozenset(
     "tbody th tr tt u ul".split()
 )
 # Their values differ from one element to the next in ordinary mail.
-_ADDRESSES = ("href", "src", "alt")
+_ADDRESSES = frozenset(("href", "src", "alt"))
 # Selectors that go by an element's place. Places are counted round, in twos unless a selector names another step.
 _BY_PLACE = lazy.pattern(r"(?i):(?:nth|first|last|only)-|[+~]")
 _STEP = lazy.pattern(r"(?i):nth-[a-z-]{5,12}\(\s*+([3-9])n")
@@ -51,7 +51,10 @@ class Styles:
 
     def of(self, parent: Style, tag: str, attributes: Mapping[str, str], place: int) -> Style:
         """The style of the element that has this place among its parent's children."""
-        if attributes:
+        markup: Hashable
+        if attributes and _ADDRESSES.isdisjoint(attributes):
+            markup = tuple(attributes.items())
+        elif attributes:
             markup = tuple([name if name in _ADDRESSES else (name, value) for name, value in attributes.items()])
         elif tag in _HARMLESS_TAGS and not self._has_css:
             return parent
@@ -79,7 +82,7 @@ class Styles:
 
     def _computed(self, parent: Style, tag: str, attributes: Mapping[str, str]) -> Style:
         texts, ancestors = [], parent.ancestors
-        if self._sheet:
+        if self._sheet and not self._sheet.is_empty():
             names = _names(tag, attributes)
             texts = self._sheet.matching(names, ancestors)
             added = (names & self._sheet.ancestors) - ancestors

@@ -20,6 +20,8 @@ _OFF_SCREEN_PIXELS = 500
 _INLINE = frozenset("a b big em font i small span strong u".split())
 # From HTML's rendering rules: the elements that take a background from their attributes.
 _PAINTED = frozenset("body table tbody td tfoot th thead tr marquee".split())
+# An element is out of sight only by one of these properties.
+_PLACING = frozenset(("position", "overflow", "margin-left", "text-indent"))
 _LINK_BLUE = (0, 0, 238, 1)
 
 
@@ -45,8 +47,10 @@ def defaults(tag: str, attributes: Mapping[str, str], *, quirks: bool) -> dict[s
     elif tag in ("font", "body"):
         found["color"] = colours.parse_attribute(attributes.get("color" if tag == "font" else "text", ""))
     if tag in _PAINTED:
-        found["background-color"] = colours.parse_attribute(attributes.get("bgcolor", ""))
-        found["background-image"] = "background" in attributes
+        if "bgcolor" in attributes:
+            found["background-color"] = colours.parse_attribute(attributes["bgcolor"])
+        if "background" in attributes:
+            found["background-image"] = True
     if "hidden" in attributes or (tag == "dialog" and "open" not in attributes):
         found["display"] = "none"
     if (tag == "font" and "size" in attributes) or (tag == "table" and quirks):
@@ -88,6 +92,9 @@ def compute(parent: Appearance, tag: str, declared: Mapping[str, Any]) -> Appear
 
 
 def _is_out_of_sight(tag: str, style: Mapping[str, Any]) -> bool:
+    if _PLACING.isdisjoint(style):
+        return False
+
     def at_most(limit: float, *names: str) -> bool:
         return any(style[name] <= limit for name in names if name in style)
 
