@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from spamnb.accounts.places import Place
 from spamnb.engine import Engine
-from spamnb.errors import AccessError, SignInError, UnreachableError, describe
+from spamnb.errors import AccessError, LostModelError, MissingModelError, SignInError, UnreachableError, describe
 from spamnb.util import files
 from spamnb.util.masking import masked
 
@@ -26,7 +26,7 @@ class Failure(NamedTuple):
 
     time: float
     kind: str
-    """'sign_in' if the server refused, 'unreachable' if it may pass by itself, or else 'failed'."""
+    """'sign_in' if the server refused, 'model' if that is missing, 'unreachable' for an outage, or else 'failed'."""
     cause: str
     remedy: str
     """Empty if the cause says all that is known."""
@@ -160,5 +160,7 @@ def _failure(error: Exception) -> Failure:
     if isinstance(error, AccessError):
         kind = "sign_in" if isinstance(error, SignInError) else "failed"
         return Failure(time.time(), kind, masked(error.cause), error.remedy)
+    if isinstance(error, LostModelError | MissingModelError):
+        return Failure(time.time(), "model", masked(describe(error)), "")
     kind = "unreachable" if isinstance(error, UnreachableError) else "failed"
     return Failure(time.time(), kind, masked(describe(error)), "")

@@ -122,7 +122,7 @@ def _model_problems(account: SavedAccount, engine: Engine) -> Iterator[Problem]:
         reason = engine.reason_to_abstain()
     except (SpamnbError, OSError) as error:
         if isinstance(error, MissingModelError) and not (engine.admin.exists() or engine.admin.has_base()):
-            yield Problem("model", account.name, f"there is no model at {engine.name}", f"Train it: {_setup(account)}")
+            yield Problem("model", account.name, f"there is no model at {engine.name}", _how_to_get_model(account))
         else:
             yield _problem(
                 "model", account, error, f"Look into it with: spamnb check --model {shlex.quote(engine.name)}"
@@ -153,11 +153,21 @@ def _sweep_problems(account: SavedAccount, found: AccountStatus) -> Iterator[Pro
 
 def _remedy(account: SavedAccount, failure: Failure) -> str:
     again = f"spamnb sweep --account {shlex.quote(account.name)}"
+    if failure.kind == "model":
+        return f"{_how_to_get_model(account)} Once the model is back, run: {again}"
     if failure.remedy:
         return f"{_sentence(failure.remedy)} Then run: {_setup(account) if failure.kind == 'sign_in' else again}"
     if failure.kind == "unreachable":
         return f"Check the network and the server, then run: {again}"
     return f"Put that right, then run: {again}"
+
+
+def _how_to_get_model(account: SavedAccount) -> str:
+    """A new model lacks the owner's corrections, so training is the last resort."""
+    return (
+        "If the model was moved, put it back. If you have a backup, run 'spamnb restore FILE'. "
+        f"If not, stop any running watch, and train a new model with '{_setup(account)}'."
+    )
 
 
 def _problem(kind: str, account: SavedAccount, error: Exception, remedy: str) -> Problem:

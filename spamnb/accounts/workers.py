@@ -40,6 +40,10 @@ class Worker:
             self._warn(f"the sweep was ended by a signal ({signal.strsignal(-code)})")
         return code == 0
 
+    def is_running(self) -> bool:
+        """Return whether the process has not ended."""
+        return self._process.poll() is None
+
     def keep_running(self) -> None:
         """If the process has ended, start it again after a pause that doubles each time."""
         now = time.monotonic()
@@ -47,7 +51,7 @@ class Worker:
             if now >= self._restart_at:
                 self._restart_at = None
                 self._start()
-        elif self._process.poll() is not None:
+        elif not self.is_running():
             self.wait()
             if now - self._started > _LONGEST_PAUSE_SECONDS:
                 self._pause = _FIRST_PAUSE_SECONDS
@@ -87,11 +91,16 @@ def crew() -> Iterator[list[Worker]]:
     try:
         yield workers
     finally:
-        for worker in workers:
-            worker.ask_to_end()
-        deadline = time.monotonic() + _SECONDS_TO_END
-        for worker in workers:
-            worker.end_by(deadline)
+        end_all(workers)
+
+
+def end_all(workers: Sequence[Worker]) -> None:
+    """Ask the workers to end, and kill any that takes too long."""
+    for worker in workers:
+        worker.ask_to_end()
+    deadline = time.monotonic() + _SECONDS_TO_END
+    for worker in workers:
+        worker.end_by(deadline)
 
 
 def end_with(parent: int) -> None:

@@ -111,15 +111,19 @@ def stats_command(user: str | None, output: str, model: str | None) -> None:
 
 
 def _rows(engine: "Engine", user: str | None) -> list[Row]:
-    rows = engine.admin.history_rows()
-    if not rows:
-        path = engine.admin.history_path()
-        warn(f"nothing is recorded in {path}: sweeps record, and 'filter' and 'serve' do with --history")
-    if user is None:
-        return rows
     from spamnb.config import Config
 
-    name_of = partial(user_name, local_part=serve_options.from_settings(Config()).get("local_part_users", False))
+    rows, config = engine.admin.history_rows(), Config()
+    if config.history_days() == 0:
+        warn(f"the history is switched off by 'history_days = 0' in {config.path}. Remove that line to keep a history")
+    elif not rows:
+        warn(
+            f"nothing is recorded in {engine.admin.history_path()} yet. Sweeps write to the history; "
+            "'filter', 'learn' and 'serve' write to it only with --history"
+        )
+    if user is None:
+        return rows
+    name_of = partial(user_name, local_part=serve_options.from_settings(config).get("local_part_users", False))
     return [row for row in rows if name_of(row.user) == name_of(user)]
 
 

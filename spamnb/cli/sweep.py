@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -82,7 +82,7 @@ def _sweep_once(names: Sequence[str]) -> None:
 
     _, accounts = chosen_accounts(names)
     with crew() as workers:
-        workers.extend(_worker(account.name, is_named=len(accounts) > 1) for account in accounts)
+        workers.extend(_worker(account.name, len(accounts)) for account in accounts)
         failed = [account.name for account, worker in zip(accounts, workers, strict=True) if not worker.wait()]
     if failed and len(accounts) > 1:
         warn(f"{len(failed)} of {len(accounts)} accounts failed: {', '.join(failed)}")
@@ -90,31 +90,25 @@ def _sweep_once(names: Sequence[str]) -> None:
 
 
 def _watch(names: Sequence[str]) -> None:
-    """Keep a worker running for each account, and start them anew whenever the settings change."""
-    from spamnb.accounts.records import Records
-    from spamnb.accounts.workers import POLL_SECONDS, crew
+    """Keep a worker running for each account, and restart the workers when the settings change."""
+    from spamnb.accounts.watching import Watch
+    from spamnb.accounts.workers import POLL_SECONDS
     from spamnb.cli.shared.account_runs import chosen_accounts, hold_watch_lock
 
     seen = _version_of_settings()
-    chosen = chosen_accounts(names)
-    while True:
-        config, accounts = current = chosen
-        with ExitStack() as locks, crew() as workers:
-            for account in accounts:
-                # The account's own worker says what is wrong with its settings.
-                with suppress(SpamnbError):
-                    hold_watch_lock(locks, Records(account.engine(config), account.place(config)))
-                workers.append(_worker(account.name, is_named=len(accounts) > 1))
-            while chosen is current:
-                time.sleep(POLL_SECONDS)
-                for worker in workers:
-                    worker.keep_running()
-                if (version := _version_of_settings()) != seen:
-                    seen = version
-                    try:
-                        chosen = chosen_accounts(names, may_be_none=True)
-                    except SpamnbError as error:
-                        warn(f"{error}; going on with the settings as they were")
+    with closing(Watch(_worker, hold_watch_lock, warn)) as watch:
+        watch.use(*chosen_accounts(names))
+        while True:
+            time.sleep(POLL_SECONDS)
+            watch.keep_running()
+            if (version := _version_of_settings()) != seen:
+                seen = version
+                try:
+                    chosen = chosen_accounts(names, may_be_none=True)
+                except SpamnbError as error:
+                    warn(f"{error}; going on with the settings as they were")
+                else:
+                    watch.use(*chosen)
 
 
 def _version_of_settings() -> tuple[int, int] | None:
@@ -126,10 +120,10 @@ def _version_of_settings() -> tuple[int, int] | None:
     return None
 
 
-def _worker(name: str, *, is_named: bool) -> "Worker":
+def _worker(name: str, accounts: int) -> "Worker":
     from spamnb.accounts.workers import Worker
 
-    prefix = f"{name}: " if is_named else ""
+    prefix = f"{name}: " if accounts > 1 else ""
 
     def say(line: str) -> None:
         # The sweeps go on when nobody reads of them.

@@ -17,7 +17,10 @@ CAUGHT = Verdict("spam", 0.999, 7)
 
 
 def open_history(model, wait_seconds=0.25):
-    return module.History(Engine.open(model).admin.companion, HistorySettings(90, wait_seconds), pytest.fail)
+    def note(error):
+        assert error is None
+
+    return module.History(Engine.open(model).admin.companion, HistorySettings(90, wait_seconds), pytest.fail, note)
 
 
 @pytest.fixture
@@ -54,6 +57,8 @@ def test_it_can_be_switched_off(history, tmp_path):
     write(tmp_path / ".config/spamnb/config.toml", "history_days = 0")
     spamnb("filter", "--history", stdin=PHISH)
     assert not history.path.exists()
+    for command in ("history", "stats"):
+        assert "history_days = 0" in spamnb(command).err
 
 
 @pytest.mark.parametrize("trouble", ["damaged", "locked", "a folder"])

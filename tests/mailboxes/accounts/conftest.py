@@ -16,8 +16,9 @@ def manager(tmp_path, monkeypatch):
     """Keeps the real service managers off PATH. Call it with 'systemctl' or 'launchctl' to put a fake one there."""
     folder = tmp_path / "bin"
     folder.mkdir()
-    for name in ("cat", "sleep", "sh"):
-        (folder / name).symlink_to(shutil.which(name))
+    for name in ("cat", "sleep", "sh", "redis-server"):
+        if found := shutil.which(name):
+            (folder / name).symlink_to(found)
 
     def install(name):
         script = (HERE / "fake_manager.py").read_text()

@@ -51,7 +51,8 @@ def test_each_fault_comes_with_its_remedy(tmp_path):
     write(settings_path(), 'model = "~/m"\n[maildir.home]\npath = "~/Mail"\n[imap]\nhost = "127.0.0.1"\n')
     found = problems()
     assert found.keys() == {("default", "settings"), ("home", "mailbox"), ("home", "model")}
-    assert "spamnb setup --account home" in found["home", "model"]["remedy"]
+    remedy = found["home", "model"]["remedy"]
+    assert 0 < remedy.find("back") < remedy.find("spamnb restore") < remedy.find("spamnb setup --account home")
 
     owner = MaildirOwner(tmp_path / "Mail")
     owner.add("INBOX", HAM[0].read_bytes(), SEEN)

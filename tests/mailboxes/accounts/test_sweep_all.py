@@ -8,9 +8,10 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
+import redis_server
 from dovecot import JUNK, PASSWORD, relay
-from owners import MaildirOwner, fresh
-from support import PHISH, SPAMNB, spamnb, wait_until, write
+from owners import MaildirOwner, fresh, with_fields
+from support import HAM, PHISH, SPAM, SPAMNB, spamnb, wait_until, write
 from users import files_in, imap_owner, problems, settings_path, status
 
 
@@ -134,3 +135,50 @@ def test_the_variables_password_goes_to_no_account_that_it_may_not_be_for(server
     assert "judged 0" in spamnb("sweep", env=environment).out
     write(settings_path(), one + other)
     assert spamnb("sweep", env=environment, code=1).err.count("no password is saved") == 2
+
+
+@pytest.mark.parametrize("where", ["alone", "on a base"])
+def test_new_settings_wait_for_a_model_that_only_the_watch_still_has(tmp_path, model, where):
+    owner, dropped, errors = MaildirOwner(tmp_path / "Mail"), MaildirOwner(tmp_path / "Old"), tmp_path / "errors"
+    base = ""
+    if where == "on a base":
+        model.rename(tmp_path / "base")
+        spamnb("learn", "--base", tmp_path / "base", "--ham", SPAM[-1])
+        base = 'base = "~/base"\n'
+    write(settings_path(), base + maildir_table("Mail") + maildir_table("Old"))
+    with running("sweep", "--watch", "--interval", "0.2") as process:
+        for one in (owner, dropped):
+            one.add("INBOX", fresh(PHISH, 1))
+        wait_until(lambda: owner.texts(JUNK) and dropped.texts(JUNK))
+        model.rename(tmp_path / "away")
+        write(settings_path(), f'{base}block = ["shop.example"]\n{maildir_table("Mail")}')
+        wait_until(lambda: "'Mail' keeps its previous settings" in errors.read_text())
+        wait_until(lambda: len(psutil.Process(process.pid).children()) == 1)
+        owner.add("INBOX", spam := fresh(PHISH, 2))
+        wait_until(lambda: spam in owner.texts(JUNK))
+        spamnb("learn", "--ham", HAM[0], code=1)
+        assert not model.exists()
+
+        (kept,) = psutil.Process(process.pid).children()
+        (tmp_path / "away").rename(model)
+        wait_until(lambda: has_ended(kept))
+        owner.add("INBOX", blocked := with_fields(fresh(HAM[0]), From="news@shop.example"))
+        wait_until(lambda: blocked in owner.texts(JUNK))
+    assert errors.read_text().count("keeps its previous settings") == 1 and "now uses the new" in errors.read_text()
+
+
+def test_status_reports_at_once_that_redis_was_emptied_under_a_watch(tmp_path, monkeypatch):
+    owner = MaildirOwner(tmp_path / "Mail")
+    write(settings_path(), maildir_table("Mail"))
+    with redis_server.running() as redis:
+        monkeypatch.setenv("SPAMNB_MODEL", redis.url)
+        spamnb("train", HAM[0].parent, SPAM[0].parent)
+        spamnb("backup", "backup.zip")
+        with running("sweep", "--watch", "--interval", "0.2"):
+            owner.add("INBOX", fresh(PHISH))
+            wait_until(lambda: owner.texts(JUNK))
+            redis.client.flushall()
+            wait_until(lambda: "trying again" in (tmp_path / "errors").read_text())
+            assert "spamnb restore" in problems()["Mail", "model"]["remedy"]
+        spamnb("sweep", code=1)
+        assert "spamnb restore" in problems()["Mail", "model"]["remedy"]
