@@ -70,7 +70,7 @@ class Record(NamedTuple):
 
 
 class Records:
-    """The files that tell of one mailbox's sweeps with one model."""
+    """The files that record one mailbox's sweeps with one model."""
 
     def __init__(self, engine: Engine, place: Place) -> None:
         self._model = engine.admin.companion("")

@@ -39,7 +39,7 @@ def save(config: Config, account: SavedAccount) -> None:
             is_sound = False
         if not is_sound:
             raise SpamnbError(
-                f"cannot fit the account into {config.path}, which is unchanged: "
+                f"cannot add the account to {config.path}, which is unchanged: "
                 f"write each account there as a table of its own, such as [{account.kind}.home]"
             )
     # A watch starts anew when the file changes. It must do so even if only a password has, which is kept elsewhere.

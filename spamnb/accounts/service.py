@@ -109,7 +109,7 @@ class Systemd(Service):
 
     def _text(self) -> bytes:
         lines = [
-            "# 'spamnb setup' writes this file anew. Keep your own changes in 'systemctl --user edit spamnb-watch'.",
+            "# 'spamnb setup' overwrites this file. Keep your own changes in 'systemctl --user edit spamnb-watch'.",
             "[Unit]",
             "Description=spamnb, sweeping your mailboxes",
             "",
@@ -204,9 +204,7 @@ def variables() -> dict[str, str]:
         if not (value := os.environ.get(name)):
             continue
         if holds_password(value):
-            raise SpamnbError(
-                f"{name} holds a password, which must not be written down: use SPAMNB_REDIS_PASSWORD_FILE"
-            )
+            raise SpamnbError(f"{name} contains a password, which spamnb will not save: use SPAMNB_REDIS_PASSWORD_FILE")
         is_path = name in _PATH_VARIABLES and not is_url(value)
         chosen[name] = os.path.abspath(os.path.expanduser(value)) if is_path else value
     return chosen

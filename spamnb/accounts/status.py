@@ -1,4 +1,4 @@
-"""Gathers how the saved accounts are doing, and what their owner must put right. It never uses the network."""
+"""Gathers how the saved accounts are doing, and what their owner must fix. It never uses the network."""
 
 import shlex
 import time
@@ -20,10 +20,10 @@ _HOW_TO_KEEP_SWEEPING = "Run 'spamnb setup' to install the service, or run 'spam
 
 
 class Problem(NamedTuple):
-    """Something that needs the user."""
+    """Something that the user must fix."""
 
     kind: str
-    """A word for programs, such as 'sign_in'."""
+    """A fixed name for programs, such as 'sign_in'."""
     account: str | None
     cause: str
     remedy: str
@@ -64,7 +64,7 @@ def gather() -> Status:
         accounts = saved_accounts(config)
         config.check()
     except SpamnbError as error:
-        status.problems.append(Problem("settings", None, str(error), "Correct that, and run 'spamnb status' again."))
+        status.problems.append(Problem("settings", None, str(error), "Fix this, then run 'spamnb status' again."))
         return status
     if not accounts:
         status.problems.append(Problem("no_account", None, "no account is saved", "Run 'spamnb setup'."))
@@ -113,7 +113,7 @@ def _mailbox_problems(account: SavedAccount, place: Place) -> Iterator[Problem]:
     try:
         place.check()
     except (SpamnbError, OSError) as error:
-        remedy = f"Bring it back, or give its new place: {_setup(account)} --maildir PATH"
+        remedy = f"Put the Maildir back, or give its new path with: {_setup(account)} --maildir PATH"
         yield _problem("mailbox", account, error, remedy)
 
 
@@ -125,13 +125,13 @@ def _model_problems(account: SavedAccount, engine: Engine) -> Iterator[Problem]:
             yield Problem("model", account.name, f"there is no model at {engine.name}", _how_to_get_model(account))
         else:
             yield _problem(
-                "model", account, error, f"Look into it with: spamnb check --model {shlex.quote(engine.name)}"
+                "model", account, error, f"For details, run: spamnb check --model {shlex.quote(engine.name)}"
             )
         return
     if reason:
-        remedy = "Move spam into Junk as it comes. Sweeps start to filter by themselves once there is enough."
+        remedy = "Move spam into Junk as it arrives. Filtering starts by itself when there is enough."
         if not engine.admin.exists() or engine.admin.sizes()[0] < FEWEST_A_CLASS:
-            remedy = f"Once you have {FEWEST_A_CLASS} wanted messages, read or filed, run: {_setup(account)}"
+            remedy = f"When you have read or filed {FEWEST_A_CLASS} wanted messages, run: {_setup(account)}"
         yield Problem("too_little_mail", account.name, f"nothing is moved yet: {reason}", remedy)
 
 
@@ -139,7 +139,7 @@ def _sweep_problems(account: SavedAccount, found: AccountStatus) -> Iterator[Pro
     swept, failure = found.record.swept, found.record.failure
     longest = _STALE_SECONDS_IF_WATCHED if found.is_watched else _STALE_SECONDS
     is_overdue = swept is None or time.time() - swept > longest
-    # A watch gets over a short outage by itself.
+    # A watch recovers from a short outage by itself.
     if failure and (failure.kind != "unreachable" or is_overdue or not found.is_watched):
         yield Problem(failure.kind, account.name, f"the last sweep failed: {failure.cause}", _remedy(account, failure))
     elif is_overdue and not found.is_watched:
@@ -147,8 +147,8 @@ def _sweep_problems(account: SavedAccount, found: AccountStatus) -> Iterator[Pro
         yield Problem("stale", account.name, cause, _HOW_TO_KEEP_SWEEPING)
     elif is_overdue and swept is not None:
         installed = service.installed()
-        remedy = f"Restart it with: {installed.how_to_start}" if installed else "Stop the watch, and start it again."
-        yield Problem("stale", account.name, "a watch is running, but has finished no sweep for an hour", remedy)
+        remedy = f"Restart it with: {installed.how_to_start}" if installed else "Restart 'spamnb sweep --watch'."
+        yield Problem("stale", account.name, "spamnb is running, but has not finished a sweep for an hour", remedy)
 
 
 def _remedy(account: SavedAccount, failure: Failure) -> str:
@@ -159,14 +159,14 @@ def _remedy(account: SavedAccount, failure: Failure) -> str:
         return f"{_sentence(failure.remedy)} Then run: {_setup(account) if failure.kind == 'sign_in' else again}"
     if failure.kind == "unreachable":
         return f"Check the network and the server, then run: {again}"
-    return f"Put that right, then run: {again}"
+    return f"Fix this, then run: {again}"
 
 
 def _how_to_get_model(account: SavedAccount) -> str:
     """A new model lacks the owner's corrections, so training is the last resort."""
     return (
         "If the model was moved, put it back. If you have a backup, run 'spamnb restore FILE'. "
-        f"If not, stop any running watch, and train a new model with '{_setup(account)}'."
+        f"If not, stop spamnb if it is running, and train a new model with '{_setup(account)}'."
     )
 
 

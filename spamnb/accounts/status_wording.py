@@ -18,7 +18,7 @@ def running(status: Status) -> str:
 def all_clear(status: Status) -> str:
     """Return what to say when there is no problem."""
     has_warnings = any(account.record.warnings or account.record.failure for account in status.accounts)
-    return "Nothing needs you yet." if has_warnings else "Nothing is wrong."
+    return "There are warnings, but you do not need to act yet." if has_warnings else "Nothing is wrong."
 
 
 def headline(problem: Problem) -> str:
@@ -29,7 +29,9 @@ def headline(problem: Problem) -> str:
 def rows(account: AccountStatus, status: Status) -> Iterator[tuple[str, str]]:
     """Yield the name and the text of each fact about an account."""
     record = account.record
-    unwatched = "; no watch covers it" if status.is_running() and not account.is_watched else ""
+    unwatched = (
+        "; this account is not swept in the background" if status.is_running() and not account.is_watched else ""
+    )
     yield "Last swept", ("never" if record.swept is None else _ago(record.swept)) + unwatched
     if record.swept is not None:
         to_junk, to_unsure = record.recently_moved()
@@ -43,7 +45,7 @@ def rows(account: AccountStatus, status: Status) -> Iterator[tuple[str, str]]:
     if not any(problem.account == account.name for problem in status.problems):
         yield from (("Warning", warning) for warning in record.warnings)
         if record.failure:
-            yield "Warning", f"{record.failure.cause}; the watch is trying again"
+            yield "Warning", f"{record.failure.cause}; spamnb is trying again"
 
 
 def _ago(then: float) -> str:

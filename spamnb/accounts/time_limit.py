@@ -9,14 +9,14 @@ from spamnb.errors import UnreachableError
 
 
 class _Expired(BaseException):
-    """Not an Exception, so that no handler for one message's trouble takes it for that."""
+    """Not an Exception, so that no handler for one message's trouble catches it."""
 
 
 @contextmanager
 def time_limit(seconds: float | None) -> Iterator[Callable[[float], None]]:
     """Raise UnreachableError in the main thread if the block takes longer.
 
-    It gives a function that starts the time anew, with so many seconds more.
+    It gives a function that restarts the timer, with a given number of extra seconds.
     """
     if seconds is None:
         yield lambda more: None

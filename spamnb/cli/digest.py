@@ -19,8 +19,10 @@ from spamnb.errors import SpamnbError, describe
     spamnb digest --account work --days 30
     """,
 )
-@click.option("--account", "names", metavar="NAME", multiple=True, help="Only this account; may be repeated.")
-@click.option("--deliver", is_flag=True, help="Put each account's digest into its inbox, in place of printing it.")
+@click.option(
+    "--account", "names", metavar="NAME", multiple=True, help="List only this account's mail. May be repeated."
+)
+@click.option("--deliver", is_flag=True, help="Put each account's digest into its inbox, instead of printing it.")
 @click.option(
     "--days",
     type=options.Number(0, 3_650, min_open=True),
@@ -28,10 +30,10 @@ from spamnb.errors import SpamnbError, describe
     help="List the mail of the last DAYS days.  [default: since the last delivered digest, or 7]",
 )
 def digest_command(names: Sequence[str], deliver: bool, days: float | None) -> None:
-    """Print a mail that lists junked and unsure mail.
+    """Print a summary of junked and unsure mail, as an email.
 
-    It covers the time since the last digest that was delivered, and the likeliest mistakes come first.
-    Printing it changes nothing. A digest with nothing to report is not delivered.
+    The digest covers the time since the last delivered digest, and lists the likeliest mistakes
+    first. Printing it changes nothing. A digest with nothing to report is not delivered.
     """
     from spamnb.accounts.digest.delivering import Digests
     from spamnb.accounts.digest.writing import digest_of

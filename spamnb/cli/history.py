@@ -27,7 +27,7 @@ _ID_DIGITS = 8
 _SENDER_WIDTH, _SUBJECT_CHARACTERS, _CHART_WIDTH = 28, 60, 30
 _MARKS = {"caught": "█", "missed": "░", "rescued": "x"}
 
-_user = click.option("--user", metavar="NAME", help="Only this user's, of a server's history.")
+_user = click.option("--user", metavar="NAME", help="On a server, show only this user's mail.")
 
 
 @click.command(
@@ -40,8 +40,10 @@ _user = click.option("--user", metavar="NAME", help="Only this user's, of a serv
     """,
 )
 @click.argument("words", nargs=-1, metavar="[WORD]...")
-@click.option("--days", type=options.Number(0, min_open=True), metavar="N", help="Only the last N days.")
-@click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the last N.  [default: 50; as JSON, all]")
+@click.option("--days", type=options.Number(0, min_open=True), metavar="N", help="Show only the last N days.")
+@click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help="Show only the last N lines.  [default: 50; all for JSON]"
+)
 @_user
 @click.option("--clear", is_flag=True, help="Delete the whole history.")
 @options.output_format("json")
@@ -55,17 +57,19 @@ def history_command(
     output: str,
     model: str | None,
 ) -> None:
-    """List recent verdicts, moves and lessons.
+    """List recent verdicts, moves and corrections.
 
-    Lists those that hold every WORD, in the sender, subject, reason or what was done. Sweeps record
-    them; 'filter', 'learn' and 'serve' do with --history. After the time comes the message's ID,
-    which 'explain --id' and 'learn --id' take. Give an ID as the only WORD to list that message's.
+    Sweeps write to the history. 'filter', 'learn' and 'serve' write to it only with --history.
+
+    Each line starts with the time and the message's ID, which you can give to 'explain --id' or
+    'learn --id'. To search, give one or more WORDs: a line is shown if its sender, subject, reason
+    or action contains them all. To see what happened to one message, give its ID as the only WORD.
     """
     common.mention_other_models(model)
     engine = common.open_engine(model, keeps_history=True)
     if clear:
         if words or days or limit or user:
-            raise click.UsageError("--clear deletes the whole history, so it takes nothing that chooses a part.")
+            raise click.UsageError("--clear deletes the whole history. Leave out WORD, --days, --limit and --user.")
         engine.admin.clear_history()
         common.say(f"Cleared {engine.admin.history_path()}")
         return
@@ -80,7 +84,7 @@ def history_command(
     for row in shown:
         common.say(json.dumps(_record(row)) if output == "json" else _line(row))
     if len(shown) < len(rows) and not limit:
-        warn(f"these are the last {len(shown)} of {len(rows):,}; --limit shows more")
+        warn(f"these are the last {len(shown)} of {len(rows):,} lines. Use --limit to see more")
 
 
 @click.command(
@@ -95,10 +99,16 @@ def history_command(
 @options.output_format("json")
 @options.model
 def stats_command(user: str | None, output: str, model: str | None) -> None:
-    """Show the spam caught and missed, and the ham rescued, by week.
+    """Show how much spam was caught and missed, by week.
 
-    Each message counts once, by how it ended. Missed and rescued are your corrections, so a mistake
-    that you left alone is not counted.
+    \b
+    judged   All the messages that spamnb classified.
+    caught   spamnb called it spam, and you did not correct that.
+    unsure   spamnb was unsure, and you have not marked it yet.
+    missed   You marked it as spam, but spamnb had not called it spam.
+    rescued  You marked it as ham, but spamnb had not called it ham.
+
+    The numbers come from the history. spamnb cannot count a mistake that you have not corrected.
     """
     common.mention_other_models(model)
     weeks = by_week(_rows(common.open_engine(model, keeps_history=True), user))

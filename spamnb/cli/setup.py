@@ -23,12 +23,12 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     """,
 )
 @click.option("--imap", "address", metavar="ADDRESS", help="The email address of an IMAP account.")
-@click.option("--maildir", type=click.Path(readable=False), help="A Maildir.")
+@click.option("--maildir", type=click.Path(readable=False), help="The path of a Maildir.")
 @click.option("--account", "name", metavar="NAME", help="A saved account to change, or the name for a new one.")
 @imap_options.connection
-@click.option("--keyring", is_flag=True, help="Keep the password in the keyring, in place of a saved command.")
+@click.option("--keyring", is_flag=True, help="Keep the password in the keyring, instead of a password command.")
 @mailbox_options.sweep_folders
-@click.option("--trust-folders", is_flag=True, help="Learn even the messages that look misfiled.")
+@click.option("--trust-folders", is_flag=True, help="Also learn the messages that seem to be in the wrong folder.")
 @mailbox_options.limit
 @options.model_alone
 @click.option(
@@ -37,9 +37,11 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @click.option(
     "--digest/--no-digest", default=None, help="Put a digest of junked mail into the inbox each week.  [default: ask]"
 )
-@click.option("--service", is_flag=True, help="Keep sweeping in the background.  [default: ask]")
-@click.option("--no-service", is_flag=True, help="Install no service.")
-@click.option("--yes", "-y", is_flag=True, help="Take the default answer to each question that has one.")
+@click.option(
+    "--service", is_flag=True, help="Install a service that filters new mail in the background.  [default: ask]"
+)
+@click.option("--no-service", is_flag=True, help="Do not install the service.")
+@click.option("--yes", "-y", is_flag=True, help="Use the default answer to each question that has one.")
 def setup_command(
     address: str | None,
     maildir: str | None,
@@ -58,9 +60,9 @@ def setup_command(
 ) -> None:
     """Set up a mailbox, and keep it free of spam.
 
-    Asks for an IMAP account or a Maildir, learns from its folders, shows what a sweep would move, and
-    offers to keep sweeping in the background. It moves no mail itself. Run it again to change or add
-    an account.
+    Setup asks for an IMAP account or a Maildir, and trains the model on its folders. It then shows
+    which messages it would move to Junk, and offers to keep filtering in the background. Setup
+    itself moves no mail. Run it again to change an account or to add another.
     """
     from spamnb.accounts.moving import bring_state_along
     from spamnb.accounts.saved import as_settings
@@ -71,7 +73,7 @@ def setup_command(
 
     given = as_settings(connection | {"keyring": keyring})
     if maildir and (address or given):
-        raise click.UsageError("--maildir cannot go with the options of an IMAP account.")
+        raise click.UsageError("--maildir cannot be used with the options of an IMAP account.")
     if model and own_model is not None:
         raise click.UsageError("give either --model, or one of --own-model and --shared-model.")
     if service and no_service:
@@ -90,7 +92,7 @@ def setup_command(
             account = choosing.named(config, account, as_settings(folders))
             account = choosing.with_model(config, ask, account, model, own_model)
             if old_model := bring_state_along(config, account):
-                common.say(f"Your earlier corrections and protected senders stay in {old_model}.")
+                common.say(f"Your earlier corrections and rescued senders stay in the old model, {old_model}.")
             account = learning.agree_on_folders(config, ask, account, link)
             learning.train_and_preview(config, account, link, limit, trust_folders=trust_folders)
         account = background.with_digest(ask, account, digest, may_ask=not no_service)

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 @click.command("status", cls=Command, epilog="spamnb status\nspamnb status --format json")
 @options.output_format("json")
 def status_command(output: str) -> None:
-    """Tell whether your mail is being filtered, and what needs you.
+    """Show whether your mail is being filtered, and any problems.
 
-    Exits with 1 if something does. It asks no server, and changes nothing.
+    Each problem comes with advice on how to fix it. The exit code is 1 if there is a problem.
+    This command contacts no server and changes nothing.
     """
     from spamnb.accounts.status import gather
 

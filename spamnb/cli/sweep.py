@@ -40,7 +40,7 @@ class _Sweep(Command):
     spamnb sweep --account work
     """,
 )
-@click.option("--account", "names", metavar="NAME", multiple=True, help="Only this account; may be repeated.")
+@click.option("--account", "names", metavar="NAME", multiple=True, help="Sweep only this account. May be repeated.")
 @mailbox_options.sweep
 @click.option(
     "--timeout",
@@ -48,7 +48,7 @@ class _Sweep(Command):
     default=1_800,
     metavar="SECONDS",
     show_default=True,
-    help="Give up on an account's sweep after this long.",
+    help="Give up on an account's sweep after this many seconds.",
 )
 @options.cutoffs
 @click.option("--worker", type=(int, str), hidden=True, help="The parent's process ID, and the account to sweep.")
@@ -61,9 +61,11 @@ def sweep_command(
 ) -> None:
     """Move new spam to Junk, in every saved account.
 
-    First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
-    An account that fails does not stop the others, and the exit code is then 1. With --watch, it
-    also delivers the weekly digest of each account that has asked for one.
+    A sweep is one pass over a mailbox. It first learns from the mail that you have moved into or
+    out of Junk, and then classifies the new mail. It never deletes mail or marks it as read.
+
+    If one account fails, the others are still swept, and the exit code is 1. With --watch, this
+    command also delivers the weekly digest to each account that has it switched on.
     """
     # SIGTERM ends a sweep as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -106,7 +108,7 @@ def _watch(names: Sequence[str]) -> None:
                 try:
                     chosen = chosen_accounts(names, may_be_none=True)
                 except SpamnbError as error:
-                    warn(f"{error}; going on with the settings as they were")
+                    warn(f"{error}; continuing with the previous settings")
                 else:
                     watch.use(*chosen)
 

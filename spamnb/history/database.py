@@ -94,7 +94,9 @@ class History:
             with self._opened(self._wait_seconds, ":memory:" if is_empty else None) as database:
                 yield Reader(database, self._oldest() if self._days else 0)
         except sqlite3.Error as error:
-            raise SpamnbError(f"cannot read {self.path}: {error}; 'spamnb history --clear' starts anew") from None
+            raise SpamnbError(
+                f"cannot read {self.path}: {error}. To start a new history, run 'spamnb history --clear'"
+            ) from None
 
     def expire(self) -> None:
         """Delete the rows that are too old, once. Every write does that too, but there may be no more writes."""

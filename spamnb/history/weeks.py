@@ -20,9 +20,9 @@ class Week(NamedTuple):
     unsure: int = 0
     """Judged unsure, and not labelled by a person."""
     missed: int = 0
-    """Marked as spam by a person, when spamnb had not called it spam."""
+    """A person marked it as spam, but spamnb had not called it spam."""
     rescued: int = 0
-    """Marked as ham by a person, when spamnb had not called it ham."""
+    """A person marked it as ham, but spamnb had not called it ham."""
 
 
 def by_week(rows: Iterable[Row]) -> list[Week]:

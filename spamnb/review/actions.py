@@ -18,9 +18,9 @@ from spamnb.review.visit import Notice, current
 from spamnb.util.display import counted
 
 _LISTED = {
-    "allow": "Allowed {}. Their mail stays in your inbox from now on, unless it seems forged.",
+    "allow": "Allowed {}. Their mail stays in your inbox from now on, unless the sender looks forged.",
     "block": "Blocked {}. Their mail goes to Junk from now on.",
-    "": "Took {} off the list.",
+    "": "Removed {} from the list.",
 }
 _STAYS_IN_JUNK = "Any mail of theirs that is in Junk stays there until you mark it as wanted."
 routes = Blueprint("actions", __name__)
@@ -45,7 +45,7 @@ def sender() -> ResponseReturnValue:
 
 @routes.post("/undo")
 def undo() -> ResponseReturnValue:
-    """Take back what a notice tells of."""
+    """Undo the change that a notice reports."""
     notices, number = current().notices, request.form.get("notice", 0, type=int)
 
     def take_back() -> Notice:
@@ -72,16 +72,16 @@ def _carried_out(change: Callable[[], Notice]) -> ResponseReturnValue:
 
 def _label(desk: Desk, ids: Sequence[str], label: Label) -> Notice:
     if not ids:
-        return Notice("No message was selected.", ["Tick some first, or use the buttons of one row."])
+        return Notice("No message was selected.", ["Select some messages first, or use the buttons in a row."])
     result = desk.label(ids, label)
     text = f"Marked {counted(len(result.done), 'message')} as {'wanted' if label == 'ham' else 'spam'}."
-    text += _settled(result, "other unsure message")
+    text += _settled(result, "other message")
     return _notice(desk, text if result.done else "Nothing was marked.", result)
 
 
 def _undo_labels(desk: Desk, token: str) -> Notice:
     result = desk.undo(token)
-    text = f"Undid {counted(len(result.done), 'label')}."
+    text = f"Undid the marking of {counted(len(result.done), 'message')}."
     text += _unsettled(result, "other message")
     return _notice(desk, text if result.done or result.settled else "Nothing was undone.", result)
 
@@ -103,7 +103,7 @@ def _list(desk: Desk, written: str, key: str) -> Notice:
     if earlier == key:
         return Notice(f"Nothing changed: {entry} is on {f'the {key} list already' if key else 'no list'}.")
     result = desk.settle(entry)
-    text = _LISTED[key].format(entry) + _settled(result, "unsure message")
+    text = _LISTED[key].format(entry) + _settled(result, "more message")
     notes = [_STAYS_IN_JUNK] if key == "allow" or earlier == "block" else []
     return Notice(text, notes + result.notes, partial(_undo_listing, desk, entry, key, earlier, result.undo))
 
@@ -124,7 +124,8 @@ def _settled(result: Labelled, noun: str) -> str:
     if not result.settled:
         return ""
     which = "It" if result.settled == 1 else f"{len(result.junked):,} of them"
-    return f" That settled {counted(result.settled, noun)}." + (f" {which} went to Junk." if result.junked else "")
+    junked = f" {which} went to Junk." if result.junked else ""
+    return f" Now spamnb is sure about {counted(result.settled, noun)}.{junked}"
 
 
 def _unsettled(result: Labelled, noun: str) -> str:

@@ -58,7 +58,7 @@ def _moment(time: float) -> str:
 
 def _error_page(error: Exception) -> tuple[str, int]:
     if isinstance(error, HTTPException):
-        heading = "There is no such page" if error.code in (404, 405) else "That request made no sense"
+        heading = "There is no such page" if error.code in (404, 405) else "That request is not valid"
         return render_template("error.html", heading=heading, cause=""), error.code or 400
     code = 503 if isinstance(error, SpamnbError | OSError) else 500
     return render_template("error.html", heading="That did not work", cause=describe(error)), code

@@ -48,7 +48,7 @@ class Guard:
     def _refusal(self, environ: WSGIEnvironment, secret: str) -> str:
         host, origin = environ.get("HTTP_HOST", "").lower(), environ.get("HTTP_ORIGIN")
         if host not in self._hosts or not hmac.compare_digest(secret.encode(), self._secret.encode()):
-            return "Open the whole address that 'spamnb review' printed. It is a new one each time."
+            return "Open the whole address that 'spamnb review' printed. The address changes each time."
         only_reads = environ["REQUEST_METHOD"] in ("GET", "HEAD")
         if origin != f"http://{host}" and not (only_reads and origin is None):
             return "This request did not come from the review page, so nothing was done."

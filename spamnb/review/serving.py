@@ -51,7 +51,7 @@ def _listening(port: int) -> socket.socket:
     except OSError as error:
         cause = "another program is using it" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
         raise SpamnbError(
-            f"cannot listen on port {port}: {cause}. Give another --port, or none for a free one"
+            f"cannot listen on port {port}: {cause}. Choose another --port, or leave it out to use any free port"
         ) from None
 
 
@@ -61,7 +61,7 @@ def _browser_at(address: str, warn: Callable[[str], None]) -> Iterator[None]:
 
     def open_browser() -> None:
         if not webbrowser.open(page.as_uri()):
-            warn("found no browser to start: open that address yourself")
+            warn("no browser could be started: open that address yourself")
 
     with tempfile.TemporaryDirectory(prefix="spamnb-review-") as folder:
         page = Path(folder, "open.html")

@@ -17,26 +17,26 @@ class View(NamedTuple):
 LISTS = {
     "to_review": View(
         "To review",
-        "Mail that spamnb is unsure about. The messages that would teach it most come first.",
+        "Mail that spamnb is unsure about. The messages that it would learn most from come first.",
         "Nothing to review",
         "When a sweep is unsure about a message, it appears here. Meanwhile, you can check Junked for mistakes.",
     ),
     "junked": View(
         "Junked",
-        "What spamnb or your provider put in Junk, as spamnb judges it now. The likeliest mistakes come first.",
+        "Mail that spamnb or your provider put in Junk. The likeliest mistakes come first.",
         "Nothing in Junk to check",
         "Mail that goes to Junk appears here until you mark it. To find one message, search for its sender.",
     ),
     "doubtful": View(
         "Doubtful training",
-        "Mail that looks as if it was filed or learned under the wrong label. Correct it, or confirm it.",
+        "Mail that may have been filed or learned wrongly. Mark each message as wanted or as spam.",
         "No training looks wrong",
-        "A message that looks mislabelled would appear here. There is nothing to do.",
+        "If a message seems to have been learned wrongly, it appears here.",
     ),
 }
 SEARCH = View(
     "Search",
-    "Where your mail went, and why. What spamnb saw last comes first.",
+    "Where your mail went, and why. The newest messages come first.",
     "No message matches",
-    "Try one word of the sender or of the subject. Only mail that spamnb has lately judged or learned can be found.",
+    "Try one word of the sender or of the subject. You can find only mail that spamnb checked or learned recently.",
 )

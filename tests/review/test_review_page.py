@@ -134,9 +134,9 @@ def test_junked_says_who_did_it_when_the_verdict_has_changed(page, owner, model)
     write(settings_file(), f'allow = ["notice@depot1.example"]\n{settings_file().read_text()}')
     with review() as served:
         page.goto(f"{served.address}junked")
-        expect(row(page, "on hold 1")).to_contain_text("spamnb junked this, but would now judge it wanted.")
+        expect(row(page, "on hold 1")).to_contain_text("spamnb junked this, but would now keep it.")
         expect(row(page, "on hold 2")).not_to_contain_text("junked this")
-        said = "Your provider or a mail app junked this, but spamnb would now be unsure of it. It is unsure"
+        said = "Your provider or a mail app junked this, but spamnb would now be unsure about it. It is unsure"
         expect(row(page, "Lunch 01")).to_contain_text(said)
         page.get_by_role("link", name="Lunch 01").click()
         expect(page.get_by_role("main")).to_contain_text(said)
@@ -156,7 +156,7 @@ def test_keys_label_one_row_or_many_and_settle_others(page, owner, model):
         key(page, "Escape")
         expect(page.get_by_role("link", name=second)).to_be_focused()
         key(page, "w")
-        told(page, "Marked 1 message as wanted. That settled 2 other unsure messages.")
+        told(page, "Marked 1 message as wanted. Now spamnb is sure about 2 other messages.")
         assert learned(model, letters[second]) == [WANTED] and subjects(page) == []
         key(page, "u")
         told(page, "Undid 1 label. 2 other messages are unsure again.")
@@ -237,7 +237,7 @@ def test_a_list_settles_the_senders_unsure_mail(page, owner, model, button, junk
         page.goto(served.address)
         page.get_by_role("link", name="Lunch 01").click()
         press(page, button)
-        told(page, "That settled 2 unsure messages.")
+        told(page, "Now spamnb is sure about 2 more messages.")
         assert ("2 of them went to Junk." in page.get_by_role("status").inner_text()) == bool(junked)
         assert len(owner.texts(JUNK)) == junked == account_status()["moved_to_junk"]
         assert account_status()["to_review"] == 1
@@ -339,7 +339,7 @@ def test_hostile_mail_stays_text_and_breaks_no_layout(page, owner, model):
             if name == "webpage":
                 assert "Verify" in page.locator("#text mark.spam").all_inner_texts()
                 hosts = page.locator(".links li").all_inner_texts()
-                assert re.match(r"thief.example\s+Not the site it shows", hosts[0])
+                assert re.match(r"thief.example\s+Goes to a different site than it shows", hosts[0])
                 assert not any(host.startswith("bank.example") for host in hosts)
         assert shown["markup"].count(MARKUP) == 2 and LONG in shown["endless"] and "שלום עולם" in shown["leftward"]
         assert "unseen words" in shown["webpage"] and "Block sender" in shown["webpage"]
@@ -381,7 +381,7 @@ def test_each_error_says_what_to_do(page, owner, model, tmp_path):
         go(page, "Senders")
         expect(main).to_contain_text("is not valid TOML")
         go(page, "Overview")
-        expect(main).to_contain_text("Correct that")
+        expect(main).to_contain_text("Fix this")
         assert page.goto(f"{served.address}nowhere").status == 404
 
 

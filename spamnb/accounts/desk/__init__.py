@@ -1,4 +1,4 @@
-"""Shows what spamnb did with the mail of the saved accounts, and puts it right. `Desk` is the way in."""
+"""Shows what spamnb did with the mail of the saved accounts, and corrects it. The entry point is `Desk`."""
 
 from spamnb.accounts.desk.desk import Desk
 from spamnb.accounts.desk.results import Counts, Entry, Labelled, Opened, Page

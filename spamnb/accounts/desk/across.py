@@ -1,4 +1,4 @@
-"""Asks several accounts the same thing. One that fails gets a sentence, and stops no other."""
+"""Asks several accounts the same thing. An account that fails is reported, and does not stop the others."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,8 +8,8 @@ from spamnb.errors import describe
 from spamnb.mailboxes.state import Status
 
 _HOW_TO_SAVE = (
-    "If 'spamnb imap sweep' or 'spamnb maildir sweep' judged it, save that mailbox with 'spamnb setup', "
-    "which keeps its training and its state"
+    "If 'spamnb imap sweep' or 'spamnb maildir sweep' classified it, first save that mailbox with 'spamnb setup'. "
+    "Its training is kept"
 )
 
 
@@ -43,4 +43,4 @@ def known_to(account: DeskAccount, digests: Iterable[bytes]) -> list[bytes]:
 
 def unknown(digest: bytes) -> str:
     """Return what to say of a message that no account has seen."""
-    return f"No saved account has seen the message {digest.hex()[:8]}. {_HOW_TO_SAVE}."
+    return f"The message {digest.hex()[:8]} was not found in any saved account. {_HOW_TO_SAVE}."

@@ -53,7 +53,7 @@ class Changes:
         """Undo one of the latest changes. If an account fails, the result has a token for the rest."""
         with self._labelling:
             if token not in self._acts:
-                raise SpamnbError("this can no longer be undone: it has been undone already, or it is too long ago")
+                raise SpamnbError("this can no longer be undone: it has been undone already, or it was too long ago")
             accounts, problems = {account.name: account for account in self._accounts()}, dict[str, str]()
             done, notes, unsettled, failed = list[str](), list[str](), 0, list[Act]()
             for act in reversed(self._acts.pop(token)):

@@ -115,7 +115,7 @@ class Desk:
     # One message
 
     def find(self, start_of_id: str) -> str:
-        """The whole ID that begins so. Raises SpamnbError unless there is exactly one."""
+        """The whole ID that begins with these digits. Raises SpamnbError unless there is exactly one."""
         start, accounts, found = _checked(start_of_id), self._accounts(), set()
         for engine in self._engines.values():
             with engine.admin.history() as history:
@@ -128,8 +128,8 @@ class Desk:
             raise SpamnbError(f"no message has an ID that begins with {start}: 'spamnb history' lists the IDs")
         if len(found) > 1:
             raise SpamnbError(
-                f"several messages have an ID that begins with {start}: give more of it; "
-                "'spamnb history --format json' has the whole ID, as 'message'"
+                f"several messages have an ID that begins with {start}: give more of the ID. "
+                "'spamnb history --format json' shows the whole ID, as 'message'"
             )
         return found.pop().hex()
 
@@ -187,7 +187,7 @@ class Desk:
             names = ", ".join(one.name for one in accounts)
             raise SpamnbError(f"no account is called '{account}' in {self._config.path}: it has {names}")
         with chosen.changing() as (mailbox, state, _):
-            # It is known by its whole content, which no sender can imitate to their gain.
+            # It is known by its whole content, so a sender gains nothing by imitating it.
             state.set_status(copies.recognise(state, INBOX, "", Fetched(0, raw, "")).digest, Status.OWN, "")
             state.commit()
             mailbox.deliver(raw)
@@ -256,7 +256,7 @@ def _fetch(
 
 def _checked(start_of_id: str) -> str:
     if not _ID.fullmatch(start := start_of_id.strip().lower()):
-        raise SpamnbError(f"{start_of_id[:40]!r} is not a message's ID: 'spamnb history' lists those, such as 3fa9c1d2")
+        raise SpamnbError(f"{start_of_id[:40]!r} is not a message's ID: 'spamnb history' lists IDs, such as 3fa9c1d2")
     return start
 
 

@@ -21,8 +21,8 @@ from spamnb.mailboxes.state import IN_JUNK, State, Status
 from spamnb.util.cpu_limit import CpuTimeout
 
 GONE = "It is no longer in any folder that spamnb looks at, so it has probably been deleted."
-UNREACHED = "Its account cannot be reached, so this is what was on record."
-NO_ACCOUNT = "No saved account has seen it."
+UNREACHED = "Its account cannot be reached, so these details come from the history."
+NO_ACCOUNT = "It was not found in any saved account."
 _FIRST_CHARACTERS, _SUBJECT_CHARACTERS, _MOST_KEPT = 240, 60, 1_000
 # Features take many times the memory of their text, so only those of a few pages are kept.
 _MOST_FEATURES_KEPT = 75
@@ -43,14 +43,14 @@ class _Read(NamedTuple):
 
 
 class _Message:
-    """Keeps what no lesson changes: a message's features, and the fields that come from it alone."""
+    """Keeps what training does not change: a message's features, and the fields that come from it alone."""
 
     def __init__(self, engine: Engine, raw: bytes, known: tuple[bytes, ...]) -> None:
         self._email = Email(raw, Envelope(copies=known))
         self._explain = engine.explainer(self._email, top=1, cpu_seconds=_CPU_SECONDS)
 
     def read(self) -> _Read:
-        """Only explaining is held to a budget, so that goes first."""
+        """Explain first, because only that step has a limit on processor time."""
         explanation = self._explain()
         return _Read(*self._fields, explanation.verdict.label, explanation.verdict.probability, explanation.summary)
 

@@ -1,4 +1,4 @@
-"""Labels an account's messages, settles its other unsure mail, and undoes both."""
+"""Labels an account's messages, classifies its other unsure mail again (settles it), and undoes both."""
 
 import time
 from collections import defaultdict
@@ -117,7 +117,7 @@ def settle(account: DeskAccount, act: Act, digests: Collection[bytes]) -> None:
                     continue
                 label = engine.classify(Email(mail.raw, Envelope(copies=known))).label
                 is_unseen = all(copy.is_unread for copy in found) and not state.was_called_not_junk(digest)
-                # As in a sweep, what its owner has read is theirs to junk.
+                # As in a sweep, mail that its owner has read is never junked.
                 if label == "unsure" or (label == "spam" and not is_unseen):
                     continue
                 # This time the verdict goes on record.
@@ -141,12 +141,14 @@ def undo(account: DeskAccount, act: Act) -> tuple[list[bytes], list[str]]:
             if (learned.label if learned and learned.origin == "person" else None) == before.label:
                 undone[digest] = before
             elif before.label:
-                notes.append(f"{_named(engine, digest, before.copies)} has been labelled again, and stays as it is.")
+                notes.append(
+                    f"{_named(engine, digest, before.copies)} has been marked again since then, so it stays as it is."
+                )
         found, moves = _find(access, engine, undone, notes), []
         in_place = [digest for digest in found if _is_as_left(found[digest], undone[digest])]
         for digest in found.keys() - in_place:
             name, folder = _named(engine, digest, found[digest]), found[digest][0].mail.folder
-            notes.append(f"{name} has been moved to {folder} since, and stays there.")
+            notes.append(f"{name} has been moved to {folder} since then, so it stays there.")
         for digest in in_place:
             before = undone[digest]
             # Of several copies, the ones that were moved are the newest in their folder.

@@ -19,8 +19,8 @@ MOST_UNSURE, _MOST_JUNKED = 200, 100
 # Looking for mislabelled mail takes as long as a calibration, and a few lessons change little.
 _SUSPECTS_SECONDS = 600
 _LEFT_OUT = "It was left out of training, because it did not look like the other mail in its folder."
-_LOOKS_LIKE_SPAM = "It was learned as wanted, but by the rest of the training it would be spam."
-_LOOKS_WANTED = "It was learned as spam, but by the rest of the training it would be wanted."
+_LOOKS_LIKE_SPAM = "It was learned as wanted, but the rest of the training suggests that it is spam."
+_LOOKS_WANTED = "It was learned as spam, but the rest of the training suggests that it is wanted."
 
 
 class Ranked(NamedTuple):

@@ -20,7 +20,8 @@ _VALUE_WIDTH = _WIDTH - len(_INDENT) - _LABEL_WIDTH
 _NAME_CHARACTERS, _ADDRESS_CHARACTERS, _REASON_CHARACTERS = 30, 60, 600
 _ID_CHARACTERS = 12
 _ADVICE = """\
-To correct a message, move it into or out of Junk, or give its ID to one of:
+To correct a message, move it into or out of Junk, or give its ID to one of
+these commands:
 
   spamnb learn --ham --id ID
   spamnb learn --spam --id ID
@@ -86,7 +87,7 @@ def _reason(entry: Entry, verdict: str) -> str:
     """The summary is of the verdict as it is now. An earlier one, or another filter, may have placed the message."""
     change = ""
     if entry.summary and entry.label != verdict:
-        change = "spamnb would not junk it today." if verdict == "spam" else "spamnb is no longer unsure of it."
+        change = "spamnb would not junk it today." if verdict == "spam" else "spamnb is no longer unsure about it."
     return " ".join(filter(None, (entry.note, change, entry.summary)))
 
 

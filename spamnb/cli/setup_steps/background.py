@@ -17,11 +17,11 @@ from spamnb.mailboxes.imap import passwords
 
 _SECONDS_TO_START, _SECONDS_TO_TAKE_UP, _POLL_SECONDS = 30, 5, 0.1
 _PASSWORD_SECONDS = 60
-_BY_HAND = "'spamnb sweep' sorts your mail once, and 'spamnb sweep --watch' keeps at it."
+_BY_HAND = "Run 'spamnb sweep' to sort your new mail once, or 'spamnb sweep --watch' to keep sorting it."
 
 
 def with_digest(ask: Questions, account: SavedAccount, wanted: bool | None, *, may_ask: bool) -> SavedAccount:
-    """Settle whether the account gets a weekly digest. Without a flag or an answer, it stays as it was."""
+    """Decide whether the account gets a weekly digest. Without a flag or an answer, it stays as it was."""
     settings = dict(account.settings)
     if wanted is None:
         wanted = bool(settings.get("weekly_digest"))
@@ -33,7 +33,7 @@ def with_digest(ask: Questions, account: SavedAccount, wanted: bool | None, *, m
 
 
 def confirm_if_running(config: Config, ask: Questions, account: SavedAccount) -> None:
-    """A running watch takes up an account as soon as it is saved, so the user must agree to that first."""
+    """A running watch starts to sweep an account as soon as it is saved, so the user must agree to that first."""
     is_new = all(other.name != account.name for other in saved_accounts(config))
     if is_new and _is_running(config):
         ask.tell("spamnb is running, and will sweep this account as soon as it is saved.")
@@ -47,7 +47,7 @@ def tell_saved(before: Config, account: SavedAccount) -> None:
     common.say(f"Saved the account '{account.name}' in {before.path}")
     others = before.accounts("imap")
     if account.kind == "imap" and len(others) == 1 and not others.keys() & {account.name, UNNAMED_ACCOUNT}:
-        common.say("With two IMAP accounts, any 'spamnb imap' command of yours now needs --account.")
+        common.say("You now have two IMAP accounts, so every 'spamnb imap' command needs --account.")
 
 
 def offer_service(config: Config, ask: Questions, account: SavedAccount, wants_service: bool | None) -> None:
@@ -57,7 +57,7 @@ def offer_service(config: Config, ask: Questions, account: SavedAccount, wants_s
     records.note_failure(None)
     service, is_running = services.available(), _is_running(config)
     if wants_service and not service:
-        raise SpamnbError(f"there is neither systemd nor launchd here to run a service. {_BY_HAND}")
+        raise SpamnbError(f"a service needs systemd or launchd, and this computer has neither. {_BY_HAND}")
     if service and wants_service is None:
         is_wanted_already = is_running and service.is_installed()
         wants_service = is_wanted_already or ask.confirm(f"Keep sweeping in the background, with a {service.kind}?")
@@ -68,9 +68,9 @@ def offer_service(config: Config, ask: Questions, account: SavedAccount, wants_s
     elif not (is_running and _becomes_watched(records, _SECONDS_TO_TAKE_UP)):
         common.say(f"No mail has been moved. {_BY_HAND}")
         if account.settings.get("weekly_digest"):
-            common.say("The weekly digest comes only while that watch runs. 'spamnb digest --deliver' makes one now.")
+            common.say("The weekly digest is delivered only while 'spamnb sweep --watch' is running.")
         return
-    common.say("spamnb is running. To correct it, move mail into or out of Junk. 'spamnb status' tells how it goes.")
+    common.say("spamnb is running. To correct it, move mail into or out of Junk. Check on it with 'spamnb status'.")
 
 
 def _install(config: Config, service: services.Service) -> None:
@@ -84,7 +84,7 @@ def _install(config: Config, service: services.Service) -> None:
         ) from None
     common.say(f"Installed {service.path}")
     if command := service.how_to_stop_older():
-        warn(f"warning: an older service sweeps too. Once its mailbox is saved here, stop it with: {command}")
+        warn(f"warning: an older spamnb service is installed too. Set up its mailbox, then stop it with: {command}")
 
 
 def _becomes_watched(records: Records, seconds: float) -> bool:
@@ -111,13 +111,13 @@ def _warn_if_no_password(account: SavedAccount) -> None:
                 timeout=_PASSWORD_SECONDS,
             )
         except (AccessError, subprocess.TimeoutExpired):
-            cause = "its command fails without this shell's folder, variables and terminal"
+            cause = "its command fails without this shell's working folder, variables and terminal"
     elif account.kind == "imap" and not account.settings.get("keyring"):
-        cause = "none is saved"
+        cause = "no password is saved"
     if cause:
         warn(
-            f"warning: the service may not get the password of '{account.name}', as {cause}. "
-            "Run 'spamnb setup' for it again, with --keyring or --password-command"
+            f"warning: the service may not get the password of '{account.name}', because {cause}. "
+            "Run 'spamnb setup' again for that account, with --keyring or --password-command"
         )
 
 

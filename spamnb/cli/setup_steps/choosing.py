@@ -1,4 +1,4 @@
-"""Settles which account is being set up, what it is called, and which model it uses."""
+"""Decides which account is being set up, what it is called, and which model it uses."""
 
 import os
 import re
@@ -25,14 +25,16 @@ _FLAGS = "--maildir PATH or --imap ADDRESS"
 def first_draft(
     config: Config, ask: Questions, name: str | None, address: str | None, maildir: str | None, given: dict[str, Any]
 ) -> SavedAccount:
-    """Return the account as far as the flags, the settings file and one question tell. A new one may have no name."""
+    """Return the account as the flags, the settings and one question describe it. It may have no name yet."""
     accounts = saved_accounts(config)
     saved = next((account for account in accounts if account.name == name), None)
     if not (saved or address or maildir or given.get("user")):
         saved, address, maildir = _ask_which(ask, [] if name else accounts)
     kind = "maildir" if maildir else "imap" if address or given else saved.kind if saved else "imap"
     if saved and saved.kind != kind:
-        raise click.UsageError(f"'{saved.name}' is saved as [{saved.kind}]: give the new account another name.")
+        raise click.UsageError(
+            f"'{saved.name}' is already the name of an account in [{saved.kind}]: choose another name."
+        )
     draft = saved or SavedAccount(kind, name or "", {})
     if kind == "maildir":
         return _with_path(config, ask, draft, maildir)
@@ -68,10 +70,10 @@ def named(config: Config, account: SavedAccount, folders: dict[str, Any]) -> Sav
 def with_model(
     config: Config, ask: Questions, account: SavedAccount, model: str | None, own_model: bool | None
 ) -> SavedAccount:
-    """Settle the account's model. One that has been trained from this mailbox is kept, unless a flag says otherwise."""
+    """Choose the account's model. A model trained from this mailbox is kept, unless a flag says otherwise."""
     variable = os.environ.get("SPAMNB_MODEL")
     if model and holds_password(model):
-        raise SpamnbError("--model holds a password, which must not be written down: use SPAMNB_REDIS_PASSWORD_FILE")
+        raise SpamnbError("--model contains a password, which spamnb will not save: use SPAMNB_REDIS_PASSWORD_FILE")
     if variable and (own_model or (model and _absolute(model) != _absolute(variable))):
         raise SpamnbError("SPAMNB_MODEL is set, and would overrule this account's model in every sweep: unset it")
     if not (model or variable) and own_model is None:
@@ -91,7 +93,8 @@ def _ask_which(ask: Questions, accounts: list[SavedAccount]) -> tuple[SavedAccou
     if accounts and not ask.has_terminal:
         raise click.UsageError(f"give --account NAME to change a saved account, or {_FLAGS} to add one.")
     if accounts:
-        ask.tell(f"Saved so far: {', '.join(account.name for account in accounts)}. Name one to change it, or add one.")
+        ask.tell(f"Your saved accounts: {', '.join(account.name for account in accounts)}")
+        ask.tell("Type an account's name to change it, or an address or path to add a new account.")
     while True:
         answer = ask.text("Your email address, or the path of a Maildir", _FLAGS)
         if saved := next((account for account in accounts if account.name == answer), None):
@@ -137,7 +140,7 @@ def _wants_own_model(config: Config, ask: Questions, account: SavedAccount) -> b
         return False
     ham, spam = engine.admin.sizes()
     ask.tell(f"The model at {engine.name} has learned {counted(ham + spam, 'message')} of other mail.")
-    return not ask.confirm("Share it with this account? If not, the account gets its own")
+    return not ask.confirm("Share it with this account? If not, the account gets a new model")
 
 
 def _fits(account: SavedAccount, given: dict[str, Any]) -> bool:

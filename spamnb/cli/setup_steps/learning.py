@@ -19,9 +19,9 @@ _SUBJECT_CHARACTERS = 60
 _NONE = "-"
 _FOLDER_QUESTIONS = {
     "junk": ("The folder for spam", "--junk"),
-    "skip_folders": ("Folders not to learn from, with commas between them; * is a wildcard", "--skip-folder"),
-    "unsure_folder": ("A folder for unsure mail, if it is not to stay in the inbox", "--unsure-folder"),
-    "ham_folders": ("The only folders of wanted mail, with commas between them", "--ham-folder"),
+    "skip_folders": ("Folders not to learn from (separate them with commas; * is a wildcard)", "--skip-folder"),
+    "unsure_folder": ("A folder for unsure mail (without one, it stays in the inbox)", "--unsure-folder"),
+    "ham_folders": ("The only folders to learn wanted mail from (separate them with commas)", "--ham-folder"),
     "sent_folder": ("The folder of sent mail", "--sent-folder"),
 }
 _ASKED_ONLY_IF_SET = ("ham_folders", "sent_folder")
@@ -33,7 +33,7 @@ def agree_on_folders(config: Config, ask: Questions, account: SavedAccount, link
         print()
         # As a dry run, so that no lock is held while the user thinks.
         with link.opened(account.engine(config), dry_run=True) as (mailbox, state):
-            # Where there is a Junk folder already, an unknown name from a flag is more likely a slip.
+            # Where there is a Junk folder already, an unknown name from a flag is more likely a typing mistake.
             has_junk = "junk" in mailbox.folders().values()
             if (junk := account.settings.get("junk")) and not has_junk:
                 _offer_to_create(mailbox, junk, ask)
@@ -61,18 +61,18 @@ def train_and_preview(config: Config, account: SavedAccount, link: Link, limit: 
         with link.opened(engine, dry_run=False) as (mailbox, state):
             mailbox_runs.train(mailbox, choices, state, engine, limit, lists_folders=False)
     except KeyboardInterrupt:
-        raise SpamnbError("interrupted. No setting was changed, and 'spamnb setup' will go on from here") from None
+        raise SpamnbError("interrupted. No setting was changed. Run 'spamnb setup' again to continue") from None
     if not (engine.admin.exists() or engine.admin.has_base()):
         # The mailbox is empty. Sweeps need a model to learn into.
         engine.admin.replace_with(Engine.in_memory(choose()).admin)
     print()
     if engine.reason_to_abstain():
-        common.say("Nothing will be moved yet. Move spam into Junk as it comes.")
+        common.say("Nothing will be moved yet: the model needs more training. Move spam into Junk as it arrives.")
         return
     with link.opened(engine, dry_run=True) as (mailbox, state):
         events = Sweep(Session(mailbox, choices, state, engine.in_memory_copy()), None).plan()
         decisions = (event for event in events if isinstance(event, Decision))
-        _show(list(common.with_progress(decisions, "Judging")))
+        _show(list(common.with_progress(decisions, "Classifying")))
 
 
 def _offer_to_create(mailbox: Mailbox, typed: str, ask: Questions) -> None:
@@ -99,7 +99,7 @@ def _show(decisions: list[Decision]) -> None:
 
 
 def _ask_folders(settings: dict[str, Any], ask: Questions) -> dict[str, Any]:
-    ask.tell(f"Enter leaves an answer as it is, and {_NONE} clears it.")
+    ask.tell(f"Press Enter to keep an answer, or type {_NONE} to clear it.")
     settings = dict(settings)
     for key, (question, flag) in _FOLDER_QUESTIONS.items():
         if key in _ASKED_ONLY_IF_SET and key not in settings:

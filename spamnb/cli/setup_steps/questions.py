@@ -15,7 +15,9 @@ class Questions:
     def __init__(self, *, yes: bool) -> None:
         self._yes, self.has_terminal = yes, os.isatty(0)
         if not (yes or self.has_terminal):
-            raise click.UsageError("there is no terminal to ask on: give --yes, with --maildir PATH or --imap ADDRESS.")
+            raise click.UsageError(
+                "there is no terminal for questions: give --yes, with --maildir PATH or --imap ADDRESS."
+            )
 
     def confirm(self, question: str, *, default: bool = True) -> bool:
         """Ask a question whose answer is yes or no."""
@@ -48,5 +50,5 @@ class Questions:
 
     def _require_terminal(self, flag: str) -> None:
         if not self.has_terminal:
-            raise click.UsageError(f"an answer is missing, and there is no terminal to ask on: give {flag}.")
+            raise click.UsageError(f"an answer is missing, and there is no terminal for questions: give {flag}.")
         sys.stdout.flush()

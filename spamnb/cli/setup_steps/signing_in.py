@@ -1,4 +1,4 @@
-"""Gets into an IMAP account, and asks again for whatever is wrong."""
+"""Signs in to an IMAP account, and asks again for whatever is wrong."""
 
 import os
 import re
@@ -65,7 +65,7 @@ def _reach(settings: Settings, ask: Questions) -> Settings:
             settings = settings | {"starttls": True}
         except CertificateError as error:
             ask.try_again(error)
-            if path := ask.text("The certificate's file, or Enter to name the server again", "--ca-file", ""):
+            if path := ask.text("The certificate's file (or press Enter to choose another server)", "--ca-file", ""):
                 settings = settings | {"ca_file": os.path.abspath(os.path.expanduser(path))}
             else:
                 settings = _ask_server(settings, ask)
@@ -82,7 +82,7 @@ def _ask_server(settings: Settings, ask: Questions) -> Settings:
     host, port = settings.get("host"), settings.get("port")
     before = host and (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
     if not before and ask.has_terminal:
-        ask.tell(f"If one of these hosts your mail, its name is enough: {', '.join(providers.PROVIDERS)}.")
+        ask.tell(f"If you use one of these providers, just type its name: {', '.join(providers.PROVIDERS)}.")
     while True:
         answer = ask.text("IMAP server, as HOST or HOST:PORT", "--host", before)
         if answer == before:
@@ -112,9 +112,9 @@ def _first_way(settings: Settings, password: str, ask: Questions, needs_saved_wa
         passwords.require_keyring(account)
     except AccessError as error:
         if password and not needs_saved_way:
-            ask.tell(f"The password cannot be saved, as {error.cause}. Each sweep will need {passwords.VARIABLE}.")
+            ask.tell(f"The password cannot be saved, because {error.cause}. Each sweep will need {passwords.VARIABLE}.")
             return settings, password
-        ask.tell(f"The password cannot be saved, as {error.cause}. A command can print it instead.")
+        ask.tell(f"The password cannot be saved, because {error.cause}. Give a command that prints it instead.")
         return _ask_password_command(settings, ask), ""
     return overruled(settings, {"keyring": True}), password or _ask_password(account._replace(keyring=True), ask)
 
@@ -154,8 +154,8 @@ def _secret(account: Account, password: str) -> str:
     with suppress(ValueError):
         if secret in shlex.split(command):
             raise AccessError(
-                "the command holds the password itself, which would put it in the settings file",
-                "use one that reads it from a password manager or a file",
+                "the command contains the password itself, which would put it in the settings file",
+                "use a command that reads it from a password manager or a file",
             )
     return secret
 

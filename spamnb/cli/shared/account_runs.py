@@ -100,7 +100,7 @@ def hold_watch_lock(held: ExitStack, records: Records) -> None:
     try:
         held.enter_context(records.watching())
     except (OSError, SpamnbError) as error:
-        warn(f"warning: 'spamnb status' will not know of this watch: {describe(error)}")
+        warn(f"warning: 'spamnb status' will not show this watch: {describe(error)}")
 
 
 class WeeklyDigest:
@@ -112,7 +112,7 @@ class WeeklyDigest:
         self._digests, self._next_try = Digests(config, account), time.monotonic()
 
     def deliver_if_due(self) -> None:
-        """Deliver the digest if its week is over, and say what came of it."""
+        """Deliver the digest if its week is over, and print the result."""
         if time.monotonic() < self._next_try:
             return
         # This is set first, so that a digest which hangs or crashes cannot stop every sweep.
@@ -128,10 +128,10 @@ class WeeklyDigest:
 
 
 def outcome_of_digest(news: "News") -> str:
-    """Return the line that tells of a delivery."""
+    """Return the line that reports a delivery."""
     if news.is_empty():
         return "Nothing new was junked or left unsure, so no digest was delivered"
-    return f"Delivered a digest of {news.all_junked:,} junked and {news.all_unsure:,} unsure"
+    return f"Delivered a digest of {news.all_junked:,} junked and {news.all_unsure:,} unsure messages"
 
 
 class _Recorder:
@@ -178,5 +178,5 @@ class _Recorder:
             yield
         except (OSError, SpamnbError) as error:
             if not self._has_warned:
-                warn(f"warning: 'spamnb status' will not know of this sweep: {describe(error)}")
+                warn(f"warning: 'spamnb status' will not show this sweep: {describe(error)}")
             self._has_warned = True

@@ -150,7 +150,7 @@ def test_an_undo_gives_back_a_protection_and_spares_a_later_label(owner, model):
     desk.label([id_of(first)], "spam")
     undone = desk.undo(rescue.undo)
     assert (undone.done, learned(model, first), owner.texts("INBOX")) == ([], ["spam person"], [])
-    assert "labelled again" in undone.notes[0]
+    assert "marked again" in undone.notes[0]
 
 
 def test_labels_settle_similar_mail_as_a_sweep_would(owner, model):

@@ -227,7 +227,7 @@ def test_setup_saves_the_choice_and_keeps_it(tmp_path):
     for flags, saved in ([], []), (["--digest"], ["true"]), ([], ["true"]), (["--no-digest"], ["false"]):
         done = spamnb("setup", "--maildir", "Mail", "--yes", "--no-service", *flags)
         assert re.findall(r"weekly_digest = (\w+)", settings_path().read_text()) == saved
-        assert ("only while that watch runs" in done.out) == (saved == ["true"])
+        assert ("delivered only while" in done.out) == (saved == ["true"])
     assert "judged 0" in owner.sweep()
 
 

@@ -100,11 +100,11 @@ def test_without_a_terminal_each_missing_answer_is_named(server, tmp_path):
     assert "--maildir PATH or --imap ADDRESS" in error("--yes")
     assert "give --host" in error("--yes", "--imap", "ada@example.org")
     assert "is not a folder" in error("--yes", "--maildir", "Nowhere", code=1)
-    assert "cannot go with" in error("--yes", "--maildir", "Mail", "--user", "ada")
+    assert "cannot be used with" in error("--yes", "--maildir", "Mail", "--user", "ada")
     without_keyring = error("--yes", *plain(owner), SPAMNB_IMAP_PASSWORD=PASSWORD)
     assert "no keyring" in without_keyring and "give --password-command" in without_keyring
     assert "check the password" in error("--yes", *plain(owner), "--password-command", "cat /etc/passwd", code=1)
-    assert "holds the password itself" in error("--yes", *plain(owner), "--password-command", "echo hunter2", code=1)
+    assert "contains the password itself" in error("--yes", *plain(owner), "--password-command", "echo hunter2", code=1)
     assert not settings_path().parent.exists() and not MODEL.parent.exists()
 
 
@@ -228,7 +228,7 @@ def test_a_service_that_cannot_work_is_explained(server, tmp_path, manager, monk
     owner = fill_a_little(imap_owner(server))
     monkeypatch.setenv("MY_SECRET", PASSWORD)
     flags = *plain(owner), "--password-command", 'echo "$MY_SECRET"', "--yes", "--service"
-    assert "neither systemd nor launchd" in spamnb("setup", *flags, code=1).err
+    assert "needs systemd or launchd" in spamnb("setup", *flags, code=1).err
     manager("systemctl")
     write(tmp_path / "manager.broken", "")
     said = spamnb("setup", *flags, code=1).err
@@ -267,7 +267,7 @@ def test_another_model_does_not_learn_what_spamnb_junked(tmp_path):
     owner.add("INBOX", campaign(0))
     assert "judged 1; moved 1" in spamnb("sweep", "--spam-cutoff", "0.9").out
     said = spamnb(*setup, "--own-model", "--unsure-folder", "Maybe", "--trust-folders").out
-    assert "Learned 15 new ham and 15 new spam" in said and "protected senders stay" in said
+    assert "Learned 15 new ham and 15 new spam" in said and "rescued senders stay" in said
     assert "Later: 0 messages, taken for nothing" in said
     for command in ("history", "stats", "allow"):
         told = spamnb(command)

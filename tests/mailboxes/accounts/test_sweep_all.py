@@ -100,7 +100,7 @@ def test_a_watch_outlasts_failures_and_follows_the_settings(server, tmp_path, mo
             assert "refused: trying again in 900 s" in errors.read_text()
             assert sum(b"AUTHENTICATE" in line for line in commands) == 1
             write(settings_path(), "[maildir")
-            wait_until(lambda: "going on with the settings as they were" in errors.read_text())
+            wait_until(lambda: "continuing with the previous settings" in errors.read_text())
             is_junked(local, 3)
             write(settings_path(), maildir_table("added"))
             is_junked(added, 4)
