@@ -165,7 +165,7 @@ def _remedy(account: SavedAccount, failure: Failure) -> str:
 def _how_to_get_model(account: SavedAccount) -> str:
     """A new model lacks the owner's corrections, so training is the last resort."""
     return (
-        "If the model was moved, put it back. If you have a backup, run 'spamnb restore FILE'. "
+        "If the model was moved, put it back. If you have a backup, run 'spamnb restore --replace FILE'. "
         f"If not, stop spamnb if it is running, and train a new model with '{_setup(account)}'."
     )
 

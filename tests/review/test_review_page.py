@@ -94,7 +94,7 @@ def test_clicks_teach_move_and_undo_beside_a_watch(page, owner, model):
         assert subjects(page) == ["Package on hold 2"]
         assert junk in owner.texts("INBOX") and learned(model, junk) == [WANTED]
         press(page, "Undo")
-        told(page, "Undid 1 label.")
+        told(page, "Undid the marking of 1 message.")
         assert mailbox(owner) == before and learned(model, junk) != [WANTED] and sizes(model) == size
 
         press(row(page, "on hold 2"), "Wanted")
@@ -159,7 +159,7 @@ def test_keys_label_one_row_or_many_and_settle_others(page, owner, model):
         told(page, "Marked 1 message as wanted. Now spamnb is sure about 2 other messages.")
         assert learned(model, letters[second]) == [WANTED] and subjects(page) == []
         key(page, "u")
-        told(page, "Undid 1 label. 2 other messages are unsure again.")
+        told(page, "Undid the marking of 1 message. 2 other messages are unsure again.")
         assert learned(model, *letters.values()) == [None] * 3 and len(subjects(page)) == 3
 
         page.keyboard.press("a")
