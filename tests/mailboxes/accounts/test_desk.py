@@ -410,7 +410,8 @@ def test_unsure_mail_that_the_last_release_left_in_the_inbox_waits_for_review(tm
     owner.sweep()
     # Version 2 of the state has none of these.
     with closing(sqlite3.connect(f"{model}.{state_name(owner)}.sqlite")) as saved:
-        drops = [f"DROP TABLE {name}" for name in ("keywords", "doubts", "listed", "targets", "refilings", "noticed")]
+        tables = ("keywords", "doubts", "listed", "targets", "refilings", "noticed", "held_lessons")
+        drops = [f"DROP TABLE {name}" for name in tables]
         drops += ["DROP INDEX messages_waiting", "DROP INDEX copies_altered", "ALTER TABLE folders DROP keywords_below"]
         saved.executescript(f"{'; '.join(drops)}; PRAGMA user_version = 2")
     desk = save(owner)
