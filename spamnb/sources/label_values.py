@@ -18,14 +18,12 @@ WORDS: dict[str, Label] = {
     **dict.fromkeys(_SPAM, "spam"),
     **dict.fromkeys(("ham", "legitimate", "legit", *_NOT_SPAM), "ham"),
 }
+_YES_AND_NO = {"1": "0", "1.0": "0.0", "true": "false", "yes": "no"}
 # These mean what is given here only if the heading asks whether the row is spam.
-ANSWERS: dict[str, Label] = {
-    **dict.fromkeys(("1", "1.0", "true", "yes"), "spam"),
-    **dict.fromkeys(("0", "0.0", "false", "no"), "ham"),
-}
+ANSWERS: dict[str, Label] = {**dict.fromkeys(_YES_AND_NO, "spam"), **dict.fromkeys(_YES_AND_NO.values(), "ham")}
 _MOST_SHOWN = 5
-# A value in fewer rows than this share is a slip, and not a further class.
-_SLIP_SHARE = 0.01
+# A value in fewer rows than this share is a typing mistake, not a third class.
+_TYPO_SHARE = 0.01
 
 
 def as_label(text: str) -> str:
@@ -55,12 +53,12 @@ def meanings(
     """Return what each label means, or raise SourceError if that is in doubt.
 
     `cells` counts the column's values, and `column` names it for the user. With `is_only_a_check` the file
-    has a label of its own, so a value that is not known costs only its row.
+    has a label of its own, so an unknown value makes only its own row be skipped.
     """
     values = Counter({value: count for value, count in cells.items() if value})
     if not values:
         if cells:
-            raise SourceError(f"{column} is empty: fill in its labels, or name another with --label-column")
+            raise SourceError(f"{column} is empty: fill in its labels, or choose another column with --label-column")
         return {}
     holds = f"{column} holds {shown(value for value, _ in values.most_common())}"
     if options.spam_label:
@@ -74,14 +72,14 @@ def meanings(
         spam = [value for value in values if labels.get(value) == "spam"]
         example = f", as in --spam-label {shlex.quote(spam[0])}" if spam else ""
         raise SourceError(
-            f"{holds}, and the meaning of {shown(unknown)} is not known: "
-            f"give each value that means spam to --spam-label{example}"
+            f"{holds}, and the meaning of {shown(unknown)} is not known. "
+            f"Name each value that means spam with its own --spam-label{example}"
         )
     # Some people mark only the spam, and mean the empty cells as ham.
     if len(values) == 1 and _is_a_class(cells[""], cells.total()):
         raise SourceError(
-            f"{column} holds only {shown(values)}, and is empty in {cells['']:,} rows: fill those in, "
-            f"or learn just the labelled rows with --{labels[next(iter(values))]}"
+            f"{column} holds only {shown(values)}, and is empty in {cells['']:,} rows. Fill in those rows, "
+            f"or learn only the labelled rows by giving the file to --{labels[next(iter(values))]}"
         )
     return labels
 
@@ -96,7 +94,7 @@ def _as_named(values: Counter[str], labels: dict[str, Label], holds: str, option
     others = [value for value, _ in values.most_common() if labels.get(value) != "spam"]
     if not values.keys() & set(map(as_label, options.spam_label)) and _further_classes(values, labels):
         raise SourceError(f"{holds}, but not {shown(options.spam_label)}: check --spam-label and --label-column")
-    # Beside 'ham', a value such as 'phishing' or 'unsure' must not become ham by being common.
+    # Beside 'ham', a value such as 'phishing' or 'unsure' must not become ham just because it is common.
     if any(value in WORDS for value in others):
         return labels
     return labels | dict.fromkeys(others[:1], "ham")
@@ -106,10 +104,20 @@ def _require_known(
     values: Counter[str], labels: dict[str, Label], holds: str, heading: str, options: TableOptions
 ) -> None:
     if values.keys() & ANSWERS.keys() and not _yes_means_spam(values, heading, options):
-        choices = [f"--spam-label {shlex.quote(value)}" for value in sorted(values) if value in labels]
-        raise SourceError(f"{holds}, and no heading says which means spam: say so with {' or '.join(choices)}")
+        raise SourceError(f"{holds}. {_question_about_answers(values, labels, heading)}")
     if not values.keys() & labels.keys():
-        raise SourceError(f"{holds}: say which means spam with --spam-label, or name another with --label-column")
+        raise SourceError(
+            f"{holds}: say which value means spam with --spam-label, or choose another column with --label-column"
+        )
+
+
+def _question_about_answers(values: Counter[str], labels: dict[str, Label], heading: str) -> str:
+    """Ask the user which of 1 and 0, or of yes and no, means spam."""
+    if kind_of(heading) == "wanted":
+        yes, no = next(pair for pair in _YES_AND_NO.items() if values.keys() & pair)
+        return f"Its heading suggests that {yes!r} means ham. If so, confirm that with --spam-label {no}"
+    choices = " or ".join(f"--spam-label {shlex.quote(value)}" for value in sorted(values) if value in labels)
+    return f"Say which value means spam with {choices}, or choose another column with --label-column"
 
 
 def _yes_means_spam(values: Counter[str], heading: str, options: TableOptions) -> bool:
@@ -123,7 +131,7 @@ def _yes_means_spam(values: Counter[str], heading: str, options: TableOptions) -
 
 
 def _further_classes(values: Counter[str], labels: dict[str, Label]) -> list[str]:
-    """The values of unknown meaning that cannot be passed over as slips in a few rows."""
+    """The values of unknown meaning that cannot be passed over as typing mistakes in a few rows."""
     unknown = Counter({value: count for value, count in values.most_common() if value not in labels})
     has_both = len({labels[value] for value in values if value in labels}) == 2
     if not has_both or 2 * unknown.total() > values.total():
@@ -132,4 +140,4 @@ def _further_classes(values: Counter[str], labels: dict[str, Label]) -> list[str
 
 
 def _is_a_class(count: int, rows: int) -> bool:
-    return count > 1 and count >= _SLIP_SHARE * rows
+    return count > 1 and count >= _TYPO_SHARE * rows

@@ -1,5 +1,6 @@
 """Which columns and values are taken, in every format, and what is said about it."""
 
+import hashlib
 import io
 import json
 import os
@@ -110,6 +111,92 @@ def test_doubt_gives_no_row_and_names_the_flag_that_settles_it(columns, remedy, 
     assert skip.is_error
     assert remedy in skip.reason
     assert found(name, **options) == ROWS
+
+
+NOT_TEXT = {
+    "hashes": [hashlib.sha256(address.encode()).hexdigest() for address in ADDRESSES],
+    "n/a": ["n/a"] * 6,
+    "mixed": ["n/a", "-", "none", "unknown", *ADDRESSES[:2]],
+    "yes and no": pair("yes", "no"),
+    "a fixed phrase": pair("the user chose not to say", "not given"),
+}
+
+
+@every_format
+@pytest.mark.parametrize("heading", ["email", "E-Mail", "sms"])
+@pytest.mark.parametrize("values", NOT_TEXT)
+def test_contact_details_are_not_the_text(values, heading, form):
+    assert found(saved({heading: NOT_TEXT[values], "comment": TEXTS, "spam": pair(0, 1)}, form)) == ROWS
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        *({heading: values, "wrote": TEXTS} for values in NOT_TEXT.values() for heading in ("email", "content")),
+        {"email": LINKS, "wrote": TEXTS},
+        {"message": NOT_TEXT["hashes"], "comment": TEXTS},
+        {"id": NOT_TEXT["hashes"], "wrote": TEXTS},
+        {"email": [f"{name} at example dot org" for name in NAMES], "comment": TEXTS},
+    ],
+    ids=",".join,
+)
+def test_doubt_when_another_column_looks_more_like_the_text(columns):
+    name = saved(columns | {"spam": pair(0, 1)})
+    (skip,) = found(name)
+    assert "--text-column" in skip.reason
+    assert found(name, text_column="2") == ROWS
+
+
+def test_long_ids_are_not_the_text_of_a_table_without_a_header():
+    table = pd.DataFrame({"id": NOT_TEXT["hashes"], "text": TEXTS, "label": LABELS}).to_csv(index=False, header=False)
+    (skip,) = found(write(Path("t.csv"), table))
+    assert "--text-column" in skip.reason
+
+
+@pytest.mark.parametrize("values", NOT_TEXT)
+def test_contact_details_alone_are_not_learned(values):
+    (skip,) = found(saved({"email": NOT_TEXT[values], "spam": pair(0, 1)}))
+    assert "--text-column" in skip.reason
+
+
+@pytest.mark.parametrize("texts", [["Ok"], [f"明天中午一起吃饭{n}" for n in range(6)], [text * 9 for text in TEXTS]])
+def test_messages_under_sms_are_still_the_text(texts):
+    assert found(saved({"id": NAMES[: len(texts)], "sms": texts}), "ham") == [(text, "ham") for text in texts]
+
+
+@pytest.mark.parametrize("values", [(0, 1), ("no", "yes"), ("n", "y"), ("good", "bad"), ("ham", "spam"), ("", "1")])
+@pytest.mark.parametrize("other", ["truth", "human", "correct", "status", "ann_says"])
+@pytest.mark.parametrize("guess", ["spam_filter_said", "model_output", "verdict", "target", "rspamd_label", "type"])
+def test_an_unclear_heading_does_not_outrank_other_labels(guess, other, values):
+    name = saved({"text": TEXTS, guess: GUESSES, other: pair(*values)})
+    for label in (None, "ham"):
+        (skip,) = found(name, label)
+        assert f"column '{guess}' and column '{other}' could each hold the labels" in skip.reason
+        assert "--label-column" in skip.reason
+    assert [text for text, _ in found(name, labelled=False)] == TEXTS
+    if values[0] != "":
+        assert found(name, label_column=other, spam_label=[str(values[1])]) == ROWS
+
+
+@pytest.mark.parametrize("other", ["truth", "human", "corrected"])
+def test_a_persons_labels_put_even_a_clear_heading_in_doubt(other):
+    (skip,) = found(saved({"text": TEXTS, "label": GUESSES, other: pair("fine", "nasty")}))
+    assert "--label-column" in skip.reason
+
+
+@pytest.mark.parametrize(
+    "other", [{"truth": pair(0, 1)}, {"has_link": LINKS}, {"split": pair("train", "test")}, {"id": range(6)}]
+)
+def test_an_unclear_heading_is_enough_if_no_other_labels_disagree(other):
+    assert found(saved({"text": TEXTS, "target": LABELS} | other)) == ROWS
+
+
+@pytest.mark.parametrize("heading", ["ham", "not_spam", "approved"])
+@pytest.mark.parametrize(("yes", "no"), [(1, 0), ("yes", "no"), ("true", "false")])
+def test_a_heading_that_means_ham_is_reported_as_such(heading, yes, no):
+    (skip,) = found(saved({"text": TEXTS, heading: pair(yes, no)}))
+    assert f"heading suggests that '{yes}' means ham" in skip.reason
+    assert f"--spam-label {no}" in skip.reason and f"--spam-label {yes}" not in skip.reason
 
 
 @pytest.mark.parametrize("separator", ",;\t")
