@@ -117,11 +117,11 @@ class Classifier:
         return report.changes() > 0
 
     def _ready(self) -> Engine:
-        # Calibrate before a verdict rather than after each lesson, so that a loop of lessons does it once.
+        # Calibrate before a verdict rather than after each `learn`, so that a loop of them calibrates once.
         if self._has_learned:
             self._engine.admin.maintain()
             self._has_learned = False
-        # As on the command line, a spam cut-off that was chosen wins over a rate.
+        # As on the command line, an explicit spam threshold overrides a false-positive rate.
         rate = self.false_positive_rate if self.spam_cutoff == Cutoffs().spam else None
         self._engine = self._engine.with_cutoffs(Cutoffs(self.ham_cutoff, self.spam_cutoff, rate).checked())
         return self._engine

@@ -27,7 +27,7 @@ class Envelope(NamedTuple):
     copies: tuple[bytes, ...] = ()
     """The digests of the message's copies in a mailbox. The first is the one that the mailbox knows it by."""
     via: str = ""
-    """The name of the front end. If it is given, and a history is kept, the verdict or lesson is recorded."""
+    """The name of the front end. If it is given, and a history is kept, the verdict or training is recorded."""
     source: str = ""
     """Where the message is, such as a file's name or a queue ID."""
     delivery: str = ""
@@ -53,14 +53,14 @@ class Skip(NamedTuple):
     source: str
     reason: str
     is_error: bool = False
-    """False for what is no message, or is left out on purpose."""
+    """False for something that is not a message, or is skipped on purpose."""
 
 
 def user_name(written: str, *, local_part: bool) -> str:
     """Return the one name of the user that an address or another name belongs to.
 
     Ada+news@Example.org gives ada@example.org, or with `local_part` just ada. Without `local_part`, a name that is
-    no address stays as it is: it may be an application's ID, in which letter case and '+' matter.
+    not an address stays as it is: it may be an application's ID, in which letter case and '+' matter.
     """
     if not (local_part or "@" in written):
         return written

@@ -19,7 +19,7 @@ _USUAL_LABELS = ([0, 1], [-1, 1], ["0", "1"], ["false", "true"], ["no", "yes"])
 class TextClassifier(BaseClassifier):
     """spamnb's default model, over a list, array or column of texts or mails.
 
-    `spam_label` is the label that means spam, where the names do not tell. The other parameters are
+    `spam_label` is the label that means spam, if the labels' names do not show that. The other parameters are
     those of `Classifier`.
     """
 
@@ -107,7 +107,7 @@ class TextClassifier(BaseClassifier):
     def _start(self, X: Any, y: Any, classes: Any) -> Self:
         classes = np.unique(_labels(classes))
         if len(classes) != 2:
-            hint = " (partial_fit can be told both with classes=)" if len(classes) < 2 else ""
+            hint = " (for partial_fit, name both classes with classes=)" if len(classes) < 2 else ""
             raise ValueError(
                 f"Only binary classification is supported, but the classes are {classes[:5].tolist()}{hint}"
             )
@@ -132,7 +132,7 @@ class TextClassifier(BaseClassifier):
         texts, labels = _texts(X), _labels(y)
         _require_one_each(texts, labels)
         if unknown := set(labels.tolist()) - set(classes.tolist()):
-            raise ValueError(f"y holds {list(unknown)}, which the classes {classes.tolist()} do not")
+            raise ValueError(f"y holds {list(unknown)}, but the classes are {classes.tolist()}")
         is_spam = labels == spam_label
         ham, spam = ([texts[row] for row in np.flatnonzero(chosen)] for chosen in (~is_spam, is_spam))
         classifier.train(ham, spam, input=self.input)
@@ -167,7 +167,9 @@ def _texts(X: Any) -> list[Any]:
     texts = list(X)
     for row, text in enumerate(texts):
         if not (isinstance(text, bytes | str) or hasattr(text, "as_bytes")):
-            raise ValueError(f"row {row} of X holds {text!r:.40}, which is no text; fillna('') fills empty cells")
+            raise ValueError(
+                f"row {row} of X holds {text!r:.40}, which is not text; use fillna('') to fill empty cells"
+            )
     return texts
 
 
@@ -178,5 +180,5 @@ def _labels(y: Any) -> Array:
     for row, label in enumerate(labels.ravel().tolist()):
         # pandas has several kinds of missing value, and only NaN is a float.
         if not isinstance(label, str | bytes | int | float | np.generic) or label != label:
-            raise ValueError(f"row {row} of y holds {label!r}, which is no label")
+            raise ValueError(f"row {row} of y holds {label!r}, which is not a label")
     return labels.ravel()

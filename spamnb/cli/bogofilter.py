@@ -26,8 +26,8 @@ def _cutoffs(ctx: click.Context, param: click.Parameter, text: str) -> tuple[flo
     try:
         spam, ham = (float(part) if part else None for part in (first, second))
     except ValueError:
-        raise click.BadParameter("give the spam and ham cut-offs, as in 0.99,0.2.") from None
-    # To bogofilter, a ham cut-off of 0 means that nothing is unsure.
+        raise click.BadParameter("give the spam threshold and then the ham threshold, as in 0.99,0.2.") from None
+    # To bogofilter, a ham threshold of 0 means that nothing is unsure.
     if ham == 0:
         ham = spam
     return ham, spam
@@ -38,29 +38,33 @@ def _cutoffs(ctx: click.Context, param: click.Parameter, text: str) -> tuple[flo
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="spamnb-bogofilter -p -e < mail.txt\nspamnb-bogofilter -Sn -I wrongly-junked.eml",
 )
-@_flag("-s", "--register-spam", "learn_spam", text="Learn as spam.")
-@_flag("-n", "--register-ham", "learn_ham", text="Learn as ham.")
-@_flag("-S", "--unregister-spam", "unlearn_spam", text="Unlearn, if learned as spam.")
-@_flag("-N", "--unregister-nonspam", "unlearn_ham", text="Unlearn, if learned as ham.")
-@_flag("-u", "--update-as-scored", "update", text="Learn the verdict, unless the message has a label already.")
-@_flag("-p", "--passthrough", text="Copy the message through, with an X-Bogosity header.")
+@_flag("-s", "--register-spam", "learn_spam", text="Learn the message as spam.")
+@_flag("-n", "--register-ham", "learn_ham", text="Learn the message as ham (wanted mail).")
+@_flag("-S", "--unregister-spam", "unlearn_spam", text="Unlearn the message, if it was learned as spam.")
+@_flag("-N", "--unregister-nonspam", "unlearn_ham", text="Unlearn the message, if it was learned as ham.")
+@_flag("-u", "--update-as-scored", "update", text="Classify a new message, then learn it with that verdict.")
+@_flag("-p", "--passthrough", text="Print the message, with an X-Bogosity header added.")
 @_flag("-e", "--ham-true", text="Exit 0 unless something fails.")
-@_flag("-t", "--terse", text="Print the verdict's letter and the probability.")
-@click.option("-T", "--fixed-terse-format", "fixed", count=True, help="Likewise; twice for the probability alone.")
-@click.option("-v", "--verbosity", count=True, help="Print the header.")
-@click.option("-I", "--input-file", metavar="FILE", help="Read this in place of standard input.")
+@_flag("-t", "--terse", text="Print S, H or U (spam, ham, unsure) and the spam probability.")
+@click.option("-T", "--fixed-terse-format", "fixed", count=True, help="Like -t. With -TT, print only the probability.")
+@click.option("-v", "--verbosity", count=True, help="Print the X-Bogosity header.")
+@click.option("-I", "--input-file", metavar="FILE", help="Read FILE instead of standard input.")
 @_flag("-M", "--classify-mbox", "is_mbox", text="The input is an mbox.")
-@_flag("-b", "--classify-stdin", "reads_names", text="Read names of files or folders, one a line.")
-@_flag("-B", "--classify-files", "takes_names", text="Take such names as arguments.")
-@click.option("-d", "--bogofilter-dir", "folder", envvar="BOGOFILTER_DIR", metavar="DIR", help="Use DIR/spamnb.joblib.")
-@click.option("-o", "cutoffs", metavar="SPAM[,HAM]", default="", callback=_cutoffs, help="The cut-offs.")
+@_flag("-b", "--classify-stdin", "reads_names", text="Read file or folder names from standard input, one per line.")
+@_flag("-B", "--classify-files", "takes_names", text="Take file or folder names as arguments.")
+@click.option(
+    "-d", "--bogofilter-dir", "folder", envvar="BOGOFILTER_DIR", metavar="DIR", help="Use the model DIR/spamnb.joblib."
+)
+@click.option(
+    "-o", "cutoffs", metavar="SPAM[,HAM]", default="", callback=_cutoffs, help="The thresholds, such as 0.99,0.2."
+)
 @_flag("-l", "--use-syslog", text="Log to syslog too.")
 @_flag("-C", "--no-config-file", text="Do not read the settings file.")
 @click.option("--unicode", expose_value=False, metavar="yes|no", help="Ignored: text is always Unicode.")
 @click.version_option(__version__, "-V", "--version", message="bogofilter version %(version)s\n    spamnb's stand-in")
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 def main(learn_spam: bool, learn_ham: bool, unlearn_spam: bool, unlearn_ham: bool, **others: Any) -> None:
-    """Stand in for bogofilter.
+    """Run spamnb with bogofilter's flags, for programs that expect bogofilter.
 
     Exits 0 for spam, 1 for ham, 2 for unsure and 3 for an error.
     """
@@ -71,9 +75,9 @@ def main(learn_spam: bool, learn_ham: bool, unlearn_spam: bool, unlearn_ham: boo
     )
     is_contradictory = (learn_spam or unlearn_ham) and (learn_ham or unlearn_spam)
     if is_contradictory or (flags.update and (flags.learns or flags.unlearns)):
-        raise click.UsageError("of -s, -n, -S, -N and -u, only -Sn and -Ns go together.")
+        raise click.UsageError("give only one of -s, -n, -S, -N and -u, or one of the pairs -Sn and -Ns.")
     if flags.names and not flags.takes_names:
-        raise click.UsageError("names of files need -B or -I.")
+        raise click.UsageError("to read files, put -B before their names, or use -I FILE.")
     if flags.passthrough and (flags.reads_names or flags.takes_names):
         raise click.UsageError("-p is not supported with -b or -B.")
     click.get_current_context().exit(Run(flags).exit_code())

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _SHARE = options.Number(0, 1, min_open=True, max_open=True)
 _FILE = click.Path(dir_okay=False, path_type=Path)
-# The report names the cut-off for this false-positive rate, unless another is given.
+# The report names the threshold for this false-positive rate, unless another is given.
 _USUAL_RATE = 0.001
 _USUAL_SPLIT = 0.2
 
@@ -48,11 +48,16 @@ class _Request(NamedTuple):
 @options.labelled_paths
 @options.model
 @click.option("--split", type=_SHARE, metavar="SHARE", help="The share of the mail to test on.  [default: 0.2]")
-@click.option("--seed", type=int, default=0, metavar="N", help="Chooses the split.  [default: 0]")
-@click.option("--folds", type=click.IntRange(2), metavar="K", help="Test on all the mail, a K-th at a time.")
-@click.option("--by-date", is_flag=True, help="Train on each class's older mail and test on its newer.")
-@click.option("--online", is_flag=True, help="Replay the mail by date, judging each message before learning it.")
-@click.option("--corrections-only", is_flag=True, help="With --online, learn only what was wrong or unsure.")
+@click.option("--seed", type=int, default=0, metavar="N", help="The random seed for the split.  [default: 0]")
+@click.option(
+    "--folds",
+    type=click.IntRange(2),
+    metavar="K",
+    help="Cross-validate: split the mail into K parts, and test on each.",
+)
+@click.option("--by-date", is_flag=True, help="Train on the older ham and spam, and test on the newer.")
+@click.option("--online", is_flag=True, help="Replay the mail by date: classify each message, then learn it.")
+@click.option("--corrections-only", is_flag=True, help="With --online, learn only after a wrong or unsure verdict.")
 @click.option("--compare", is_flag=True, help="Run every algorithm on the same split.")
 @click.option("--report", type=_FILE, help="Also write an HTML page with charts.")
 @click.option("--predictions", type=_FILE, help="Also write each tested message's label and score, as CSV.")
@@ -82,8 +87,9 @@ def eval_command(
 ) -> None:
     """Measure how well spamnb does on your mail.
 
-    Trains on one part of the mail and tests on the rest; the saved model is never changed. With no
-    paths, uses the mail and settings that the model was trained with, or else ./ham and ./spam.
+    spamnb trains a temporary model on one part of the mail, and tests it on the rest. Your saved model is
+    never changed. If you give no paths, spamnb uses the mail and settings that your model was trained with,
+    or else the folders ./ham and ./spam.
     """
     from spamnb.config import Config
     from spamnb.engine import choose
@@ -96,7 +102,7 @@ def eval_command(
     if online and (folds or by_date or split):
         raise click.UsageError("--online cannot be combined with --split, --folds or --by-date.")
     if corrections_only and not online:
-        raise click.UsageError("--corrections-only goes with --online.")
+        raise click.UsageError("--corrections-only needs --online.")
     asked = Config().cutoffs(*cutoffs)
     *_, rate_flag = cutoffs
     wanted_rate = rate_flag or asked.false_positive_rate or _USUAL_RATE
@@ -124,7 +130,7 @@ def eval_command(
         warn(f"warning: {outcome.caveat}")
     measured = metrics.measure(outcome.judged, wanted_rate, by_source) | outcome.figures
     figures = {
-        "method": f"Tested {chosen.algorithm} with {chosen.features} features on {trial.method}",
+        "method": f"Tested the {chosen.algorithm} algorithm with {chosen.features} features on {trial.method}",
         "settings": chosen._asdict(),
         "cutoffs": {name: value for name, value in outcome.cutoffs._asdict().items() if value is not None},
         "messages": len(cases),
@@ -152,7 +158,7 @@ def eval_command(
         report.write_text(page(outcome.judged, figures), "utf-8")
         warn(f"wrote {report}")
     if has_missed_mail:
-        raise SourceError("some mail could not be opened, as named above, so these figures leave it out")
+        raise SourceError("the mail named above could not be opened, so these figures do not include it")
 
 
 def _index(items: Iterable[Item | Skip], jobs: int | None) -> "tuple[list[Case], int, bool]":
@@ -167,7 +173,7 @@ def _index(items: Iterable[Item | Skip], jobs: int | None) -> "tuple[list[Case],
     for line in log.summary():
         warn(line)
     if repeats:
-        warn(f"Skipped {counted(repeats, 'repeat')}: a message counts once")
+        warn(f"Skipped {counted(repeats, 'duplicate')}: each message counts only once")
     return cases, repeats, any(isinstance(skip, Missed) for skip in skipped)
 
 
@@ -180,7 +186,7 @@ def _with_algorithm(settings: dict[str, Any], algorithm: str | None) -> dict[str
 
 
 def _check_report(report: Path) -> None:
-    # The extension also keeps a slip of the fingers from writing over a model or a message.
+    # The extension also keeps a typing mistake from overwriting a model or a message.
     if report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir():
         raise click.UsageError("--report takes a name that ends in .html, in a folder that exists.")
     if not find_spec("matplotlib"):
@@ -200,9 +206,9 @@ def _request(sources: list[Source], engine: "Engine", table: dict[str, Any], set
             missing = next((path for path, _ in sources if not os.path.exists(path)), None)
             if missing is None:
                 return _Request(sources, saved_table | table, settings)
-            warn(f"the model was trained from {missing}, which is gone; looking for ./ham and ./spam")
+            warn(f"the model was trained from {missing}, which no longer exists. Trying ./ham and ./spam instead")
     if not (os.path.exists("ham") and os.path.exists("spam")):
-        raise SourceError("there is no ./ham and ./spam: name the mail to test on, as in 'spamnb eval HAM SPAM'")
+        raise SourceError("found no ./ham and ./spam folders: name the mail to test on, as in 'spamnb eval HAM SPAM'")
     return _Request([Source("ham", "ham"), Source("spam", "spam")], table, settings)
 
 
@@ -215,5 +221,5 @@ def _test_sets(
     if folds:
         return splits.in_folds(cases, folds, seed), f"all {len(cases):,} messages, in {folds} folds (seed {seed})"
     test = splits.by_date(cases, share) if by_date else splits.at_random(cases, share, seed)
-    how = "the newest of each class" if by_date else f"seed {seed}"
+    how = "the newest ham and spam" if by_date else f"seed {seed}"
     return [test], f"{len(test):,} of {len(cases):,} messages ({how}), after training on the rest"

@@ -1,4 +1,4 @@
-"""classify --keep-columns: a table given back, with each row's verdict in further columns."""
+"""classify --keep-columns: prints a table with each row's verdict in extra columns."""
 
 import csv
 import json
@@ -34,7 +34,7 @@ class KeptColumns:
         """Yield the items unchanged, and remember each until its outcome is added."""
         for item in items:
             if isinstance(item, Item) and not isinstance(item, RowItem):
-                raise SourceError(f"--keep-columns is for tables, and {item.source} is no row of one")
+                raise SourceError(f"--keep-columns is for tables, but {item.source} is not a table")
             self._waiting.append(item)
             yield item
 
@@ -58,7 +58,9 @@ class KeptColumns:
             return
         table = self._done[0][0].table
         if other := next((item for item, _ in self._done if item.table.headings != table.headings), None):
-            raise SourceError(f"{other.source} has other columns than the first table: give one at a time")
+            raise SourceError(
+                f"{other.source} has different columns from the first table: classify one table at a time"
+            )
         width = max(len(table.headings), *(len(item.row.cells) for item, _ in self._done))
         headings = table.headings or _keys([], width)
         with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stream:

@@ -21,9 +21,9 @@ _PERCENT = FuncFormatter(lambda value, _: f"{value:g}%")
 def charts(judged: Sequence[Classified], figures: Figures) -> dict[str, bytes]:
     """Draw the charts, and return each one's SVG by its title."""
     ham, spam = scores_by_class(judged)
-    drawn = {"Spam seen and ham lost, by week": _weeks(figures["weeks"])} if "weeks" in figures else {}
+    drawn = {"Spam not caught and false positives, by week": _weeks(figures["weeks"])} if "weeks" in figures else {}
     drawn |= {
-        "Both errors at every cut-off (ROC curve)": _errors(ham, spam, figures["verdicts"]["confusion_matrix"]),
+        "Both errors at every threshold (ROC curve)": _errors(ham, spam, figures["verdicts"]["confusion_matrix"]),
         "Score histogram": _histogram(ham, spam, figures["cutoffs"]),
         "Calibration curve": _calibration(figures["calibration"]["bins"]),
     }
@@ -33,13 +33,13 @@ def charts(judged: Sequence[Classified], figures: Figures) -> dict[str, bytes]:
 def _weeks(weeks: list[Figures]) -> Any:
     above, below = _figure().subplots(2, sharex=True, height_ratios=(2, 1))
     with_spam = [(place, week) for place, week in enumerate(weeks) if week["spam"]]
-    seen = [100 * week["spam_seen"] / week["spam"] for _, week in with_spam]
-    above.plot([place for place, _ in with_spam], seen, ".-", color=_SPAM, clip_on=False)
-    above.set(ylabel="spam seen", ylim=(0, None))
+    not_caught = [100 * week["spam_seen"] / week["spam"] for _, week in with_spam]
+    above.plot([place for place, _ in with_spam], not_caught, ".-", color=_SPAM, clip_on=False)
+    above.set(ylabel="spam not caught", ylim=(0, None))
     above.yaxis.set_major_formatter(_PERCENT)
-    lost = [week["ham_lost"] for week in weeks]
-    below.bar(range(len(weeks)), lost, color=_HAM)
-    below.set(ylabel="ham lost", xlabel="weeks that had mail", ylim=(0, max(*lost, 1)))
+    false_positives = [week["ham_lost"] for week in weeks]
+    below.bar(range(len(weeks)), false_positives, color=_HAM)
+    below.set(ylabel="false positives", xlabel="weeks that had mail", ylim=(0, max(*false_positives, 1)))
     below.yaxis.set_major_locator(MaxNLocator(3, integer=True))
     # Weeks stand side by side, so that one forged date cannot squeeze the rest into a corner.
     named = sorted({0, len(weeks) // 2, len(weeks) - 1})
@@ -49,16 +49,16 @@ def _weeks(weeks: list[Figures]) -> Any:
 
 def _errors(ham: Array, spam: Array, verdicts: Figures) -> Any:
     cuts = np.append(np.unique(np.concatenate([ham, spam])), np.inf)
-    axes = _axes("ham above the cut-off", "spam below the cut-off")
-    lost, seen = 100 - 100 * ham.searchsorted(cuts) / len(ham), 100 * spam.searchsorted(cuts) / len(spam)
-    axes.plot(lost, seen, color=_GUIDE, clip_on=False)
+    axes = _axes("ham above the threshold", "spam below the threshold")
+    ham_above, spam_below = 100 - 100 * ham.searchsorted(cuts) / len(ham), 100 * spam.searchsorted(cuts) / len(spam)
+    axes.plot(ham_above, spam_below, color=_GUIDE, clip_on=False)
     for name, mark, colour, above, below in (
         ("spam", "o", _SPAM, verdicts["ham"]["spam"], len(spam) - verdicts["spam"]["spam"]),
         ("ham", "s", _HAM, len(ham) - verdicts["ham"]["ham"], verdicts["spam"]["ham"]),
     ):
         place = 100 * above / len(ham), 100 * below / len(spam)
-        axes.plot(*place, mark, color=colour, clip_on=False, zorder=3, label=f"{name} cut-off")
-    # Logarithmic down to one message, and linear below, so that no mistake at all has a place too.
+        axes.plot(*place, mark, color=colour, clip_on=False, zorder=3, label=f"{name} threshold")
+    # Logarithmic down to one message, and linear below, so that zero mistakes can be shown too.
     for set_scale, scores in ((axes.set_xscale, ham), (axes.set_yscale, spam)):
         set_scale("symlog", linthresh=10 ** np.floor(np.log10(100 / len(scores))), linscale=0.7)
     axes.set(xlim=(0, 100), ylim=(0, 100))
@@ -70,7 +70,7 @@ def _errors(ham: Array, spam: Array, verdicts: Figures) -> Any:
 
 
 def _histogram(ham: Array, spam: Array, cutoffs: Figures) -> Any:
-    axes = _axes("log-odds of spam (dashed: the cut-offs)", "messages")
+    axes = _axes("log-odds of spam (dashed: the thresholds)", "messages")
     edges = np.histogram_bin_edges(np.concatenate([ham, spam]), 40)
     for scores, label, colour in ((ham, "ham", _HAM), (spam, "spam", _SPAM)):
         axes.hist(scores, edges, label=label, color=colour, alpha=0.7)
@@ -81,7 +81,7 @@ def _histogram(ham: Array, spam: Array, cutoffs: Figures) -> Any:
 
 
 def _calibration(bins: list[Figures]) -> Any:
-    axes = _axes("probability given (bars: 95% intervals)", "share that was spam")
+    axes = _axes("predicted probability (bars: 95% intervals)", "share that was spam")
     axes.plot([0, 1], [0, 1], color=_GUIDE, linestyle="--", linewidth=1)
     said = [part["probability"] for part in bins]
     axes.vlines(said, *np.transpose([part["spam"]["interval"] for part in bins]), color=_HAM, alpha=0.4)

@@ -17,7 +17,7 @@ from spamnb.util import parallel
 
 # These lengths let the sender and the subject share a line.
 _SENDER_CHARACTERS, _SUBJECT_CHARACTERS = 60, 80
-# Seconds from 1970 to 2200: a date outside them is a lie, and may not fit in a calendar.
+# Seconds from 1970 to 2200: a date outside them is false, and may not fit in a calendar.
 _LAST_DATE = 7_258_118_400
 
 

@@ -115,7 +115,7 @@ def _area_interval(area: float, ham: int, spam: int) -> tuple[float, float]:
 
 
 def _cutoff_for(wanted_rate: float, ham: Array, spam: Array) -> Figures:
-    """The lowest spam cut-off that loses no more than this share of the test ham."""
+    """The lowest spam threshold at which at most this share of the test ham is called spam."""
     highest_kept = ham[-1 - int(len(ham) * wanted_rate)]
     return {
         "false_positive_rate": wanted_rate,

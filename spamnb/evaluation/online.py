@@ -15,9 +15,9 @@ from spamnb.evaluation.corpus_index import Case
 from spamnb.evaluation.metrics import Figures
 from spamnb.items import LABELS, Item
 
-# Calibration takes as long as some 200 lessons, so it waits until a class has grown by this share.
+# Calibration takes as long as learning some 200 messages, so it waits until a class has grown by this share.
 _GROWTH_FOR_A_FIT = 0.05
-# Lessons wait until the day is over, or this many have come: a reader does not sort mail at once either.
+# Messages are learned at the end of the day, or after this many, since people do not sort mail at once either.
 _MOST_WAITING = 50
 
 
@@ -34,7 +34,7 @@ def timeline(cases: Sequence[Case]) -> Timeline:
     archive = [case for case in cases if case.date is None]
     for label in LABELS:
         if 2 * sum(case.label == label for case in archive) > sum(case.label == label for case in cases):
-            raise SourceError(f"most of the {label} has no Received or Date header, so --online cannot order it")
+            raise SourceError(f"most of the {label} has no Received or Date header, so --online cannot sort it by date")
     dated = sorted((case for case in cases if case.date is not None), key=lambda case: (case.date, case.digest))
     sizes, start = Counter(case.label for case in archive), 0
     while start < len(dated) and min(sizes[label] for label in LABELS) < FEWEST_A_CLASS:
@@ -43,8 +43,8 @@ def timeline(cases: Sequence[Case]) -> Timeline:
     for label in LABELS:
         if not any(case.label == label for case in dated[start:]):
             raise SourceError(
-                f"no {label} is left to test once {FEWEST_A_CLASS} ham and {FEWEST_A_CLASS} spam have arrived: "
-                "--online needs more of both, from the same period"
+                f"no {label} is left to test after training on the first {FEWEST_A_CLASS} ham and "
+                f"{FEWEST_A_CLASS} spam: --online needs more of both, from the same period"
             )
     return Timeline(archive + dated[:start], dated[start:])
 
@@ -59,9 +59,9 @@ def replay(
         items = {case.source: fetch(case) for case in cases}
         judged = [result for result in engine.classify_many(items.values()) if isinstance(result, Classified)]
         yield from judged
-        lessons = [items[source] for source, label, verdict in judged if not corrections_only or verdict.label != label]
-        if lessons:
-            engine.learn_many(lessons, maintain=False)
+        learn = [items[source] for source, label, verdict in judged if not corrections_only or verdict.label != label]
+        if learn:
+            engine.learn_many(learn, maintain=False)
         if any(
             now >= then * (1 + _GROWTH_FOR_A_FIT) for now, then in zip(engine.admin.sizes(), fitted_sizes, strict=True)
         ):

@@ -20,7 +20,9 @@ def check_target(path: Path) -> None:
         headings = _separator(path).join(_HEADINGS).encode()
         with path.open("rb") as stream:
             if stream.read(len(headings)) not in (b"", headings):
-                raise SpamnbError(f"--predictions: {path} holds something else, so it is left alone; name a new file")
+                raise SpamnbError(
+                    f"--predictions: {path} exists and does not hold predictions, so it was left alone. Name a new file"
+                )
 
 
 def write(path: Path, judged: Iterable[Classified], cases: Mapping[str, Case]) -> None:

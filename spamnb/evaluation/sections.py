@@ -8,6 +8,8 @@ from spamnb.items import LABELS
 from spamnb.util.display import bar
 
 _BAR_WIDTH = 10
+# The JSON keys of the three main figures, and their names for people.
+_MAIN_FIGURES = {"spam_seen": "spam not caught", "ham_lost": "false positives", "ham_doubted": "unsure ham"}
 
 
 class Table(NamedTuple):
@@ -28,16 +30,19 @@ class Section(NamedTuple):
 
 
 def verdicts(figures: Figures) -> Section:
-    """Return the section on the verdicts that a user would have got, with the cut-offs in force."""
+    """Return the section on the verdicts that a user would have got, with the thresholds in force."""
     counts, cutoffs = figures["verdicts"], figures["cutoffs"]
     rows = []
-    for key in ("spam_seen", "ham_lost", "ham_doubted"):
-        name, share, interval = _rate(key.replace("_", " "), counts[key])
+    for key, name in _MAIN_FIGURES.items():
+        _, share, interval = _rate(name, counts[key])
         rows.append([name, share, f"{counts[key]['count']:,} of {counts[key]['of']:,}", interval])
-    title = f"Verdicts, with ham up to {cutoffs['ham']:g} and spam from {cutoffs['spam']:g}"
-    note = "Spam is seen unless it is called spam. Ham is lost if it is called spam, and doubted if it is unsure."
+    title = f"Verdicts (ham threshold {cutoffs['ham']:g}, spam threshold {cutoffs['spam']:g})"
+    note = (
+        "Spam is not caught if it is called ham or unsure. A false positive is ham (wanted mail) that is called spam. "
+        "The ranges are 95% confidence intervals."
+    )
     if rate := cutoffs.get("false_positive_rate"):
-        note += f" The spam cut-off is the last that the model found for a false-positive rate of {rate:g}."
+        note += f" The spam threshold shown is the latest one chosen for a false-positive rate of {rate:g}."
     return Section(title, [Table(rows, False), _matrix(counts["confusion_matrix"], VERDICTS)], note)
 
 
@@ -45,14 +50,14 @@ def weeks(figures: Figures, *, bars: bool) -> list[Section]:
     """Return the week-by-week section, if the evaluation was online."""
     if "weeks" not in figures:
         return []
-    rows = [["week of", "spam", "seen", *([""] if bars else []), "ham", "lost", "doubted"]]
+    rows = [["week of", "spam", "not caught", *([""] if bars else []), "ham", "false positives", "unsure ham"]]
     for week in figures["weeks"]:
         share = week["spam_seen"] / max(week["spam"], 1)
-        seen = [f"{share:.0%}" if week["spam"] else "-"]
+        not_caught = [f"{share:.0%}" if week["spam"] else "-"]
         if bars:
-            seen.append(bar(share, _BAR_WIDTH, "█"))
+            not_caught.append(bar(share, _BAR_WIDTH, "█"))
         ham = [f"{week[key]:,}" for key in ("ham", "ham_lost", "ham_doubted")]
-        rows.append([week["week"], f"{week['spam']:,}", *seen, *ham])
+        rows.append([week["week"], f"{week['spam']:,}", *not_caught, *ham])
     return [Section("Week by week", [Table(rows)])]
 
 
@@ -74,8 +79,13 @@ def mistakes(figures: Figures) -> Section:
         for mistake in figures["mistakes"]
     ]
     if not entries:
-        return Section("Worst mistakes", [], "None: every test message is on the right side of 0.5.")
-    return Section("Worst mistakes", [], "Read these: they are often mislabelled.", entries)
+        return Section("Worst mistakes", [], "None: all test spam has a probability above 0.5, and no test ham does.")
+    return Section(
+        "Worst mistakes",
+        [],
+        "Check these messages. A bad mistake often means that a message has the wrong label.",
+        entries,
+    )
 
 
 def _even_odds(figures: Figures) -> Section:
@@ -92,7 +102,7 @@ def _even_odds(figures: Figures) -> Section:
         _matrix(figures["confusion_matrix"], LABELS),
         Table(rates, False),
     ]
-    return Section("Forced to choose, at probability 0.5", tables)
+    return Section("With a single threshold of 0.5, and no unsure verdict", tables)
 
 
 def _ranking(figures: Figures) -> Section:
@@ -100,16 +110,20 @@ def _ranking(figures: Figures) -> Section:
     low, high = ranking["one_minus_roca_percent_interval"]
     rows = [
         ["(1-ROCA)%", f"{ranking['one_minus_roca_percent']:.3f}", f"95%: {low:.3f} to {high:.3f}"],
-        _rate("spam seen at 1% lost ham", ranking["spam_missed_at_1_percent_lost"]),
-        _rate("spam seen at 0.1% lost ham", ranking["spam_missed_at_0.1_percent_lost"]),
+        _rate("spam not caught at 1% false positives", ranking["spam_missed_at_1_percent_lost"]),
+        _rate("spam not caught at 0.1% false positives", ranking["spam_missed_at_0.1_percent_lost"]),
         ["calibration error", f"{figures['calibration']['error']:.3f}", ""],
     ]
     note = (
+        "(1-ROCA)% is the share of ham and spam pairs that are ranked in the wrong order. "
         f"For a false-positive rate of {100 * wanted['false_positive_rate']:g}%, the lowest --spam-cutoff is "
-        f"{wanted['spam_cutoff']:g}; {wanted['spam_missed']['rate']:.1%} of the spam falls below it."
+        f"{wanted['spam_cutoff']:g}, and then {wanted['spam_missed']['rate']:.1%} of the spam is not caught."
     )
     if (ham := figures["classes"]["ham"]["support"]) < wanted["ham_needed"]:
-        note += f" Do not rely on that: it takes {wanted['ham_needed']:,} test ham to tell, and there are {ham:,}."
+        note += (
+            f" Do not rely on that threshold: measuring such a rate needs {wanted['ham_needed']:,} ham messages, "
+            f"and this test had {ham:,}."
+        )
     return Section("Ranking and calibration", [Table(rows, False)], note)
 
 
@@ -119,12 +133,12 @@ def _comparison(algorithms: dict[str, Figures]) -> Section:
             name,
             f"{figures['ranking']['one_minus_roca_percent']:.3f}",
             f"{figures['accuracy']:.2%}",
-            *(f"{figures['verdicts'][key]['count']:,}" for key in ("spam_seen", "ham_lost", "ham_doubted")),
+            *(f"{figures['verdicts'][key]['count']:,}" for key in _MAIN_FIGURES),
             f"{figures['calibration']['error']:.3f}",
         ]
         for name, figures in algorithms.items()
     ]
-    headings = ["", "(1-ROCA)%", "accuracy", "spam seen", "ham lost", "ham doubted", "calibration error"]
+    headings = ["", "(1-ROCA)%", "accuracy", *_MAIN_FIGURES.values(), "calibration error"]
     return Section("Every algorithm on the same split", [Table([headings, *rows])])
 
 

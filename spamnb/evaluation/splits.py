@@ -32,7 +32,7 @@ def by_date(cases: Sequence[Case], share: float) -> list[Case]:
     for label, groups in zip(LABELS, _by_class(cases, 0, 2), strict=True):
         dated = [group for group in groups if math.isfinite(_first_seen(group))]
         if 2 * len(dated) < len(groups) or len(dated) < 2:
-            raise SourceError(f"most of the {label} has no Received or Date header, so --by-date cannot order it")
+            raise SourceError(f"most of the {label} has no Received or Date header, so --by-date cannot sort it")
         goal = len(test) + _test_size(groups, share)
         # The oldest is always left for training.
         for group in reversed(sorted(dated, key=_first_seen)[1:]):
@@ -64,7 +64,7 @@ def _by_class(cases: Sequence[Case], seed: int, fewest: int) -> list[list[Copies
         classes[min(case.label for case in copies[body_hash])].append(copies[body_hash])
     for label, groups in classes.items():
         if len(groups) < fewest:
-            raise SourceError(f"this needs at least {fewest} different {label} messages, and found {len(groups)}")
+            raise SourceError(f"this test needs at least {fewest} different {label} messages, but found {len(groups)}")
     return list(classes.values())
 
 

@@ -21,7 +21,7 @@ class Outcome(NamedTuple):
 
     judged: list[Classified]
     cutoffs: Cutoffs
-    """The cut-offs of the last model that was trained. `caveat` is any warning about them."""
+    """The thresholds of the last model that was trained. `caveat` is any warning about them."""
     caveat: str
     figures: Figures
     """Extra figures that only this kind of trial gives."""
@@ -65,9 +65,9 @@ class Online:
     ) -> None:
         self._reread, self._cases, self._jobs, self._progress = reread, cases, jobs, progress
         self._mail, self._corrections_only = online.timeline(cases), corrections_only
-        lessons = "learning only what was wrong or unsure" if corrections_only else "learning each after judging it"
+        how = "only after a wrong or unsure verdict" if corrections_only else "each after classifying it"
         self.method = (
-            f"{len(self._mail.arrivals):,} messages in order of date, {lessons}, "
+            f"{len(self._mail.arrivals):,} messages in order of date, learning {how}, "
             f"after training on the first {len(self._mail.archive):,}"
         )
 
@@ -77,14 +77,14 @@ class Online:
         with online.spooled(_only(self._reread("Sorting"), self._cases)) as fetch:
             results = online.replay(engine, self._mail, fetch, corrections_only=self._corrections_only, jobs=self._jobs)
             judged = list(self._progress(results, "Replaying"))
-        lessons = sum(engine.admin.sizes()) - len(self._mail.archive)
+        learned = sum(engine.admin.sizes()) - len(self._mail.archive)
         return _outcome(
-            engine, cutoffs, judged, {"weeks": online.by_week(judged, self._mail.arrivals), "lessons": lessons}
+            engine, cutoffs, judged, {"weeks": online.by_week(judged, self._mail.arrivals), "lessons": learned}
         )
 
 
 def _new_engine(settings: Settings, cutoffs: Cutoffs) -> Engine:
-    # Each fold would warn about the cut-offs. The outcome does so once.
+    # Each fold would warn about the thresholds. The outcome does so once.
     return Engine.in_memory(settings, cutoffs=cutoffs, warn=lambda text: None)
 
 
@@ -99,4 +99,7 @@ def _only(items: Iterable[Item | Skip], cases: Iterable[Case]) -> Iterator[Item]
             wanted.remove(item.source)
             yield item
     if wanted:
-        raise SourceError(f"{min(wanted)} could not be read a second time: evaluate files that stay put, not a pipe")
+        raise SourceError(
+            f"{min(wanted)} could not be read a second time: "
+            "eval needs files that do not move or change, and cannot read a pipe"
+        )

@@ -25,7 +25,7 @@ _UNDELIVERED = "a Maildir's tmp folder holds unfinished deliveries"
 
 
 class Missed(Skip):
-    """A folder or file that cannot be opened, or whose form of storage cannot be read. Its mail may be sound."""
+    """A folder or file that cannot be opened, or whose form of storage cannot be read. Its mail may be undamaged."""
 
 
 class Entry(NamedTuple):
@@ -58,7 +58,7 @@ def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[s
     """Every file below a folder. `elsewhere` holds the real paths that were given under the other label."""
     real = os.path.realpath(folder)
     if real in visited:
-        yield Skip(folder, "a link to a folder that was read already")
+        yield Skip(folder, "a link to a folder that has already been read")
         return
     visited.add(real)
     if os.path.basename(real) == dovecot.DBOX_FOLDER:
@@ -77,7 +77,7 @@ def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[s
     for child in children:
         name = child.name
         if elsewhere and (os.path.realpath(child) if child.is_symlink() else f"{real}/{name}") in elsewhere:
-            yield Skip(child.path, "given under the other label")
+            yield Skip(child.path, "also named separately, with another label")
         elif os.path.isdir(child) if child.is_symlink() else child.is_dir():
             if names.is_stray_folder(name):
                 yield Skip(child.path, names.STRAY)

@@ -65,7 +65,7 @@ def lines(stream: IO[bytes], encoding: str | None, table: Table) -> Iterator[str
             yield line.removeprefix("\ufeff")
     except UnicodeError:
         raise SourceError(
-            f"it is not {encoding} somewhere after line {number}: name its encoding with --encoding"
+            f"some text after line {number} is not valid {encoding}: name the file's encoding with --encoding"
         ) from None
 
 
@@ -100,9 +100,9 @@ def _dialect(top: list[str], options: TableOptions) -> _Dialect:
         likeness, width = max(((header.likeness(row, options), len(row)) for row in headers), default=((-1, False), 0))
         is_even = all(len(row) == len(rows[0]) for row in rows)
         # The last record may be cut short by the end of the sample.
-        is_sound = not any(record.fault for record in records[:-1])
+        has_no_faults = not any(record.fault for record in records[:-1])
         are_labels_common = 4 * labels >= len(rows) or bool(options.spam_label)
-        return (labels if are_labels_common else 0), likeness, width, (is_sound and is_even)
+        return (labels if are_labels_common else 0), likeness, width, (has_no_faults and is_even)
 
     dialects = [_Dialect(separator, True, skips) for skips in (False, True) for separator in separators]
     if "\t" in separators:
@@ -136,7 +136,9 @@ def _records(lines: Iterable[str], dialect: _Dialect) -> Iterator[Row]:
             return
         except csv.Error as error:
             extent = f"lines {line} to {reader.line_num}" if reader.line_num > line else "this line"
-            yield Row(line, ["".join(taken).rstrip()], f"a stray quote spoils {extent} ({error})")
+            yield Row(
+                line, ["".join(taken).rstrip()], f"a misplaced quotation mark makes {extent} unreadable ({error})"
+            )
         else:
             if any(value.strip() for value in cells) and not (line == 1 and cells[0].lower().startswith("sep=")):
                 yield Row(line, cells)

@@ -12,12 +12,12 @@ from spamnb import limits
 from spamnb.errors import SourceError, how_to_install
 
 DBOX_FOLDER = "dbox-Mails"
-_WAY_OUT = "read it over IMAP, as 'spamnb imap' does"
+_USE_IMAP = "read it over IMAP, as 'spamnb imap' does"
 DBOX = (
-    f"it is in Dovecot's sdbox or mdbox format, which spamnb cannot read: {_WAY_OUT}, "
+    f"it is in Dovecot's sdbox or mdbox format, which spamnb cannot read: {_USE_IMAP}, "
     "or make a Maildir of it with 'doveadm backup'"
 )
-_ENCRYPTED = f"it is encrypted by Dovecot's mail_crypt, so spamnb cannot read it: {_WAY_OUT}"
+_ENCRYPTED = f"it is encrypted by Dovecot's mail_crypt, so spamnb cannot read it: {_USE_IMAP}"
 
 _LZ4_MAGIC = b"Dovecot-LZ4\x0d\x2a\x9b\xc5"
 # The magic number, the version, and the high byte of a small number.

@@ -7,7 +7,7 @@ UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 _LABEL = rb'"?(?:ham|spam|[01]|true|false|yes|no)"?'
 _HEADING = rb'"?(?:label|class|category|spam|text|message|v1|v2)"?'
-# For a table with no telling name: two labelled rows in a row, or a header row.
+# For a table without a known extension: two consecutive labelled rows, or a header row.
 _DELIMITED_START = re.compile(
     rb'(?i)%(h)s[\t,;]%(h)s[\t,;]*\r?\n|(?:%(l)s\t[^\n]*+\n\s*+){2}|(?:"?(?:ham|spam)"?[,;][^\n]*+\n\s*+){2}'
     % {b"h": _HEADING, b"l": _LABEL}

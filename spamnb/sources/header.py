@@ -77,7 +77,7 @@ def _heads_answers(rows: Sequence[Row], column: int, options: TableOptions) -> b
 
 def _may_head_labels(row: Row, first: Row, column: int) -> bool:
     """Whether the row above the data is a header, though none of its headings may be known."""
-    # What a 1 means hangs on its heading, so even a long one is not passed over.
+    # The meaning of 1 depends on its heading, so even a long heading counts here.
     is_over_answers = as_label(cell(first, column)) in ANSWERS
     return bool(cell(row, column)) and sum(map(bool, row)) > 1 and (_is_short(row) or is_over_answers)
 

@@ -1,4 +1,4 @@
-"""What a table's headings say about their columns, in the larger languages."""
+"""What a table's headings say about their columns, in the most used languages."""
 
 import re
 import unicodedata
@@ -57,7 +57,7 @@ def named(name: str, flag: str, headings: Sequence[str], data: Sequence[Sequence
     if name.isdecimal() and 1 <= int(name) <= width:
         return int(name) - 1
     known = f"one of {', '.join(repr(heading) for heading in headings if heading)}, or " if headings else ""
-    raise SourceError(f"it has no column {name!r}: give {flag} {known}a number from 1 to {width}")
+    raise SourceError(f"it has no column {name!r}. After {flag}, give {known}a number from 1 to {width}")
 
 
 def listed(columns: Sequence[int], headings: Sequence[str]) -> str:

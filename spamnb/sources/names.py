@@ -21,7 +21,7 @@ _STRAY_FILE = re.compile(
 )
 _STRAY_FOLDERS = frozenset((".git", ".svn", ".notmuch", "__macosx", "courierimapkeywords", "fts-flatcurve"))
 Role = Literal["inbox", "junk", "trash", "drafts", "sent", "archive"]
-# What the common mail apps and providers call their folders, in their largest languages.
+# What the common mail apps and providers call their folders, in the most used languages.
 _FOLDER_NAMES: dict[Role, str] = {
     "junk": "junk|spam|junk e-mail|junk email|junk mail|junk-e-mail|bulk|bulk mail|spamverdacht|courrier indésirable"
     "|indésirables|pourriel|correo no deseado|posta indesiderata|lixo eletrônico|ongewenste e-mail|skräppost|спам"
@@ -45,12 +45,12 @@ JUNK_NAMES = _FOLDER_NAMES["junk"].split("|")
 # As one word of a longer name, 'bulk' says nothing.
 _JUNK = frozenset(JUNK_NAMES) - {"bulk"}
 NOT_HAM: dict[Role, str] = {
-    "junk": "Junk, and so not for ham",
-    "trash": "Trash, and so not for ham",
-    "drafts": "drafts, which teach nothing",
-    "sent": "sent mail, which gives only correspondents",
+    "junk": "a Junk folder, so it is not used as ham",
+    "trash": "a Trash folder, so it is not used as ham",
+    "drafts": "a Drafts folder, so it is not used as ham",
+    "sent": "a Sent folder, so it is used only to find known correspondents",
 }
-NOT_SPAM = "named ham, and so not for spam"
+NOT_SPAM = "its file or folder is named ham, so it is not used as spam"
 _MODIFIED_UTF7 = re.compile(r"&([A-Za-z0-9+,]*)-")
 _CONTAINER_SUFFIXES = re.compile(r"(?:\.(?:mbox|mbx|sbd|zip|tar|tgz|gz|bz2|xz|csv|tsv|txt))+$")
 # mbsync allows any punctuation for the colon. Cygwin, WSL and Samba show it as a private-use character.
@@ -94,11 +94,11 @@ def why_not_ham(names: Sequence[str]) -> tuple[Role, str] | None:
     if role is None or role not in NOT_HAM:
         return None
     name = next(name for name in names if role in _roles_in(name))
-    return role, f"{folder_name(name)} is taken for {NOT_HAM[role]}"
+    return role, f"{folder_name(name)} is {NOT_HAM[role]}"
 
 
 def split_info(name: bytes) -> tuple[bytes, bytes, bytes]:
-    """Split the name of a Maildir's file into its unique part, what introduces its flags (':2,' or ';2,'), and those.
+    """Split a Maildir file name into its unique part, the marker before the flags (':2,' or ';2,'), and the flags.
 
     The last two are empty if the name has none.
     """

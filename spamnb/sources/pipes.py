@@ -29,9 +29,9 @@ def misreading(piped: bytes) -> str:
         return ""
     if mbox.is_mbox(head):
         is_several = len(list(islice(mbox.split(head, io.BytesIO(memoryview(piped)[len(head) :])), 2))) > 1
-        return "an mbox of several messages: read each with --many" if is_several else ""
+        return "an mbox of several messages: read each message with --many" if is_several else ""
     if containers.is_archive(head):
-        return "compressed, or an archive: read what it holds with --many"
+        return "an archive or compressed file: read its contents with --many"
     if formats.table_kind("", head) or has_table_header(head):
         return "a table: read each row with --many"
     names = _names(head)[:_NAMES_TRIED]
@@ -53,7 +53,7 @@ def listed(listing: str, label: Label | None) -> tuple[list[Source], list[Skip]]
     # In a list that was typed, spaces around a name are seldom part of it.
     names = list(dict.fromkeys(name if os.path.exists(name) else name.strip() for name in written))
     if names and not any(map(os.path.exists, names)):
-        raise SourceError(f"none of the files that --files-from lists exists, such as {names[0][:200]!r}")
+        raise SourceError(f"none of the files in the --files-from list exists. The first is {names[0][:200]!r}")
     # `find` names a folder and then what it holds.
     folders = {os.path.dirname(os.path.abspath(name)) for name in names}
     sources, skips = [], []

@@ -72,15 +72,15 @@ class _Reader:
         if self._options.input != "text":
             raw = read_message(*stored.unpacked(io.BytesIO(raw)))
         if misreading := pipes.misreading(raw):
-            # A wrong lesson does lasting harm, so learning is refused. Text still gets a verdict, with a warning.
+            # Wrong training does lasting harm, so it is refused. Text still gets a verdict, with a warning.
             if self._options.input == "auto" and (self._labelled or containers.is_archive(raw)):
-                as_one = f"{'learn' if self._labelled else 'take'} it as one message with --input mail or --input text"
+                as_one = f"{'learn' if self._labelled else 'read'} it as one message with --input mail or --input text"
                 raise SourceError(f"standard input looks like {misreading}, or {as_one}")
-            warn(f"warning: standard input is taken as one message, but looks like {misreading}")
+            warn(f"warning: standard input was read as one message, but it looks like {misreading}")
         yield self._message(STDIN, raw, self._label)
 
     def entry(self, entry: Entry | Skip, budget: Budget | None, depth: int) -> Iterator[Item | Skip]:
-        """Read one file, which lies `depth` archives deep."""
+        """Read one file, which is nested in `depth` archives."""
         if isinstance(entry, Skip):
             return iter([entry])
         return self.guarded(entry.source, self._opened(entry, budget, depth), budget)
@@ -89,7 +89,7 @@ class _Reader:
         """Yield the items, and turn an error in reading them into a Skip."""
         try:
             yield from items
-        except Exception as error:  # Each decompressor and archive reader raises its own kinds.
+        except Exception as error:  # Each decompressor and archive reader raises its own exception types.
             if budget:
                 # Once the budget is spent, the whole archive stops with one error.
                 budget.spend(0)
@@ -147,7 +147,7 @@ class _Reader:
             )
             yield from _charged(rows, budget)
         elif stored.is_binary(head):
-            reason = "binary data, not mail, text or a known archive (save UTF-16 text with a byte order mark)"
+            reason = "it is binary data, not mail, text or a known archive. UTF-16 text needs a byte order mark"
             yield Skip(entry.source, names.STRAY) if entry.path else Skip(entry.source, reason, True)
         else:
             yield self._message(entry.source, read_message(head, stream), label)

@@ -18,10 +18,11 @@ from spamnb.sources.streams import Budget, read_message
 
 # Few enough that rows which each hold a whole mail fit in memory.
 _PARQUET_BATCH_ROWS = 256
-# As in Excel. Each row has a cell for every key so far, so keys without end would take quadratic time.
+# As in Excel. Each row has a cell for every key so far, so unlimited keys would take quadratic time.
 _MOST_COLUMNS = 16_384
 _NO_ROWS = (
-    "it holds no rows of JSON: write one object a line, as pandas does with to_json(orient='records', lines=True)"
+    "this JSON is not a table of rows: write one object per line, "
+    "as pandas does with to_json(orient='records', lines=True)"
 )
 
 _Numbered = Iterator[tuple[int, dict[str, Any] | Row]]
@@ -64,7 +65,7 @@ def value(fields: dict[str, Any], heading: str) -> Any:
     for name, found in _flattened(fields):
         if name.lower() == heading.lower():
             return found
-    raise SourceError(f"it has no {heading!r}")
+    raise SourceError(f"it has no {heading!r} field")
 
 
 def _json_values(lines: Iterator[str]) -> _Numbered:
@@ -83,7 +84,7 @@ def _json_line(number: int, line: str) -> dict[str, Any] | Row:
         parsed = json.loads(line.strip().removesuffix(","), strict=False)
     except (ValueError, RecursionError) as error:
         return Row(number, [line.strip()], f"it is not JSON ({getattr(error, 'msg', 'too deep or too long')})")
-    return parsed if isinstance(parsed, dict) else Row(number, [line.strip()], "it is no JSON object")
+    return parsed if isinstance(parsed, dict) else Row(number, [line.strip()], "it is not a JSON object")
 
 
 def _json_document(lines: Iterable[str]) -> _Numbered:
@@ -91,13 +92,15 @@ def _json_document(lines: Iterable[str]) -> _Numbered:
     for line in lines:
         text.write(line)
         if text.tell() > limits.MESSAGE_BYTES:
-            raise SourceError(f"a JSON list may have {limits.MESSAGE_BYTES // limits.MB} MB: write one object a line")
+            raise SourceError(
+                f"the JSON list is over {limits.MESSAGE_BYTES // limits.MB} MB: write one object per line instead"
+            )
     try:
         parsed = json.loads(text.getvalue(), strict=False)
     except ValueError as error:
-        raise SourceError(f"it is neither one JSON list nor one object a line ({error})") from None
+        raise SourceError(f"it is neither a JSON list nor one JSON object per line ({error})") from None
     for number, row in enumerate(parsed if isinstance(parsed, list) else [parsed], 1):
-        yield number, row if isinstance(row, dict) else Row(number, [_as_cell(row)], "it is no JSON object")
+        yield number, row if isinstance(row, dict) else Row(number, [_as_cell(row)], "it is not a JSON object")
 
 
 def _rows(objects: _Numbered, table: Table) -> Iterator[Row]:
@@ -112,7 +115,7 @@ def _rows(objects: _Numbered, table: Table) -> Iterator[Row]:
                 key = name.lower() if places.get(name.lower()) not in cells else f"\0{name}"
                 if key not in places:
                     if len(places) == _MOST_COLUMNS:
-                        raise SourceError(f"its rows have over {_MOST_COLUMNS:,} different keys, so it is no table")
+                        raise SourceError(f"its rows have over {_MOST_COLUMNS:,} different keys, so it is not a table")
                     places[key] = len(table.headings)
                     table.headings.append(name)
                 cells[places[key]] = _as_cell(found)

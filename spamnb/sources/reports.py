@@ -15,7 +15,7 @@ NOTHING_ATTACHED = (
     "Send it again with 'Forward as attachment', which keeps the message's own headers"
 )
 _MAIL_TYPES = ("message/rfc822", "message/global", "application/vnd.ms-outlook")
-# How mail apps begin the subject of a forward, in their largest languages.
+# How mail apps begin the subject of a forward, in the most used languages.
 FORWARD = lazy.pattern(r"(?i)\W*(?:fwd?|wg|tr|rv|enc|doorst|vs|vb|pd|i|ilt|пересл|转发|轉寄|転送|전달)\s*[:：]")
 _LOOKED_AT, _MOST_FORWARDS = 20, 3
 
@@ -43,9 +43,9 @@ def warning_of_reports(items: Iterable[Item | Skip], warn: Callable[[str], None]
     looks = [_looks_like_a_report(item) for item in first if isinstance(item, Item)]
     if 2 * sum(looks) > len(looks):
         warn(
-            "warning: this looks like mail that someone forwarded to report it. Learning a report teaches the "
-            "reporter's own address and words. To learn the attached messages instead, run 'spamnb unlearn' on this "
-            "mail, and then 'spamnb learn' with --forwarded"
+            "warning: this looks like mail that someone forwarded to report it. Without --forwarded, spamnb learns "
+            "the address and words of the person who forwarded it. To learn the attached messages instead, run "
+            "'spamnb unlearn' on this mail, and then 'spamnb learn' with --forwarded"
         )
     return chain(first, rest)
 

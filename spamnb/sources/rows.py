@@ -30,7 +30,7 @@ class Row(NamedTuple):
 
 
 class RowItem(Item):
-    """A message that remembers its row, so that the table can be given back."""
+    """A message that remembers its row, so that --keep-columns can print it."""
 
     table: Table
     row: Row

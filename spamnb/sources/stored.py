@@ -1,4 +1,4 @@
-"""Gets at the one message that a file holds, however the mail server has stored it."""
+"""Extracts the one message that a file holds, however the mail server has stored it."""
 
 import re
 from typing import IO

@@ -11,7 +11,7 @@ CHUNK_BYTES = 1 << 18
 
 
 class Budget:
-    """How much one compressed file may yield, all its layers together."""
+    """How many bytes one compressed file may unpack to, including any archives inside it."""
 
     def __init__(self, compressed_bytes: int) -> None:
         self._left = max(limits.EXPANSION * compressed_bytes, limits.MESSAGE_BYTES)
@@ -21,7 +21,8 @@ class Budget:
         self._left -= size
         if self._left < 0:
             raise LimitError(
-                f"it expands to over the limit of {limits.EXPANSION} times its size: if you trust it, unpack it first"
+                f"it unpacks to more than the limit of {limits.EXPANSION} times its size. "
+                "If you trust the file, unpack it yourself first"
             )
 
 

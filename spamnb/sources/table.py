@@ -38,7 +38,7 @@ def read(
 ) -> Iterator[Item | Skip]:
     """Each row's message. `kind` is one of `formats`, and `label` the one that the user gave to the whole file.
 
-    Before the first row, `tell` is told how the table is read. A table that leaves doubt gives no row at all.
+    Before the first row, `tell` is told how the table is read. If the columns are in doubt, no row is read.
     """
     table = Table()
     first, later = _rows(kind, head, rest, table, options)
@@ -67,7 +67,7 @@ def read(
             labels = label_values.meanings(values, heading, name, options, is_only_a_check=label is not None)
             notes.append(f"the label is {name}{_explained(values, labels)}")
         elif labelled:
-            notes.append(f"every row is taken as {label}")
+            notes.append(f"every row is {label}")
         _tell_once(tell, f"{source}: {'; '.join(notes)}")
         in_title = columns.label is not None and not columns.headings
         for row in rows:
@@ -116,7 +116,7 @@ def _read_ahead(rows: Iterator[Row], column: int, spool: IO[bytes]) -> tuple[Cou
 
 def _explained(values: Iterable[str], labels: dict[str, Label]) -> str:
     parts = []
-    for label, meaning in (("spam", "means spam"), ("ham", "means ham"), (None, "is left out")):
+    for label, meaning in (("spam", "means spam"), ("ham", "means ham"), (None, "is skipped")):
         if found := [value for value in values if value and labels.get(value) == label]:
             parts.append(f"{shown(found)} {meaning}" if len(found) == 1 else f"each of {shown(found)} {meaning}")
     return f", where {' and '.join(parts)}" if parts else ""
@@ -124,7 +124,7 @@ def _explained(values: Iterable[str], labels: dict[str, Label]) -> str:
 
 @cache
 def _tell_once(tell: Callable[[str], None], text: str) -> None:
-    """`eval` reads a table many times."""
+    """Print each note only once, since `eval` reads a table several times."""
     tell(text)
 
 
@@ -136,7 +136,7 @@ def _label(row: Row, columns: Layout, labels: dict[str, Label], given: Label | N
     if own is None:
         raise SourceError(f"no valid label ({written[:30]!r})" if written else "no valid label")
     if given not in (None, own):
-        raise SourceError(f"labelled {own} in the table, but given as {given}")
+        raise SourceError(f"labelled {own} in the table, but the file was given as {given}")
     return own
 
 

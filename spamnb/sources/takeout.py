@@ -31,7 +31,7 @@ def left_out_of_ham(mailbox: str, source: str, raw: bytes) -> Skip | None:
     if role not in names.NOT_HAM or (role != "junk" and role == names.role_of([os.path.basename(mailbox)])):
         return None
     label = next(label for label in labels if names.role_of([label]) == role)
-    reason = f"labelled {label} by Gmail, so not taken for ham"
+    reason = f"labelled {label} by Gmail, so it is not used as ham"
     # A sender can write this header too, but only below the receiver's lines.
     if role != "sent" or _RECEIVED.search(raw, 0, field.start()):
         return Skip(source, reason)

@@ -68,7 +68,7 @@ def test_it_takes_only_tables_with_the_same_columns(model, tmp_path):
     write(tmp_path / "a.csv", "text\nLunch?\n")
     write(tmp_path / "b.csv", "id,text\n1,Lunch?\n")
     assert len(given_back("a.csv", "a.csv")) == 3
-    assert "other columns" in spamnb("classify", "--keep-columns", "a.csv", "b.csv", code=1).err
+    assert "different columns" in spamnb("classify", "--keep-columns", "a.csv", "b.csv", code=1).err
     assert "for tables" in spamnb("classify", "--keep-columns", PHISH, code=1).err
 
 

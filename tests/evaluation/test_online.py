@@ -56,7 +56,7 @@ def test_the_weeks_are_in_the_terminal_and_the_page_and_forged_dates_do_no_harm(
     write(Path("mail/spam/forged.eml"), mail("from the future", headers="Date: 1 Jan 99999 00:00 +0000\n"))
     arrive("ham", 33, "win cheap pills and casino cash prize now code1 code2 code3")
     lines = spamnb("eval", "mail", "--online", "--spam-cutoff=0.6", "--report=r.html").out.splitlines()
-    assert lines[3].split()[:2] == ["spam", "seen"] and lines[4].split()[:2] == ["ham", "lost"]
+    assert lines[3].startswith("  spam not caught") and lines[4].startswith("  false positives")
     (last_week,) = (line.split() for line in lines if "2024-01-29" in line)
     assert last_week[-3:-1] == ["7", "1"]
     page = Path("r.html").read_text()
@@ -93,4 +93,4 @@ def test_what_cannot_be_replayed_is_named():
         arrive("ham", 20 + day, f"ham {day}")
     assert "no spam is left to test" in spamnb("eval", "mail", "--online", code=1).err
     assert "cannot be combined" in spamnb("eval", "mail", "--online", "--by-date", code=2).err
-    assert "goes with --online" in spamnb("eval", "mail", "--corrections-only", code=2).err
+    assert "needs --online" in spamnb("eval", "mail", "--corrections-only", code=2).err

@@ -240,7 +240,7 @@ def test_without_a_header_1_is_spam_but_yes_is_in_doubt():
 def test_a_common_third_label_never_becomes_ham():
     name = saved({"text": TEXTS, "label": ["ham", "spam", *["unsure"] * 4]})
     done = spamnb("learn", name, "--spam-label", "spam", "--model", "m", code=1)
-    assert "'spam' means spam and 'ham' means ham and 'unsure' is left out" in done.err
+    assert "'spam' means spam and 'ham' means ham and 'unsure' is skipped" in done.err
     assert sizes("m") == (1, 1)
 
 

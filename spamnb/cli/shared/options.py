@@ -52,7 +52,7 @@ def _known_encoding(ctx: click.Context, param: click.Parameter, name: str | None
         if name is not None:
             "".encode(name)
     except LookupError:
-        raise click.BadParameter(f"{name!r} is no known encoding; try utf-8, utf-16 or cp1252.") from None
+        raise click.BadParameter(f"{name!r} is not a known encoding; try utf-8, utf-16 or cp1252.") from None
     return name
 
 
@@ -75,7 +75,7 @@ def _settings(stop_words: str | None, **values: Any) -> dict[str, Any]:
 def output_format(*formats: str) -> Decorator:
     """Return the --format option, which offers text and these formats."""
     kind = click.Choice(("text", *formats), case_sensitive=False)
-    return click.option("--format", "output", type=kind, default="text", show_default=True, help="How to print it.")
+    return click.option("--format", "output", type=kind, default="text", show_default=True, help="The output format.")
 
 
 ANY_PATH = click.Path(readable=False, allow_dash=True)
@@ -83,14 +83,16 @@ ANY_PATH = click.Path(readable=False, allow_dash=True)
 model_alone = click.option(
     "--model",
     type=click.Path(readable=False),
-    help="The model file, or a Redis URL.  [default: $SPAMNB_MODEL, the settings file's, or one in your data folder]",
+    help="The model file, or a Redis URL.  "
+    "[default: $SPAMNB_MODEL, else from the settings file, else a file in your data folder]",
 )
 _base = click.option(
     "--base",
     type=click.Path(readable=False),
     expose_value=False,
     callback=lambda context, _, path: context.meta.update(base=path),
-    help="A shared model that --model lies over.  [default: $SPAMNB_BASE, or the settings file's]",
+    help="A shared base model, whose training is used together with that of --model.  "
+    "[default: $SPAMNB_BASE, else from the settings file]",
 )
 
 
@@ -104,22 +106,24 @@ user_models = click.option(
     metavar="FOLDER|URL",
     expose_value=False,
     callback=lambda context, _, location: context.meta.update(user_models=location),
-    help="Where a server keeps its users' models.  [default: the settings file's]",
+    help="Where a server keeps its user models.  [default: from the settings file]",
 )
 
 
 def user(command: Function) -> Function:
     """Add --user and --user-models. `site.Users` reads the second from the context."""
-    text = "Use this user's own model on a server, which lies over the site's."
+    text = "On a server, use this user's model. The site's model is its base model."
     return click.option("--user", metavar="NAME", help=text)(user_models(command))
 
 
-jobs = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="The most cores to use.  [default: all]")
+jobs = click.option(
+    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Use at most N processor cores.  [default: all]"
+)
 files_from = click.option(
     "--files-from",
     type=ANY_PATH,
     metavar="FILE",
-    help="Also read the paths that FILE lists, one a line or NUL-separated; - is standard input.",
+    help="Also read the paths listed in FILE, one per line or NUL-separated. Use - for standard input.",
 )
 
 
@@ -131,58 +135,100 @@ def scheduler(command: Function) -> Function:
         if not scheduler:
             return command(**values)
         if values["jobs"]:
-            raise click.UsageError("--jobs is for this machine's cores, so it cannot go with --scheduler.")
+            raise click.UsageError("--jobs cannot be combined with --scheduler, because the cluster does the work.")
         from spamnb.util.cluster import connected
 
         with connected(scheduler):
             return command(**values)
 
-    return click.option("--scheduler", metavar="ADDRESS", help="Extract features on this Dask cluster.")(on_cluster)
+    return click.option("--scheduler", metavar="ADDRESS", help="Analyse the messages on the Dask cluster at ADDRESS.")(
+        on_cluster
+    )
 
 
 cutoffs = bundle(
     "cutoffs",
     lambda ham_cutoff, spam_cutoff, false_positive_rate: (ham_cutoff, spam_cutoff, false_positive_rate),
-    ham_cutoff=click.option("--ham-cutoff", type=Number(0, 1), help="Ham up to this probability.  [default: 0.2]"),
-    spam_cutoff=click.option("--spam-cutoff", type=Number(0, 1), help="Spam from this probability.  [default: 0.99]"),
+    ham_cutoff=click.option(
+        "--ham-cutoff",
+        type=Number(0, 1),
+        help="The ham threshold: mail with a spam probability up to this is ham.  [default: 0.2]",
+    ),
+    spam_cutoff=click.option(
+        "--spam-cutoff",
+        type=Number(0, 1),
+        help="The spam threshold: mail with at least this spam probability is spam.  [default: 0.99]",
+    ),
     false_positive_rate=click.option(
         "--false-positive-rate",
         type=Number(0, 1, min_open=True, max_open=True),
         metavar="SHARE",
-        help="The share of ham you can bear to lose; sets the spam cut-off, if none is given.",
+        help="The share of ham that may be wrongly called spam, such as 0.001. "
+        "spamnb chooses the spam threshold to match, unless you set one.",
     ),
 )
 input_kind = click.option(
     "--input",
     type=click.Choice(INPUTS, case_sensitive=False),
-    help="Read each message as mail with headers, or as bare text.  [default: auto]",
+    help="Read each message as mail with headers, or as plain text with none.  [default: auto]",
 )
 table = bundle(
     "table",
     _given,
     input=input_kind,
-    many=click.option("--many", is_flag=True, default=None, help="Standard input is an mbox, table or archive."),
-    text_column=click.option("--text-column", metavar="NAME", help="A table's text column, by heading or number."),
-    label_column=click.option("--label-column", metavar="NAME", help="A table's label column, by heading or number."),
-    spam_label=click.option("--spam-label", metavar="TEXT", multiple=True, help="A label that means spam in a table."),
-    encoding=click.option("--encoding", metavar="NAME", callback=_known_encoding, help="A table's encoding."),
+    many=click.option(
+        "--many", is_flag=True, default=None, help="Read many messages from standard input: an mbox, table or archive."
+    ),
+    text_column=click.option(
+        "--text-column", metavar="NAME", help="The table column that holds the text: a heading, or a number from 1."
+    ),
+    label_column=click.option(
+        "--label-column", metavar="NAME", help="The table column that holds the labels: a heading, or a number from 1."
+    ),
+    spam_label=click.option(
+        "--spam-label",
+        metavar="TEXT",
+        multiple=True,
+        help="A value in the label column that means spam. May be repeated.",
+    ),
+    encoding=click.option(
+        "--encoding",
+        metavar="NAME",
+        callback=_known_encoding,
+        help="The character encoding of a table.  [default: detected]",
+    ),
 )
 settings = bundle(
     "settings",
     _settings,
-    algorithm=_choice("--algorithm", ALGORITHMS, "The model."),
-    features=_choice("--features", FEATURE_SETS, "All that mail shows, or the plain bag of words."),
+    algorithm=_choice("--algorithm", ALGORITHMS, "The type of Naive Bayes model."),
+    features=_choice(
+        "--features", FEATURE_SETS, "'mail' uses words, headers, links and layout. 'words' uses only words."
+    ),
     alpha=click.option(
-        "--alpha", type=Number(1e-100, 1e100), metavar="NUMBER", help="Smoothing.  [default: 0.002 if weighted, else 1]"
+        "--alpha",
+        type=Number(1e-100, 1e100),
+        metavar="NUMBER",
+        help="The smoothing constant, added to each count.  [default: 0.002 if weighted, else 1]",
     ),
     prior=click.option(
         "--prior",
         type=click.Choice((ARRIVING, *PRIORS), case_sensitive=False),
-        help="How likely spam is before a message is read.  [default: arriving if weighted, else empirical]",
+        help="How to estimate the share of spam before a message is read.  "
+        "[default: arriving if weighted, else empirical]",
     ),
-    stop_words=click.option("--stop-words", metavar="english|FILE", help="Words to ignore."),
-    min_df=click.option("--min-df", type=click.IntRange(1), metavar="N", help="Ignore features in fewer messages."),
-    max_features=click.option("--max-features", type=click.IntRange(1), metavar="N", help="Use only the commonest."),
+    stop_words=click.option(
+        "--stop-words", metavar="english|FILE", help="Words to ignore: a built-in English list, or those in FILE."
+    ),
+    min_df=click.option(
+        "--min-df",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Ignore features (such as words) found in fewer than N messages.",
+    ),
+    max_features=click.option(
+        "--max-features", type=click.IntRange(1), metavar="N", help="Use only the N most common features."
+    ),
     common_mail=click.option(
         "--common-mail/--no-common-mail",
         default=None,
@@ -193,6 +239,8 @@ labelled_paths = bundle(
     "labelled",
     lambda paths, ham, spam: (paths, ham, spam),
     paths=click.argument("paths", nargs=-1, type=ANY_PATH, metavar="[HAM SPAM | LABELLED]"),
-    ham=click.option("--ham", multiple=True, type=ANY_PATH, help="Mail that is ham; may be repeated."),
-    spam=click.option("--spam", multiple=True, type=ANY_PATH, help="Mail that is spam; may be repeated."),
+    ham=click.option(
+        "--ham", multiple=True, type=ANY_PATH, help="A file or folder of ham (wanted mail). May be repeated."
+    ),
+    spam=click.option("--spam", multiple=True, type=ANY_PATH, help="A file or folder of spam. May be repeated."),
 )
