@@ -19,8 +19,9 @@ def test_the_python_examples_run():
 
 
 def test_the_commands_run():
-    (script,) = code_blocks("docs/guides/data.md", "From the shell")
-    run("sh", "-ec", script, env=os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"})
+    script, output = code_blocks("docs/guides/data.md", "From the shell")
+    done = run("sh", "-ec", script, env=os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"})
+    assert done.out.endswith(output)
     given, judged, tested = map(pd.read_csv, ("messages.csv", "judged.csv", "tested.csv"))
     assert judged.label.tolist() == given.label.tolist()
     assert ((judged.probability > 0.5) == (given.label == "spam")).mean() > 0.95

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn import metrics as sklearn
-from support import HAM, SAMPLE, SPAM, mail, records, spamnb, write
+from support import HAM, ROOT, SAMPLE, SPAM, code_blocks, mail, records, spamnb, write
 
 from spamnb.engine import Classified
 from spamnb.evaluation import corpus_index, metrics, splits
@@ -25,6 +25,12 @@ def test_it_is_stratified_repeatable_and_leaves_the_model(model):
     assert [scores["support"] for scores in figures["classes"].values()] == [15, 15]
     assert figures == evaluated(SAMPLE, "--split", "0.25", "--seed", "1") != evaluated("--split", "0.25")
     assert model.read_bytes() == before
+
+
+def test_the_guide_shows_real_output():
+    (block,) = code_blocks("docs/guides/evaluation.md", "Run a first test")
+    command, output = block.split("\n", 1)
+    assert spamnb(*command.split()[2:], cwd=ROOT).out.startswith(output)
 
 
 def test_with_no_model_it_uses_ham_and_spam_here():
