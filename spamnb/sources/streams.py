@@ -21,7 +21,7 @@ class Budget:
         self._left -= size
         if self._left < 0:
             raise LimitError(
-                f"it unpacks to more than the limit of {limits.EXPANSION} times its size. "
+                f"its unpacked size is over the limit of {limits.EXPANSION} times its size. "
                 "If you trust the file, unpack it yourself first"
             )
 

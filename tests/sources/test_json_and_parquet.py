@@ -64,7 +64,7 @@ def test_bad_rows_are_named_by_line(tmp_path):
     assert results[:4] == results[8:] == ROWS
     assert [(skip.source[-1], skip.reason[:14], skip.is_error) for skip in results[4:8]] == [
         ("6", "it is not JSON", True),
-        ("7", "it is no JSON ", True),
+        ("7", "it is not a JS", True),
         ("8", "it has no 'tex", True),
         ("9", "no valid label", True),
     ]

@@ -167,5 +167,5 @@ def test_ham_inside_a_spam_path_is_not_learned_as_spam(tmp_path, given):
     write(tmp_path / "sorted/spam/1", SPAM[0].read_bytes())
     run("tar", "-cf", "sorted.tar", "sorted")
     assert "given as spam holds ham" in spamnb("train", HAM[0], given, "--model", "m").err
-    assert "not for spam" in spamnb("learn", "--spam", given, "--model", "m").out
+    assert "not used as spam" in spamnb("learn", "--spam", given, "--model", "m").out
     assert sizes("m") == (1, 1)
