@@ -13,7 +13,7 @@ from spamnb import limits
 from spamnb.cli.shared import common, serve_options
 from spamnb.config import AT_THE_TOP, Config, data_folder, is_url
 from spamnb.engine import Engine
-from spamnb.errors import SpamnbError, UnreachableError
+from spamnb.errors import LostModelError, SpamnbError, UnreachableError
 from spamnb.history import HistorySettings
 from spamnb.servers import aliases, listening
 from spamnb.servers.listening import Address
@@ -51,6 +51,8 @@ class Plan(NamedTuple):
     path: Path
     """Of the settings file, which may not exist."""
     model: str
+    has_had_model: bool
+    """Whether that model has existed at the start or at any reload."""
     fixed: Fixed
     settings: Settings
 
@@ -91,18 +93,24 @@ def read_plan(
     engine = open_engine()
     is_other = running is not None and running.model != engine.name
     may_be_missing = bool(policy.allow_tell or users) and not is_other
-    _check_model(engine, may_be_missing=may_be_missing, may_be_unreachable=not (is_other or is_check))
+    had_model = running is not None and running.has_had_model and not is_other
+    has_model = _check_model(
+        engine, may_be_missing=may_be_missing, may_be_unreachable=not (is_other or is_check), had_model=had_model
+    )
     if waiting:
         logging.warning("only a restart can change %s", ", ".join(waiting))
-    return Plan(
-        config.path, engine.name, running.fixed if running else fixed, Settings(policy, open_engine, bool(users))
-    )
+    settings = Settings(policy, open_engine, bool(users))
+    return Plan(config.path, engine.name, had_model or has_model, running.fixed if running else fixed, settings)
 
 
-def _check_model(engine: Engine, *, may_be_missing: bool, may_be_unreachable: bool) -> None:
+def _check_model(engine: Engine, *, may_be_missing: bool, may_be_unreachable: bool, had_model: bool) -> bool:
+    """Return whether the model can be used. If it cannot, log why, or raise an error where that is not allowed."""
     try:
         if not may_be_missing or engine.admin.exists():
             engine.require_model()
+            return True
+        if had_model or engine.admin.is_lost():
+            logging.error(str(LostModelError(engine.name)))
         else:
             logging.warning("there is no model at %s yet, so mail passes without a verdict", engine.name)
     except UnreachableError as error:
@@ -110,6 +118,7 @@ def _check_model(engine: Engine, *, may_be_missing: bool, may_be_unreachable: bo
             raise
         # A store on another machine may start after us.
         logging.error(str(error))
+    return False
 
 
 def _refuse_contradictions(chosen: dict[str, Any]) -> None:

@@ -245,6 +245,8 @@ class Engine:
             rescuer=rescuer,
         )
         report = trainer.run(items, jobs)
+        if report.changes():
+            self._note_user(user)
         if to_site and to_site.has_any():
             with self._after_the_lesson("it did not count as a report to the site"), self._record.doing("reports"):
                 report.reports, report.site_lessons = to_site.hand_in()
@@ -294,6 +296,7 @@ class Engine:
             known = snapshot.has_correspondents(digests)
             digests = [digest for digest, is_known in zip(digests, known, strict=True) if not is_known]
             if digests and store.apply(Change(snapshot.metadata, correspondents=frozenset(digests))):
+                self._note_user(user)
                 return self._maintain(user, is_awaited=True)
 
     def has_marker(self, marker: bytes) -> bool:
@@ -381,6 +384,10 @@ class Engine:
 
     def _note_history(self, error: Exception | None) -> None:
         self._record.failed("history", "", error) if error else self._record.succeeded("history")
+
+    def _note_user(self, user: str) -> None:
+        if user and self._models.user_folder:
+            self._models.note_users([user])
 
     def _note_damage(self, user: str, error: ModelError) -> None:
         self._record.failed("model", user, error)

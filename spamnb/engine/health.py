@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from spamnb.engine.models import Models
+from spamnb.engine.scorer import reason_to_abstain
 from spamnb.engine.work_record import TASKS, Failure, Task, WorkRecord
-from spamnb.errors import DamagedModelError, MissingModelError, SpamnbError, describe
+from spamnb.errors import DamagedModelError, MissingModelError, ModelError, SpamnbError, describe
 from spamnb.history.database import History
 from spamnb.store.interface import Store
 from spamnb.store.locations import open_user_models
@@ -19,17 +20,24 @@ _WHAT_FAILED: dict[Task, str] = {
     "history": "the history cannot be written",
     "reports": "users' reports cannot be used",
     "digest": "the weekly digest{of} failed",
+    "correction": "the last correction could not be saved",
+    "training": "the model has learned too little to tell spam from ham",
 }
 _STALE_SECONDS = 86_400
-_BY_COMPACTING = "Put that right, and run 'spamnb check --compact'."
+_BY_COMPACTING = "Fix the cause, then run 'spamnb check --compact'."
+_BY_RESTORING = "To find a copy, look for the model's .bak files, or use an archive from 'spamnb backup'."
 _REMEDIES: dict[Task, str] = {
     "model": "Run 'spamnb check' for the details.",
     "calibration": _BY_COMPACTING,
     "compaction": _BY_COMPACTING,
-    "history": "Put that right, or start a new history with 'spamnb history --clear'.",
-    "reports": "Put that right. The next report then clears this.",
-    "digest": "Put that right, and run 'spamnb digest --deliver'.",
+    "history": "Fix the cause, or start a new history with 'spamnb history --clear'.",
+    "reports": "Fix the cause. This warning ends with the next spam report from a user.",
+    "digest": "Fix the cause, then run 'spamnb digest --deliver'.",
+    "correction": "Fix the cause, then make the correction again. This warning ends when a correction is saved.",
+    "training": "Run 'spamnb train', or restore the model from a backup if it was replaced by mistake.",
 }
+# These are recorded each time that they fail, so an old failure means that the work is no longer tried.
+_RENEWED: tuple[Task, ...] = ("model", "history", "reports", "correction")
 
 
 class Problem(NamedTuple):
@@ -40,6 +48,10 @@ class Problem(NamedTuple):
     """The user or account that it concerns, if any."""
     cause: str
     remedy: str
+
+    def is_damage(self) -> bool:
+        """Return whether it is a fault of a model that `check` can describe, and perhaps repair."""
+        return self.remedy == _REMEDIES["model"]
 
 
 class Health:
@@ -56,7 +68,27 @@ class Health:
         if asks_stores:
             self.record.drop(lambda failure: not self._still_holds(failure))
         failures = [*(self._of_the_models() if asks_stores else ()), *self.record.read().failures]
-        return list({failure[:2]: _problem(failure) for failure in failures}.values())
+        problems = [*map(_problem, failures), *(self._missing_user_models() if asks_stores else ())]
+        return list({problem[:2]: problem for problem in problems}.values())
+
+    def problems_of_a_server(self) -> list[Problem]:
+        """Like `problems`, but a model that is too small to give verdicts is one too."""
+        problems = self.problems()
+        # `problems` has said why a model cannot be opened.
+        with suppress(SpamnbError, OSError):
+            if reason := reason_to_abstain(self._models.scorer("").snapshot):
+                problems.append(_problem(Failure("training", "", 0, reason)))
+        return problems
+
+    @contextmanager
+    def saving_a_correction(self) -> Iterator[None]:
+        """Record it if the store refuses a write. A model that is missing or damaged has an alarm of its own."""
+        try:
+            yield
+        except (ModelError, OSError) as error:
+            if not isinstance(error, DamagedModelError):
+                self.record.failed("correction", "", error)
+            raise
 
     def last_successes(self) -> dict[Task, float]:
         """Return the Unix time at which each task last succeeded, if it has."""
@@ -79,8 +111,19 @@ class Health:
             return open_user_models(self._models.user_folder).names() if self._models.user_folder else []
         return []
 
+    def _missing_user_models(self) -> Iterator[Problem]:
+        if not self._models.user_folder:
+            return
+        # `_of_the_models` reports a folder that has gone, or a store that cannot be reached.
+        with suppress(SpamnbError, OSError):
+            present = open_user_models(self._models.user_folder).names()
+            self._models.note_users(present)
+            for user in sorted(self._models.listed_users().difference(present)):
+                if lost := self._models.loss_of(user):
+                    yield _problem(Failure("model", user, 0, str(lost)))._replace(remedy=_BY_RESTORING)
+
     def _of_the_models(self) -> Iterator[Failure]:
-        """A model that was never made is no failure."""
+        """A model that was never made is not a failure."""
         try:
             self._models.require_whole()
         except (SpamnbError, OSError) as error:
@@ -91,8 +134,7 @@ class Health:
         if failure.task == "model" and (self._models.user_folder or not failure.subject):
             base = None if failure.subject else self._base()
             return any(map(self._is_damaged, filter(None, (self._models.own_store(failure.subject), base))))
-        # Work that is still being tried renews its failure. Any other has been switched off.
-        return failure.task not in ("model", "history", "reports") or time.time() - failure.time < _STALE_SECONDS
+        return failure.task not in _RENEWED or time.time() - failure.time < _STALE_SECONDS
 
     def _base(self) -> Store | None:
         # `_of_the_models` tells why a model cannot be opened.

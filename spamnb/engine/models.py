@@ -1,15 +1,17 @@
-"""Which model judges a user's mail and which takes their lessons, kept current as the stores change."""
+"""Chooses the model that classifies a user's mail and the one that they train, and follows changes to both."""
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from spamnb.config import is_url
 from spamnb.engine.scorer import Scorer
 from spamnb.engine.settings import choose
-from spamnb.errors import LostModelError, MissingModelError, ModelError, UserNameError
+from spamnb.errors import LostModelError, MissingModelError, ModelError, UnreachableError, UserNameError, describe
 from spamnb.items import USER_NAME
 from spamnb.store.interface import Snapshot, Store
 from spamnb.store.layer import Layered
@@ -17,8 +19,25 @@ from spamnb.store.locations import open_store, user_location
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
 
+if TYPE_CHECKING:
+    from spamnb.engine.site.roster import Roster
+
 # Bounds the memory and the open files, however many users there are.
 _USERS_KEPT_OPEN = 16
+
+
+class LostUserModelError(LostModelError):
+    """A user's model has gone, and not through `spamnb forget`."""
+
+    def __init__(self, name: object, user: str) -> None:
+        super().__init__(name)
+        self.args, self.user = (name, user), user
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name} is missing, so this user's corrections are refused: "
+            f"put it back, or let them start again with 'spamnb forget --user {self.user}'"
+        )
 
 
 class CachedScorer:
@@ -87,6 +106,8 @@ class Models:
             self._require_user_folder()
         elif self.main_store.is_remote and self.is_lost():
             raise LostModelError(self.main_store.name)
+        if lost := self.loss_of(user):
+            raise lost
         # The user may have been forgotten, and then starts anew.
         with self._changing:
             self._users.pop(user, None)
@@ -99,6 +120,39 @@ class Models:
         from spamnb.engine import in_use
 
         return self.main_store.last_read() is not None or in_use.is_held(self.main_store)
+
+    @cached_property
+    def roster(self) -> "Roster":
+        """The list of users who have had a model."""
+        from spamnb.engine.site.roster import Roster
+
+        assert self.user_folder
+        return Roster(self.main_store, self.user_folder)
+
+    def note_users(self, users: Iterable[str]) -> None:
+        """Remember that these users have a model, so that its loss is noticed."""
+        try:
+            self.roster.add(users)
+        except (ModelError, UnreachableError, OSError) as error:
+            self._warn_of_roster(error)
+
+    def listed_users(self) -> frozenset[str]:
+        """The users who should have a model. A damaged list must not stop verdicts or corrections."""
+        try:
+            return self.roster.names()
+        except (ModelError, OSError) as error:
+            self._warn_of_roster(error)
+            return frozenset()
+
+    def loss_of(self, user: str) -> LostUserModelError | None:
+        """The error to report if this user had a model, and it has gone."""
+        store = self.own_store(user)
+        # `forget` changes the list first, so the list is read again once the model is known to be gone.
+        is_lost = user in self.listed_users() and not store.exists() and user in self.listed_users()
+        return LostUserModelError(store.name, user) if is_lost else None
+
+    def _warn_of_roster(self, error: Exception) -> None:
+        self._warn(f"the list of users cannot be used, so a missing user model may not be noticed: {describe(error)}")
 
     def require_whole(self) -> None:
         """Raise an error if the main model, its base or the users' folder has gone or cannot be opened."""
@@ -161,6 +215,11 @@ class Models:
             try:
                 own = cached.store.snapshot()
             except MissingModelError:
+                # Most users have no model, and their mail must not cost another round trip to Redis.
+                if (cached.scorer or not self.main_store.is_remote) and (lost := self.loss_of(user)):
+                    self._warn(str(lost))
+                    if cached.scorer and not cached.store.is_remote:
+                        return cached.scorer
                 cached.scorer = None
             except ModelError as error:
                 self._on_damage(user, error)

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, get_args
 from spamnb.errors import SpamnbError, describe
 from spamnb.util import files
 
-Task = Literal["model", "calibration", "compaction", "history", "reports", "digest"]
+Task = Literal["model", "calibration", "compaction", "history", "reports", "digest", "correction", "training"]
 TASKS: tuple[Task, ...] = get_args(Task)
 SUFFIX = ".work.json"
 # Work that is done often must not cost a write each time. The history, written for every message, not even a read.

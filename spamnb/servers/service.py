@@ -68,8 +68,19 @@ class Service:
         request = raw, kind, envelope, lesson
         with _refusing():
             if jobs.looks_quick(raw):
-                return await asyncio.wrap_future(self.writer.submit(jobs.learn, self.engine, *request))
-            return await helpers.ask(self._queue, jobs.learn, *request)
+                return await asyncio.wrap_future(self.writer.submit(_learn, self.engine, *request))
+            return await helpers.ask(self._queue, _learn, *request)
+
+
+def _learn(
+    engine: Engine, raw: bytes, kind: str, envelope: Envelope, lesson: Label | Move | None
+) -> jobs.Taught | None:
+    with engine.health.saving_a_correction():
+        taught = jobs.learn(engine, raw, kind, envelope, lesson)
+    # A request that changes nothing does not show that the store takes writes again.
+    if taught and taught.is_changed:
+        engine.health.record.succeeded("correction")
+    return taught
 
 
 @contextmanager

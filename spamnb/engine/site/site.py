@@ -8,7 +8,7 @@ from spamnb.engine.models import Models
 from spamnb.engine.results import Forgotten, UserSummary
 from spamnb.engine.site.reports import SiteReports
 from spamnb.engine.work_record import WorkRecord
-from spamnb.errors import MissingModelError, ModelError, describe
+from spamnb.errors import LostModelError, MissingModelError, ModelError, describe
 from spamnb.history.database import History
 from spamnb.items import USER_NAME
 from spamnb.store.interface import Snapshot
@@ -31,13 +31,13 @@ class Site:
 
     def users(self) -> Iterator[UserSummary]:
         """Describe each user's own model, in the order of their names."""
-        for name in self._user_models().names():
+        for name in sorted({*self._user_models().names(), *self._models.listed_users()}):
             store = self._models.own_store(name)
             try:
                 yield UserSummary(name, *store.snapshot().totals.sizes(), store.admin.size(), store.admin.modified())
             except (MissingModelError, FileNotFoundError):
-                # The user was forgotten meanwhile.
-                continue
+                if lost := self._models.loss_of(name):
+                    yield UserSummary(name, fault=str(lost))
             except ModelError as error:
                 yield UserSummary(name, fault=str(error))
 
@@ -47,27 +47,34 @@ class Site:
         def is_theirs(name: str) -> bool:
             return name_of(name) == user
 
-        reports, models = self.reports.forget(is_theirs), self._user_models().remove(is_theirs)
+        reports = self.reports.forget(is_theirs)
+        with self._models.roster.removing(is_theirs) as listed:
+            models = self._user_models().remove(is_theirs) or min(listed, 1)
         self._record.drop(lambda failure: is_theirs(failure.subject))
         return Forgotten(models, reports, self._history.forget(is_theirs))
 
     def unite_names(self, name_of: NameOf) -> list[tuple[str, str]]:
-        """Merge each model that lies under another name into its user's own. Returns the old and the new names."""
+        """Merge each model that is stored under another form of a name into that user's own, and list the users.
+
+        Returns the old and the new names.
+        """
         user_models, united = self._user_models(), []
         for old in user_models.names():
             if (new := name_of(old)) != old and USER_NAME.fullmatch(new):
                 try:
-                    user_models.set_aside(old, partial(self._merge, old, new))
-                except (ModelError, OSError) as error:
-                    self._warn(f"the lessons under the name {old} are not used for {new}: {describe(error)}")
+                    with self._models.roster.removing(old.__eq__):
+                        user_models.set_aside(old, partial(self._merge, old, new))
+                except (ModelError, LostModelError, OSError) as error:
+                    self._warn(f"the user model {old} could not be merged into that of {new}: {describe(error)}")
                 else:
                     united.append((old, new))
         if united:
             self.reports.rename(name_of)
+        self._models.note_users(user_models.names())
         return united
 
     def _merge(self, old: str, new: str) -> None:
-        source, target = self._models.own_store(old), self._models.own_store(new)
+        source, target = self._models.own_store(old), self._models.store_for_lessons(new)
 
         def make() -> Snapshot | None:
             if not target.exists():

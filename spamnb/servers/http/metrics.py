@@ -55,7 +55,7 @@ class _Figures(Collector):
         yield from self._background_work()
 
     def _background_work(self) -> Iterator[Metric]:
-        failing = Counter(problem.task for problem in self._engine.health.problems())
+        failing = Counter(problem.task for problem in self._engine.health.problems_of_a_server())
         problems = GaugeMetricFamily("spamnb_problems", "Work that is failing now.", labels=["task"])
         for task in self._engine.health.tasks:
             problems.add_metric([task], failing[task])

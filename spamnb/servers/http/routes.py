@@ -106,7 +106,7 @@ def as_json(record: dict[str, Any]) -> Reply:
 
 def _health(service: Service) -> dict[str, Any]:
     try:
-        problems = service.engine.health.problems()
+        problems = service.engine.health.problems_of_a_server()
         # With no sound model the reply is an error, even while the server goes on with the one that it has read.
         if fault := next((one for one in problems if one.task == "model" and not one.subject), None):
             raise Refusal(Cause.NO_MODEL, fault.cause)
