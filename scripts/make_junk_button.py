@@ -15,7 +15,7 @@ if allof (environment :is "imap.cause" "COPY", environment :matches "vnd.dovecot
   if specialuse_exists "${from}" "\\Junk" { set "from" "\\Junk"; }
 }
 
-# spamnb decides what a move means. This test only spares it most moves that have nothing to do with Junk.
+# spamnb decides what a move means. This test only avoids calling it for most moves that do not involve Junk.
 if anyof (string :is "${from}" "", string :is "${to}" "INBOX",
   string :comparator "i;ascii-casemap" :contains "${from} ${to}" [
   NAMES

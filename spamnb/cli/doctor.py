@@ -24,7 +24,9 @@ _NAME = re.compile(r"\w[\w.+@-]*", re.ASCII)
     """,
 )
 @click.argument("address")
-@click.option("--user", metavar="NAME", help="The name that ADDRESS signs in with.  [default: as the milter takes it]")
+@click.option(
+    "--user", metavar="NAME", help="The user's login name in Dovecot.  [default: the name that spamnb gives ADDRESS]"
+)
 @click.option("--junk", default="Junk", metavar="FOLDER", show_default=True, help="The folder for spam.")
 @click.option(
     "--smtp",
@@ -32,7 +34,7 @@ _NAME = re.compile(r"\w[\w.+@-]*", re.ASCII)
     default="127.0.0.1:25",
     metavar="HOST:PORT",
     show_default=True,
-    help="Where Postfix takes mail.",
+    help="Where Postfix accepts mail.",
 )
 @click.option(
     "--lmtp",
@@ -42,14 +44,21 @@ _NAME = re.compile(r"\w[\w.+@-]*", re.ASCII)
     help="Dovecot's LMTP socket.",
 )
 @click.option(
-    "--wait", type=options.Number(0, 120), default=30, metavar="SECONDS", show_default=True, help="For a delivery."
+    "--wait",
+    type=options.Number(0, 120),
+    default=30,
+    metavar="SECONDS",
+    show_default=True,
+    help="How long to wait for each delivery.",
 )
 def doctor_command(address: str, user: str | None, junk: str, smtp: tuple[str, int], lmtp: Path, wait: float) -> None:
-    """Prove each link of a Postfix and Dovecot server.
+    """Test a Postfix and Dovecot set-up, step by step.
 
-    Run it there, as root. It checks the settings and the order of the milters. It follows three
-    messages to ADDRESS through the milter, into Junk and out again, then deletes them and their lessons.
-    At a broken link it says what to look at, and exits 1.
+    Run this on the mail server, as root. It checks the settings and the order of the milters. Then it
+    sends three test messages to ADDRESS, and checks that spam reaches Junk and that moving a message
+    trains the user's model. Afterwards it deletes and unlearns the test messages.
+
+    If a step fails, it prints BROKEN and what to look at, and exits with 1.
     """
     from spamnb.config import Config
     from spamnb.servers.doctor.links import Result, Site, examine

@@ -19,20 +19,22 @@ _SENDER_WIDTH, _SUBJECT_CHARACTERS = 28, 60
 
 
 @click.command("reports", cls=Command, epilog="spamnb reports\nspamnb reports --undo 3fa9c1d2")
-@click.option("--undo", metavar="ID", multiple=True, help="End this lesson, and ignore further reports like it.")
+@click.option(
+    "--undo", metavar="ID", multiple=True, help="Stop treating this mail as spam, and ignore further reports of it."
+)
 @options.model
 @options.output_format("json")
 def reports_command(undo: Sequence[str], model: str | None, output: str) -> None:
-    """List or undo what a site learned from its users' reports.
+    """List or undo the rules made from users' spam reports.
 
-    With 'serve --site-reports N', the site learns a spam once N users have reported it. Each line is
-    one such lesson, with its ID. The JSON also names the users. Undoing a lesson leaves those
-    users' own models as they are.
+    With 'serve --site-reports N', spamnb makes a site rule when N users have reported the same spam.
+    The rule makes copies of that message spam for everyone. Each line shows one rule, with its ID.
+    The JSON output also names the users. Undoing a rule does not change those users' own models.
     """
     engine = common.open_engine(model)
     if undo:
         for lesson in (engine.site.reports.undo(one.strip().lower()) for one in undo):
-            said = "Was undone already" if lesson.is_undone else "Undid the lesson"
+            said = "The rule was already undone" if lesson.is_undone else "Undid the rule"
             record = _record(lesson._replace(is_undone=True))
             common.say(json.dumps(record) if output == "json" else f"{said}: {_what(lesson)}")
         return

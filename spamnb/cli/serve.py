@@ -15,7 +15,7 @@ from spamnb.errors import SpamnbError
 if TYPE_CHECKING:
     from spamnb.servers.settings import Settings
 
-# Each judges some hundreds of messages a second, so few sites could use more.
+# Each worker classifies hundreds of messages a second, so few sites could use more.
 _MOST_DEFAULT_WORKERS = 8
 
 
@@ -30,15 +30,17 @@ _MOST_DEFAULT_WORKERS = 8
     spamnb serve --check
     """,
 )
-@click.option("--check", is_flag=True, help="Only test the settings and the model. Exits 0, or names the fault.")
+@click.option("--check", is_flag=True, help="Test the settings and the model, and exit without listening.")
 @options.model
 @options.cutoffs
 def serve_command(model: str | None, cutoffs: common.CutoffFlags, check: bool, **flags: Any) -> None:
-    """Serve Postfix, Exim, spamc and applications.
+    """Run a server for Postfix, Exim, spamc and applications.
 
-    Any mix of milter, HTTP and spamd listeners share one model, and follow it as it learns. The
-    settings file's [serve] table takes the same options. Logs a line a message to standard error.
-    SIGHUP reloads the settings, and SIGTERM stops the server.
+    One server can speak the milter, HTTP and spamd protocols at once, with the same model. New training
+    takes effect without a restart. You can also put these options in the [serve] table of the settings file.
+
+    The server logs one line for each message to standard error. SIGHUP reloads the settings, and
+    SIGTERM stops the server.
     """
     # A reload that is asked for during the start waits, and must not end the server.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])

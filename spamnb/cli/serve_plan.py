@@ -49,7 +49,7 @@ class Plan(NamedTuple):
     """What a server is to do."""
 
     path: Path
-    """Of the settings file, which may not exist."""
+    """The settings file, which may not exist."""
     model: str
     has_had_model: bool
     """Whether that model has existed at the start or at any reload."""
@@ -80,7 +80,7 @@ def read_plan(
         fingerprint="" if waiting else config.fingerprint(),
         **{key: chosen[key] for key in _TAKEN_AS_GIVEN},
     )
-    # A reload must not take the guard away from a listener that stays open.
+    # A reload must not remove the access control of a listener that stays open.
     for protocol, address in fixed.addresses() + (running.fixed.addresses() if running else []):
         listening.check(protocol, address, policy)
     if policy.aliases:
@@ -123,16 +123,20 @@ def _check_model(engine: Engine, *, may_be_missing: bool, may_be_unreachable: bo
 
 def _refuse_contradictions(chosen: dict[str, Any]) -> None:
     if chosen["allow"] and not any(isinstance(chosen[key], tuple) for key in ("milter", "http", "listen")):
-        raise click.UsageError("--allow is for a TCP listener; a Unix socket has --socket-mode.")
+        raise click.UsageError("--allow applies only to a TCP listener. For a Unix socket, use --socket-mode.")
     if chosen["token_file"] and not chosen["http"]:
-        raise click.UsageError("--token-file guards only --http.")
+        raise click.UsageError("--token-file protects only the HTTP listener, so it needs --http.")
     for key in _FOR_THE_MILTER:
         if chosen[key] is not None and chosen[key] is not False and not chosen["milter"]:
-            raise click.UsageError(f"--{key.replace('_', '-')} is for --milter.")
+            raise click.UsageError(f"--{key.replace('_', '-')} applies only to the milter, so it needs --milter.")
     if chosen["observe"] and (chosen["reject_above"], chosen["quarantine_above"]) != (None, None):
-        raise click.UsageError("--observe takes no action, so it cannot go with --reject-above or --quarantine-above.")
+        raise click.UsageError(
+            "--observe only adds a header, so you cannot use it with --reject-above or --quarantine-above."
+        )
     if chosen["site_reports"] and not chosen["user_models"]:
-        raise click.UsageError("--site-reports needs --user-models, without which every lesson goes to the site.")
+        raise click.UsageError(
+            "--site-reports needs --user-models. Without user models, every correction already applies to everyone."
+        )
     if (users := chosen["user_models"]) and is_url(users):
         Engine.open(users)
     elif users and not os.path.isdir(users):
@@ -157,5 +161,7 @@ def _networks(written: list[str], path: Path) -> list[Network]:
 def _read_token(path: Path) -> str:
     token = path.read_text("utf-8-sig", errors="replace").strip()
     if not _TOKEN.fullmatch(token):
-        raise SpamnbError(f"{path} must hold one token of 16 or more ASCII characters, as from 'openssl rand -hex 16'")
+        raise SpamnbError(
+            f"{path} must hold one token of 16 or more ASCII characters, such as 'openssl rand -hex 16' prints"
+        )
     return token

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 @options.user_models
 @options.output_format("json")
 def users_command(model: str | None, output: str) -> None:
-    """List a server's users, with their lessons and sizes.
+    """List a server's users and the sizes of their models.
 
-    A user is listed once they have taught spamnb something or sent mail. Exits 1 if a user's model
-    cannot be read.
+    A user gets a model when they first make a correction or send mail. The command exits with 1 if a
+    user's model is missing or cannot be read.
     """
     users = Users.of_site()
     found = list(common.open_engine(model, **users.engine_options()).site.users())
@@ -35,9 +35,9 @@ def users_command(model: str | None, output: str) -> None:
     for one in found:
         common.say(json.dumps(_record(one)) if output == "json" else f"{one.name:<{width}}{_columns(one)}")
         if (name := users.name_of(one.name)) != one.name:
-            warn(f"{one.name} is another name of {name}. The server merges the two when it starts.")
+            warn(f"{one.name} is another name of {name}. The server will merge the two models when it next starts.")
         elif "@" not in name and not users.local_part and any("@" in other.name for other in found):
-            warn(f"{name} is not an address, so no recipient gets these lessons unless 'local_part_users' is on.")
+            warn(f"{name} is not an address, so no recipient's mail uses this model unless you set 'local_part_users'.")
     if not found:
         warn("no user has a model of their own yet")
     click.get_current_context().exit(any(one.fault for one in found))
@@ -48,16 +48,16 @@ def users_command(model: str | None, output: str) -> None:
 @options.model
 @options.user_models
 def forget_command(user: str, model: str | None) -> None:
-    """Delete all that a server has stored of one user.
+    """Delete everything that a server has stored about one user.
 
-    That is their model and its backups, their rows of the history, and their spam reports. The server
-    may keep running. This cannot be undone.
+    This deletes their model and its backups, their entries in the history, and their spam reports.
+    The server can keep running. This cannot be undone.
     """
     users = Users.of_site()
     name = users.checked_name(user)
     forgotten = common.open_engine(model, **users.engine_options()).site.forget(name, users.name_of)
     if not any(forgotten):
-        raise SpamnbError(f"nothing is stored of {name}: 'spamnb users' lists the users")
+        raise SpamnbError(f"nothing is stored about {name}: 'spamnb users' lists the users")
     models, reports, rows = forgotten
     common.say(
         f"Forgot {name}: deleted {counted(models, 'model')}, {counted(reports, 'spam report')} "

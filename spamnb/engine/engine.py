@@ -1,4 +1,4 @@
-"""The one way to a model. A front end translates its protocol into these calls.
+"""The only interface to a model. Each front end translates its protocol into these calls.
 
 Training, administration and the history are imported only when they are used: they would add 7% to `filter`.
 """
@@ -248,7 +248,10 @@ class Engine:
         if report.changes():
             self._note_user(user)
         if to_site and to_site.has_any():
-            with self._after_the_lesson("it did not count as a report to the site"), self._record.doing("reports"):
+            with (
+                self._after_the_lesson("it was not counted as a spam report for the site"),
+                self._record.doing("reports"),
+            ):
                 report.reports, report.site_lessons = to_site.hand_in()
         if maintain and report.changes():
             self._maintain(user, is_awaited=report.read.total() == 1)
@@ -282,7 +285,7 @@ class Engine:
         """The entry that counts for a message, given the digests of its copies."""
         return labels.among_copies(self.entries(copies, user))
 
-    # What a front end alone can know
+    # Facts that only a front end knows
 
     def record_sent(self, sent: Iterable[Email], *, user: str = "", marker: bytes = b"") -> None:
         """Remember whom the user sent these messages to. A 16-byte `marker` is stored with them, for `has_marker`."""
@@ -393,11 +396,11 @@ class Engine:
         self._record.failed("model", user, error)
 
     def _maintain(self, user: str, *, is_awaited: bool) -> None:
-        """If someone waits for the lesson, long work is left to a process in the background."""
+        """Calibrate and compact if due. If a person is waiting, long work goes to a background process."""
         from spamnb.engine.training.maintenance import Maintenance
 
         work = Maintenance(self._models.own_store(user), self._record, user if self._models.user_folder else "")
-        with self._after_the_lesson("calibrating or compacting must wait"):
+        with self._after_the_lesson("the model could not be calibrated or compacted yet"):
             self._background.after_lesson(work) if is_awaited else work.run()
 
     @contextmanager
@@ -406,7 +409,7 @@ class Engine:
         try:
             yield
         except (ModelError, UnreachableError, OSError) as error:
-            self._warn_once(f"the lesson is saved, but {consequence}: {describe(error)}")
+            self._warn_once(f"the training was saved, but {consequence}: {describe(error)}")
 
     def _warn_once(self, text: str) -> None:
         if text != self._last_warning:

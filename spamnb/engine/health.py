@@ -16,7 +16,7 @@ from spamnb.store.locations import open_user_models
 _WHAT_FAILED: dict[Task, str] = {
     "model": "the model{of} cannot be used",
     "calibration": "calibrating the model{of} failed",
-    "compaction": "compacting the model{of} failed, so it grows, and the words of unlearned mail stay in it",
+    "compaction": "compacting the model{of} failed, so it keeps growing and keeps the words of unlearned mail",
     "history": "the history cannot be written",
     "reports": "users' reports cannot be used",
     "digest": "the weekly digest{of} failed",

@@ -160,12 +160,12 @@ class Models:
             raise LostModelError(self.main_store.name)
         if (base := self.base()) and not base.exists():
             raise MissingModelError(
-                f"{self.main_store.name} is a layer, and its base {base.name} has gone: put it back, or give --base"
+                f"{self.main_store.name} cannot be used: its base {base.name} has gone. Put it back, or give --base"
             )
         self._require_user_folder()
 
     def base(self) -> Store | None:
-        """What the main model lies over: the one given, or else the one that it was started on."""
+        """The main model's base: the one that was given, or else the one that the model was started on."""
         if not self._is_base_given and (own := self._main_or_last_read()) and own.metadata.base != self._recorded_base:
             self._base = self._open_base(own.metadata.base) if own.metadata.base else None
             self._recorded_base = own.metadata.base
@@ -194,7 +194,7 @@ class Models:
             return last or Model(self.new_metadata(user))
 
     def base_snapshot(self, user: str) -> Snapshot | None:
-        """What the user's own model lies over, or would once it is started; None if there is nothing."""
+        """The base of the user's own model, even before that model is started; None if there is no base."""
         if self.own_store(user) is not self.main_store:
             return self._main_snapshot() if self.own_snapshot(user).metadata.base else None
         base = self.base()
@@ -223,7 +223,7 @@ class Models:
                 cached.scorer = None
             except ModelError as error:
                 self._on_damage(user, error)
-                self._warn(f"{error}; still using {'the one before' if cached.scorer else 'the main model'}")
+                self._warn(f"{error}; still using {'the last good copy' if cached.scorer else 'the base model'}")
                 return cached.scorer or self._main_scorer()
             else:
                 # A model with no base is whole, such as the copy of the site's that version 0.1.0 made.
@@ -251,7 +251,7 @@ class Models:
             lost = next(gone, None) if isinstance(error, MissingModelError) else None
             if lost and lost.is_remote:
                 raise LostModelError(lost.name) from None
-            self._warn(f"{LostModelError(lost.name) if lost is store else error}; still using the one before")
+            self._warn(f"{LostModelError(lost.name) if lost is store else error}; still using the last good copy")
             return self._main.scorer
         if self._must_show_use and own:
             from spamnb.engine import in_use
@@ -263,7 +263,7 @@ class Models:
         return self.main_store.snapshot() if self.main_store.exists() else self.main_store.last_read()
 
     def _last_of_main(self) -> Snapshot | None:
-        """What this process has of a main model that is not there now."""
+        """The copy that this process last read of a main model that is now missing."""
         if (last := self.main_store.last_read()) and self.main_store.is_remote:
             raise LostModelError(self.main_store.name)
         return last
@@ -274,7 +274,10 @@ class Models:
             from spamnb.store import moved_base
 
             if moved := moved_base.find(self.main_store, recorded):
-                self._warn(f"the base is no longer at {recorded}, so {moved.name} is used: to confirm that, set 'base'")
+                self._warn(
+                    f"the base model is no longer at {recorded}, so {moved.name} is used: "
+                    "if that is right, name it as 'base' in the settings file"
+                )
                 return moved
         return base
 

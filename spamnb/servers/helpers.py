@@ -61,7 +61,7 @@ async def ask(queue: socket.socket, job: Callable[..., T], *arguments: Any) -> T
         while chunk := await loop.sock_recv(ours, CHUNK_BYTES):
             reply += chunk
     if not reply:
-        raise Refusal(Cause.FAILED, "the process that read it ended")
+        raise Refusal(Cause.FAILED, "the process that was reading the message stopped unexpectedly")
     result: T | Refusal = pickle.loads(reply)
     if isinstance(result, Refusal):
         raise result

@@ -30,7 +30,7 @@ class Policy(NamedTuple):
     judge_at_delivery: bool
     aliases: Path | None
     fingerprint: str
-    """Of the settings file that is in force; empty if a part of it waits for a restart."""
+    """The fingerprint of the settings file in force; empty if a change in it needs a restart."""
 
     def user_name(self, written: str) -> str:
         """Return the one name of the user that an address or another name belongs to."""

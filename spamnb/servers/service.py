@@ -1,4 +1,4 @@
-"""What every protocol translates into: judging and learning, each counted and logged."""
+"""The operations behind every protocol: classifying and learning. Each is counted and logged."""
 
 import asyncio
 import logging
@@ -32,7 +32,7 @@ _RECORDING_SECONDS = 1
 
 
 class Service:
-    """What one worker process judges and learns with."""
+    """The engine, settings and counters of one worker process."""
 
     def __init__(self, settings: SharedSettings, counters: Counters, queue: socket.socket) -> None:
         self._settings, self.counters, self._queue = settings, counters, queue

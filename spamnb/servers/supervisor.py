@@ -163,10 +163,10 @@ def _unite_names(settings: Settings) -> None:
     try:
         united = settings.unite_names()
     except (SpamnbError, OSError) as error:
-        log.error("cannot look for users' models under other names: %s; restart to try again", describe(error))
+        log.error("cannot check for user models that need merging: %s; restart to try again", describe(error))
         return
     for old, new in united:
-        log.info("the lessons under the name %s now belong to the user %s", old, new)
+        log.info("merged the user model %s into that of %s", old, new)
 
 
 def _notify(state: str) -> None:

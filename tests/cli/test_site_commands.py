@@ -20,7 +20,7 @@ def site(model, tmp_path):
 def test_the_commands_work_on_one_user_s_model(site, model):
     raw, before = campaign(ADA), model.read_bytes()
     unlearned = scores(stdin=raw)
-    assert "has no lessons of their own" in spamnb("classify", "--user", ADA, stdin=raw).err
+    assert "has no model of their own" in spamnb("classify", "--user", ADA, stdin=raw).err
     assert f"users/{ADA}.joblib" in spamnb("learn", "--spam", "--user", "Ada+x@Example.org", stdin=raw).out
     for command in ("classify", "explain"):
         assert records(command, "--user", ADA, stdin=campaign(ADA))[0]["verdict"] == "spam"

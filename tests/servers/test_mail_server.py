@@ -178,7 +178,7 @@ def test_the_doctor_tries_the_other_links_of_a_site_without_a_model(server):
 def test_a_later_user_is_refused_in_plain_words_until_postfix_is_reloaded(server):
     user = "flo@example.org"
     refused = server.sh(f"spamnb doctor {user}", code=1).out
-    assert f"BROKEN  Postfix: it answers '550 5.1.1 <{user}>: Recipient address rejected" in refused
+    assert f"BROKEN  Postfix: the server answers '550 5.1.1 <{user}>: Recipient address rejected" in refused
     add_user(server, user)
     server.sh(f"systemctl reload postfix; spamnb doctor {user}")
 

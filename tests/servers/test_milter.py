@@ -120,8 +120,8 @@ def test_bad_packets_end_only_their_connection(serve):
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        (["--reject-above", "0"], "is for --milter"),
-        (["--milter", LOOPBACK, "--observe", "--reject-above", "1"], "takes no action"),
+        (["--reject-above", "0"], "needs --milter"),
+        (["--milter", LOOPBACK, "--observe", "--reject-above", "1"], "only adds a header"),
         (["--milter", "inet:localhost:7830"], "HOST:PORT"),
         (["--milter", "unix:/run/milter.sock"], "HOST:PORT"),
     ],

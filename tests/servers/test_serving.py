@@ -183,7 +183,7 @@ def test_a_lesson_whose_helper_dies_is_not_acknowledged(serve, model):
         wait_until(blocked)
         assert b"Spam: True" in daemon.ask("CHECK", LARGE_SPAM)
         blocked()[0].kill()
-        assert waiting.result() == (500, {"error": "the process that read it ended"})
+        assert waiting.result() == (500, {"error": "the process that was reading the message stopped"})
     assert sizes(model) == (60, 60)
 
 

@@ -66,7 +66,7 @@ def test_reports_that_arrive_at_once_make_one_lesson_which_can_be_undone(daemon)
     for user in (ADA, BO, CY):
         teach(daemon, user, campaign(user))
     assert verdict(daemon) != "spam" and [one["undone"] for one in records("reports")] == [True]
-    assert "no lesson with the ID" in spamnb("reports", "--undo", "nothing", code=1).err
+    assert "no site rule with the ID" in spamnb("reports", "--undo", "nothing", code=1).err
 
 
 def test_a_report_that_is_taken_back_does_not_count(daemon):

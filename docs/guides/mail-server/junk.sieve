@@ -1,6 +1,6 @@
 require ["fileinto", "mailbox", "variables", "vnd.dovecot.environment", "vnd.dovecot.filter"];
 
-# The milter adds this header to all mail but that of signed-in users. The filter gives it this user's verdict.
+# The milter adds X-Spamnb to all mail, except mail from signed-in users. Replace it with this user's verdict.
 if exists "X-Spamnb" {
   filter "spamnb-judge" ["${env.vnd.dovecot.username}"];
 }

@@ -77,7 +77,7 @@ def for_user(written: str | None) -> tuple[str, dict[str, Any]]:
     """Return the name of the user that --user gives, and the engine's options for them. Without it, both are empty."""
     if written is None:
         if click.get_current_context().meta.get("user_models"):
-            raise click.UsageError("--user-models is for --user.")
+            raise click.UsageError("--user-models needs --user, to say whose model to use.")
         return "", {}
     users = Users.of_site()
     return users.checked_name(written), users.engine_options() | (
@@ -92,5 +92,5 @@ def open_for_user(
     user, options = for_user(written)
     engine = common.open_engine(model, cutoffs, **(options if user else options_for(model)))
     if user and not engine.admin.exists(user):
-        warn(f"{user} has no lessons of their own, so the site's model applies")
+        warn(f"{user} has no model of their own, so the base model is used")
     return engine, user

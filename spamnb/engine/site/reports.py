@@ -1,7 +1,8 @@
-"""What a site learns from its users' reports: a lesson is a spam that enough different users have reported.
+"""What a site learns from its users' reports: spam that enough different users have reported.
 
-A lesson applies only to copies of that spam. Adding it to the model's counts would also junk the genuine mail that a
-phish imitates, and would make all mail that this site delivers look a little more like spam.
+The code calls each such spam a lesson, and the manual a site rule. It applies only to copies of that spam.
+Adding it to the model's counts would also junk the genuine mail that a phish imitates, and would make all mail that
+this site delivers look a little more like spam.
 """
 
 import secrets
@@ -52,7 +53,7 @@ class SiteReports:
         return is_reported(Outline.of(features), alike, self._needed, looks_wanted=looks_wanted)
 
     def of(self, user: str) -> "UsersLessons":
-        """Return what gathers the votes in one run of a user's lessons."""
+        """Return a collector for the votes that one run of a user's corrections makes."""
         return UsersLessons(self, user)
 
     def take(self, user: str, labelled: Sequence[Update], relabelled: set[bytes]) -> int:
@@ -78,7 +79,7 @@ class SiteReports:
         with self._changing() as book:
             votes = _by_lesson(book.all()).get(lesson, [])
             if not (summary := _summary(votes)):
-                raise SpamnbError(f"the site has no lesson with the ID {lesson}: 'spamnb reports' lists them")
+                raise SpamnbError(f"there is no site rule with the ID {lesson}: 'spamnb reports' lists the rules")
             book.put(vote._replace(is_undone=True) for vote in votes)
         return summary
 
@@ -150,7 +151,7 @@ class UsersLessons:
         return bool(self._labelled)
 
     def hand_in(self) -> tuple[int, int]:
-        """Give all that to the site. Returns the number of reports, and of the lessons that the site began."""
+        """Store the votes. Returns the number of reports, and of the lessons that the site began."""
         reports = sum(update.new_label == "spam" for update in self._labelled)
         return reports, self._site.take(self._user, self._labelled, self._relabelled)
 

@@ -61,7 +61,7 @@ def _send(client: smtplib.SMTP, address: str, probe: Probe) -> None:
 
 def _refusal(code: int, text: bytes | str) -> SpamnbError:
     reply = text.decode(errors="replace") if isinstance(text, bytes) else text
-    return (RejectedError if "Rejected as spam" in reply else SpamnbError)(f"it answers '{code} {reply}'")
+    return (RejectedError if "Rejected as spam" in reply else SpamnbError)(f"the server answers '{code} {reply}'")
 
 
 def ask_spamd(path: Path, verb: str, raw: bytes, *headers: str) -> str:
@@ -88,7 +88,7 @@ class Mailbox:
             command = ["timeout", str(_IMAP_SECONDS), "doveadm", "exec", "imap", "-u", user]
             self._imap = imaplib.IMAP4_stream(_WITHOUT_INFO.format(shlex.join(command)))
         except imaplib.IMAP4.error:
-            raise SpamnbError(f"Dovecot does not open the mailbox of {user}") from None
+            raise SpamnbError(f"Dovecot cannot open the mailbox of {user}") from None
 
     def holds(self, folder: str, probe: Probe) -> bool:
         """Return whether the test message is in the folder."""

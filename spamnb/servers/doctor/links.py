@@ -32,7 +32,7 @@ class Site(NamedTuple):
     settings: dict[str, Any]
     """The [serve] table."""
     fingerprint: str
-    """Of the settings file."""
+    """The fingerprint of the settings file."""
     smtp: tuple[str, int]
     lmtp: Path
     junk: str
@@ -59,21 +59,42 @@ def examine(site: Site) -> Iterator[Result]:
         (
             "settings",
             chain.settings,
-            "Set SPAMNB_CONFIG to the server's file, and compare its [serve] with the guide's.",
+            "Set SPAMNB_CONFIG to the server's settings file. Compare its [serve] table with the guide's config.toml.",
         ),
-        ("server", chain.server, "See 'journalctl -u spamnb' and 'spamnb info'."),
-        ("reload", chain.reload, "Run 'systemctl reload spamnb'; or 'restart', if its log asks for that."),
-        ("order", chain.order, "See 'postconf smtpd_milters non_smtpd_milters': OpenDKIM, OpenDMARC, and then spamnb."),
+        ("server", chain.server, "Read the log with 'journalctl -u spamnb', and check the model with 'spamnb info'."),
+        (
+            "reload",
+            chain.reload,
+            "Run 'systemctl reload spamnb'. If its log says that a restart is needed, restart it.",
+        ),
+        (
+            "order",
+            chain.order,
+            "Run 'postconf smtpd_milters non_smtpd_milters'. The order must be OpenDKIM, OpenDMARC, spamnb.",
+        ),
         (
             "Postfix",
             chain.postfix,
-            "See Postfix's log, and 'postconf virtual_mailbox_maps milter_default_action'. A new user needs a reload.",
+            "Check Postfix's log and 'postconf virtual_mailbox_maps milter_default_action'. "
+            "If the user is new, run 'systemctl reload postfix'.",
         ),
-        ("delivery", chain.delivery, "See 'mailq', 'postconf virtual_transport' and Dovecot's log."),
-        ("milter", chain.milter, "See 'postconf smtpd_milters', Dovecot's log, and who may open spamnb's sockets."),
-        ("filing", chain.filing, "See that 'doveconf -n' names junk.sieve, and sieve in LMTP's mail_plugins."),
-        ("test spam", chain.test_spam, "See spamnb's log, and that Dovecot's junk.sieve is the guide's."),
-        ("Junk button", chain.button, "See Dovecot's log, its mail_access_groups, and the user in spamnb's log."),
+        ("delivery", chain.delivery, "Check 'mailq', 'postconf virtual_transport' and Dovecot's log."),
+        (
+            "milter",
+            chain.milter,
+            "Check 'postconf smtpd_milters', Dovecot's log, and the permissions of spamnb's sockets.",
+        ),
+        ("filing", chain.filing, "Check that 'doveconf -n' shows junk.sieve, and shows sieve in LMTP's mail_plugins."),
+        (
+            "test spam",
+            chain.test_spam,
+            "Read spamnb's log, and check that Dovecot's junk.sieve is the same as the guide's.",
+        ),
+        (
+            "Junk button",
+            chain.button,
+            "Check Dovecot's log, its mail_access_groups setting, and the user name in spamnb's log.",
+        ),
     ]
     try:
         for link, check, remedy in links:
@@ -115,7 +136,7 @@ class _Chain:
             raise SpamnbError(f"[serve] in {path} does not set {', '.join(missing)}")
         if settings.get("observe"):
             raise SpamnbError(f"{path} sets observe, so no spam is flagged")
-        return f"{path} has a milter, and a socket that learns for each user"
+        return f"{path} turns on the milter, the spamd socket and user models"
 
     def server(self) -> str:
         """Check that spamnb answers with a verdict."""
@@ -125,14 +146,14 @@ class _Chain:
             raise SpamnbError(f"nothing answers on {self._site.settings['socket']}: {describe(error)}") from None
         _require_verdict(reply)
         self._gives_verdicts = True
-        return "it answers, and its model gives verdicts"
+        return "spamnb answers, and its model gives verdicts"
 
     def reload(self) -> str:
         """Check that the server runs on the settings that the file now has."""
         reply = self._ask("CHECK", self._mail.raw, self._model_user, f"Spamnb-Settings: {self._site.fingerprint}")
         if "\r\nSpamnb-Settings: same" not in reply:
-            raise SpamnbError(f"the server runs on older settings than those in {self._site.settings_path}")
-        return "the server runs on the settings in the file"
+            raise SpamnbError(f"the server has not loaded the latest changes to {self._site.settings_path}")
+        return "the server has loaded the current settings"
 
     def order(self) -> str:
         """Check that Postfix asks spamnb after the milters whose results it reads."""
@@ -142,7 +163,7 @@ class _Chain:
         """Check that Postfix accepts mail for the address."""
         clients.send_by_smtp(self._site.smtp, self._site.address, self._mail)
         self._sent.append(self._mail)
-        return f"it takes mail for {self._site.address}"
+        return f"Postfix accepts mail for {self._site.address}"
 
     def delivery(self) -> str:
         """Check that the mail reaches the mailbox."""
@@ -155,11 +176,13 @@ class _Chain:
         if _FORGED in delivered:
             raise SpamnbError("Postfix delivered the mail without asking spamnb")
         if "X-Spamnb: pending" in delivered:
-            raise SpamnbError("the milter left the verdict to Dovecot, whose junk.sieve did not get one from spamnb")
+            raise SpamnbError(
+                "the milter left the verdict to Dovecot, but Dovecot's junk.sieve got no verdict from spamnb"
+            )
         if not self._gives_verdicts and _VERDICTS.search(delivered):
-            return "the mail passes through spamnb, and a forged verdict is gone"
+            return "the mail passes through spamnb, and a forged spam header is removed"
         _require_verdict(delivered)
-        return "the mail has a verdict, and a forged one is gone"
+        return "the mail gets a verdict, and a forged spam header is removed"
 
     def filing(self) -> str:
         """Check that Dovecot files flagged spam in Junk."""
@@ -176,7 +199,7 @@ class _Chain:
     def test_spam(self) -> str:
         """Check that the GTUBE test message, sent by SMTP, is treated as spam."""
         if not self._gives_verdicts:
-            return "it was not sent, since the server gives no verdicts yet"
+            return "skipped, because the server gives no verdicts yet"
         try:
             clients.send_by_smtp(self._site.smtp, self._site.address, self._gtube)
         except clients.RejectedError:
@@ -196,8 +219,8 @@ class _Chain:
             self._mailbox.move(source, self._spam, target)
             # The server acknowledges only a lesson that is new to it.
             if "DidSet" in self._ask("TELL", self._taught, self._model_user, f"Message-class: {label}", "Set: local"):
-                raise SpamnbError(f"a move from {source} to {target} did not teach {self._model_user}")
-        return f"a move each way teaches {self._model_user}"
+                raise SpamnbError(f"a move from {source} to {target} did not train the model of {self._model_user}")
+        return f"moving mail into or out of {junk} trains the model of {self._model_user}"
 
     def clean_up(self) -> Result | None:
         """Delete and unlearn the test messages. Returns a result only if that fails."""
@@ -210,7 +233,7 @@ class _Chain:
             for user in {self._model_user, self._site.user} if self._taught else ():
                 self._ask("TELL", self._taught, user, "Remove: local")
         except _FAILURES as error:
-            remedy = "A message with the subject 'A test of the spam filter' may be left: unlearn and delete it."
+            remedy = "If the mailbox still has 'A test of the spam filter', unlearn that message and delete it."
             return Result("cleaning up", describe(error), remedy)
         return None
 
@@ -226,7 +249,8 @@ class _Chain:
                     return folder
             if time.monotonic() > deadline:
                 raise SpamnbError(
-                    f"after {self._site.wait_seconds:g} s it is in neither {_INBOX} nor {self._site.junk}"
+                    f"after {self._site.wait_seconds:g} seconds, "
+                    f"the test message is in neither {_INBOX} nor {self._site.junk}"
                 )
             time.sleep(_POLL_SECONDS)
 

@@ -22,18 +22,18 @@ def check_order(ours: Address) -> str:
     try:
         lists = {name: _milters(name, ours) for name in ("smtpd_milters", "non_smtpd_milters")}
     except FileNotFoundError:
-        return "it was not checked, since there is no postconf"
+        return "skipped, because postconf is not installed"
     for name, milters in lists.items():
         if milters.count("spamnb") > 1:
             raise SpamnbError(f"{name} names spamnb twice")
         if milters != sorted(milters, key=_ORDER.index):
-            raise SpamnbError(f"{name} has {', then '.join(milters)}")
+            raise SpamnbError(f"{name} is in the wrong order: {', then '.join(milters)}")
     for_smtp = lists["smtpd_milters"]
     if dropped := [name for name in _CHECKERS if name in lists["non_smtpd_milters"] and name not in for_smtp]:
-        raise SpamnbError(f"{dropped[0]} is in non_smtpd_milters, but smtpd_milters has lost it")
+        raise SpamnbError(f"{dropped[0]} is in non_smtpd_milters, but is missing from smtpd_milters")
     if len(for_smtp) > 1 and for_smtp[-1] == "spamnb":
         return f"spamnb comes after {' and '.join(for_smtp[:-1])}"
-    return "no milter is in a wrong place"
+    return "no milter is out of order"
 
 
 def release(probe: Probe) -> bool:
@@ -80,7 +80,7 @@ def _run(*command: str) -> str:
     try:
         done = subprocess.run(command, capture_output=True, timeout=_TIMEOUT_SECONDS, text=True, errors="replace")
     except subprocess.TimeoutExpired:
-        raise SpamnbError(f"{command[0]} does not finish") from None
+        raise SpamnbError(f"{command[0]} did not finish in time") from None
     if done.returncode:
-        raise SpamnbError(f"{command[0]} fails: {done.stderr.strip()}")
+        raise SpamnbError(f"{command[0]} failed: {done.stderr.strip()}")
     return done.stdout

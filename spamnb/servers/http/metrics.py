@@ -34,16 +34,18 @@ class _Figures(Collector):
         self._total, self._engine = service.counters.total, service.engine
 
     def collect(self) -> Iterator[Metric]:
-        yield self._counter("verdicts", "Messages judged.", "verdict", {name: name for name in VERDICTS})
-        yield self._counter("lessons", "Lessons that changed a label.", "label", {name: name for name in LESSONS})
+        yield self._counter("verdicts", "Messages classified.", "verdict", {name: name for name in VERDICTS})
+        yield self._counter("lessons", "Corrections that changed a label.", "label", {name: name for name in LESSONS})
         causes: dict[str, object] = {cause.name.lower(): cause for cause in Cause}
-        yield self._counter("errors", "Requests refused, and messages passed unjudged.", "cause", causes)
+        yield self._counter("errors", "Requests refused, and messages passed on without a verdict.", "cause", causes)
         rejections = CounterMetricFamily("spamnb_rejections", "Spam that the milter stopped.", labels=["action"])
         for action in REFUSALS:
             rejections.add_metric([action], self._total(("refused", action)))
         yield rejections
         yield CounterMetricFamily("spamnb_reports", "Spam that users reported.", self._total("reports"))
-        yield CounterMetricFamily("spamnb_site_lessons", "Lessons from those reports.", self._total("site lessons"))
+        yield CounterMetricFamily(
+            "spamnb_site_lessons", "Site rules made from users' reports.", self._total("site lessons")
+        )
         yield self._latency()
         yield GaugeMetricFamily("spamnb_connections", "Clients connected.", self._total("connections"))
         yield CounterMetricFamily("spamnb_restarts", "Processes that died and were replaced.", self._total("restarts"))
@@ -56,7 +58,7 @@ class _Figures(Collector):
 
     def _background_work(self) -> Iterator[Metric]:
         failing = Counter(problem.task for problem in self._engine.health.problems_of_a_server())
-        problems = GaugeMetricFamily("spamnb_problems", "Work that is failing now.", labels=["task"])
+        problems = GaugeMetricFamily("spamnb_problems", "Problems that exist now, by task.", labels=["task"])
         for task in self._engine.health.tasks:
             problems.add_metric([task], failing[task])
         yield problems
@@ -73,7 +75,7 @@ class _Figures(Collector):
         return family
 
     def _latency(self) -> Metric:
-        text = "From a message's last byte to its verdict."
+        text = "Time from a message's last byte to its verdict."
         family = HistogramMetricFamily("spamnb_latency_seconds", text, labels=["protocol"])
         for protocol in PROTOCOLS:
             counts = accumulate(self._total(("latency", protocol, bound)) for bound in LATENCY_BOUNDS)
@@ -88,4 +90,6 @@ class _Figures(Collector):
         yield messages
         yield GaugeMetricFamily("spamnb_model_bytes", "The size of the site's model.", self._engine.admin.size())
         if modified := self._engine.admin.modified():
-            yield GaugeMetricFamily("spamnb_model_age_seconds", "Since it last changed.", time.time() - modified)
+            yield GaugeMetricFamily(
+                "spamnb_model_age_seconds", "Time since the model last changed.", time.time() - modified
+            )

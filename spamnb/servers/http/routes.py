@@ -53,7 +53,7 @@ class Call(NamedTuple):
         """Check a request's method, path, parameters and headers, before its body is read."""
         path, _, query = target.partition("?")
         if path not in _PATHS:
-            raise HttpRefusal(Cause.MALFORMED, f"the paths are {', '.join(_PATHS)}", HTTPStatus.NOT_FOUND)
+            raise HttpRefusal(Cause.MALFORMED, f"no such path; the paths are {', '.join(_PATHS)}", HTTPStatus.NOT_FOUND)
         wanted, names = _PATHS[path]
         if method != wanted and (method, wanted) != ("HEAD", "GET"):
             text = f"{path} takes {wanted}"
@@ -64,7 +64,9 @@ class Call(NamedTuple):
         pairs = parse_qsl(query, keep_blank_values=True)
         given = dict(pairs)
         if len(given) < len(pairs) or not given.keys() <= set(names):
-            raise Refusal(Cause.MALFORMED, f"the parameters of {path}, each once at most: {', '.join(names) or 'none'}")
+            raise Refusal(
+                Cause.MALFORMED, f"{path} takes these parameters, each at most once: {', '.join(names) or 'none'}"
+            )
         label = next((label for label in LABELS if label == given.get("label", "").lower()), None)
         if "label" in names and label is None:
             raise Refusal(Cause.MALFORMED, "/learn needs ?label=spam or ?label=ham")

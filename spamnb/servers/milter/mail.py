@@ -92,7 +92,7 @@ class Mail:
         if not is_final and policy.reject_above is None and policy.quarantine_above is None:
             exchange.leave_for_delivery(raw)
             return [*removals, *self._insertions(_PENDING), Continue()]
-        # Senders could crowd the server on purpose, so what fitted in then is still judged.
+        # A sender could fill the server's memory on purpose, so a message that was cut for that is still classified.
         if self._cut and self._cut.cause is Cause.TOO_LARGE:
             finding = exchange.leave_unjudged(raw, self._cut)
         else:
@@ -145,7 +145,7 @@ class Mail:
 
 
 def _is_above(finding: Finding, probability: float | None) -> bool:
-    """Never of a message that is kept from being spam, as a correspondent's is."""
+    """Return whether the verdict is spam, and above this probability. A high probability alone is not enough."""
     if probability is None or finding.explanation is None or finding.label != "spam":
         return False
     verdict = finding.explanation.verdict
