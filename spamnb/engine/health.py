@@ -106,7 +106,7 @@ class Health:
                 self.record.failed("model", user, error_found)
 
     def _users(self) -> list[str]:
-        # `problems` tells of a folder that has gone.
+        # `problems` reports a folder that has gone.
         with suppress(FileNotFoundError):
             return open_user_models(self._models.user_folder).names() if self._models.user_folder else []
         return []
@@ -130,7 +130,7 @@ class Health:
             yield Failure("model", "", 0, describe(error))
 
     def _still_holds(self, failure: Failure) -> bool:
-        """Nothing tells us when someone restores a damaged model, so that is looked into here."""
+        """Return whether a recorded failure is current. Nothing announces a restored model, so it is checked here."""
         if failure.task == "model" and (self._models.user_folder or not failure.subject):
             base = None if failure.subject else self._base()
             return any(map(self._is_damaged, filter(None, (self._models.own_store(failure.subject), base))))

@@ -16,7 +16,7 @@ from spamnb.util import files
 Task = Literal["model", "calibration", "compaction", "history", "reports", "digest", "correction", "training"]
 TASKS: tuple[Task, ...] = get_args(Task)
 SUFFIX = ".work.json"
-# Work that is done often must not cost a write each time. The history, written for every message, not even a read.
+# Frequent work must not write this record each time. The history is written for every message, so it skips reads too.
 _WRITTEN_EVERY_SECONDS, _READ_EVERY_SECONDS = 600, 5
 _MOST_FAILURES = 100
 
@@ -40,7 +40,7 @@ class Contents(NamedTuple):
 
 
 class WorkRecord:
-    """Writing never raises an error. What cannot be written is still known to this process."""
+    """Writing never raises an error. A failure that cannot be written is remembered by this process."""
 
     def __init__(self, beside_model: Callable[[str], Path] | None) -> None:
         """Without `beside_model`, the record is kept only in memory."""

@@ -1,7 +1,7 @@
 """Processes that take the jobs that may be slow, so that a worker is free for its other clients.
 
-All helpers wait on one queue. A worker passes down it one end of a new socket pair, and the helper
-that gets it reads a job there and writes back the result. Only the server's own processes hold these.
+All helpers wait on one queue. A worker sends one end of a new socket pair through the queue. The helper that
+receives it reads a job from that socket and writes back the result. Only the server's own processes hold these sockets.
 """
 
 import asyncio
@@ -61,7 +61,7 @@ async def ask(queue: socket.socket, job: Callable[..., T], *arguments: Any) -> T
         while chunk := await loop.sock_recv(ours, CHUNK_BYTES):
             reply += chunk
     if not reply:
-        raise Refusal(Cause.FAILED, "the process that was reading the message stopped unexpectedly")
+        raise Refusal(Cause.FAILED, "the process that was reading the message stopped")
     result: T | Refusal = pickle.loads(reply)
     if isinstance(result, Refusal):
         raise result

@@ -178,7 +178,7 @@ def test_a_lesson_whose_helper_dies_is_not_acknowledged(serve, model):
         waiting = pool.submit(daemon.http, "/learn?label=spam", LARGE_SPAM)
 
         def blocked():
-            return [child for child in daemon.children() if any(".lock" in file.path for file in child.open_files())]
+            return [one for one in daemon.children() if f"{model}.lock" in (file.path for file in one.open_files())]
 
         wait_until(blocked)
         assert b"Spam: True" in daemon.ask("CHECK", LARGE_SPAM)

@@ -190,4 +190,4 @@ def test_layers_under_other_names_are_merged(place, serve, tmp_path):
     assert b"Spam: True" in daemon.ask("CHECK", HAM_RAW, "User: Cy@example.org")
     spamnb("check", "--model", layer("cy"))
     spamnb("forget", "--user", CY)
-    assert not (place.keys("*user*") if place else list((tmp_path / "users").iterdir()))
+    assert not (place.keys("*user:*") + place.keys("*users:names") if place else list((tmp_path / "users").iterdir()))

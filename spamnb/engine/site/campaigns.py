@@ -16,7 +16,7 @@ _OF_THE_COMMON_PART = 0.9
 
 
 def is_reported(message: Outline, alike: Sequence[Vote], needed: int, *, looks_wanted: bool) -> bool:
-    """`alike` are the votes on mail that is much like the message, the most alike first."""
+    """Return whether the message is a reported spam. `alike` are the votes on similar mail, most similar first."""
     reports = [vote for vote in alike if vote.label == "spam" and vote.outline.is_answer == message.is_answer]
     reporters_of = Counter(site for _, site in {(vote.user, site) for vote in reports for site in vote.outline.sites})
 

@@ -17,7 +17,7 @@ from spamnb.util.hosts import HOST_CHARACTERS
 
 # The share of their features that two messages must have in common. docs/reference/server.md gives the measurements.
 _ALIKE = 0.5
-# With so many, an estimate's standard error is at most 0.045.
+# With this many hashes, an estimate's standard error is at most 0.045.
 _SIZE = 128
 _HASH = np.dtype("<u4")
 # About 20 words. Strangers may well write as few alike, so such mail must also have the same sender.
@@ -33,7 +33,7 @@ class Outline(NamedTuple):
     sender: str
     """The address in From."""
     sites: frozenset[str]
-    """Those that it claims to come from, and that it links to."""
+    """The domains that the message claims to come from, and that it links to."""
     is_answer: bool
     """Whether it is a reply or a forward."""
 
@@ -56,7 +56,7 @@ class Outline(NamedTuple):
 
 
 def sketch(features: Features) -> bytes:
-    """Return the sketch of what one message shows."""
+    """Return the sketch of one message's visible content and attachments."""
     keys = features.matrix.first_rows(1).keys
     groups = groups_of(keys)
     hashes = keys[(groups == CONTENT) | (groups == ATTACHMENTS)] >> np.uint64(SPARE_BITS)

@@ -1,4 +1,4 @@
-"""Stores what a site's users have said of their mail. It keeps no message, only enough to recognise a copy."""
+"""Stores the labels that a site's users gave their mail. It keeps no message, only enough to recognise a copy."""
 
 import json
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ class Vote(NamedTuple):
     is_undone: bool = False
 
     def key(self) -> bytes:
-        """Return what tells it from every other vote."""
+        """Return the vote's unique key."""
         return self.digest + self.user.encode()
 
     def table(self) -> str:
