@@ -33,8 +33,8 @@ from spamnb.verdict import Cutoffs, Explanation, Verdict
 
 if TYPE_CHECKING:
     from spamnb.engine.admin.admin import Admin
+    from spamnb.engine.admin.site import Site
     from spamnb.engine.health import Health
-    from spamnb.engine.site.site import Site
     from spamnb.engine.training.counting import Update
     from spamnb.engine.training.maintenance import Background
     from spamnb.engine.training.rescuing import Rescuer
@@ -127,8 +127,8 @@ class Engine:
     @cached_property
     def site(self) -> "Site":
         """The calls that look after the users' models and their reports."""
+        from spamnb.engine.admin.site import Site
         from spamnb.engine.site.reports import SiteReports
-        from spamnb.engine.site.site import Site
 
         reports = SiteReports(self._models, self._site_reports)
         return Site(self._models, self._history, self._record, reports, self._warn)

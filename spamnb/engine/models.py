@@ -20,7 +20,7 @@ from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
 
 if TYPE_CHECKING:
-    from spamnb.engine.site.roster import Roster
+    from spamnb.engine.roster import Roster
 
 # Bounds the memory and the open files, however many users there are.
 _USERS_KEPT_OPEN = 16
@@ -124,7 +124,7 @@ class Models:
     @cached_property
     def roster(self) -> "Roster":
         """The list of users who have had a model."""
-        from spamnb.engine.site.roster import Roster
+        from spamnb.engine.roster import Roster
 
         assert self.user_folder
         return Roster(self.main_store, self.user_folder)
