@@ -1,1 +1,1 @@
-"""What only a site with several users needs: their models as a whole, and what their reports teach the site."""
+"""What a site with several users learns from their spam reports."""
