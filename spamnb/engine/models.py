@@ -1,15 +1,17 @@
-"""Which model judges a user's mail and which takes their lessons, kept current as the stores change."""
+"""Chooses the model that classifies a user's mail and the one that they train, and follows changes to both."""
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from spamnb.config import is_url
 from spamnb.engine.scorer import Scorer
 from spamnb.engine.settings import choose
-from spamnb.errors import LostModelError, MissingModelError, ModelError, UserNameError
+from spamnb.errors import LostModelError, MissingModelError, ModelError, UnreachableError, UserNameError, describe
 from spamnb.items import USER_NAME
 from spamnb.store.interface import Snapshot, Store
 from spamnb.store.layer import Layered
@@ -17,8 +19,25 @@ from spamnb.store.locations import open_store, user_location
 from spamnb.store.metadata import Metadata
 from spamnb.store.model import Model
 
+if TYPE_CHECKING:
+    from spamnb.engine.roster import Roster
+
 # Bounds the memory and the open files, however many users there are.
 _USERS_KEPT_OPEN = 16
+
+
+class LostUserModelError(LostModelError):
+    """A user's model has gone, and not through `spamnb forget`."""
+
+    def __init__(self, name: object, user: str) -> None:
+        super().__init__(name)
+        self.args, self.user = (name, user), user
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name} is missing, so this user's corrections are refused: "
+            f"put it back, or let them start again with 'spamnb forget --user {self.user}'"
+        )
 
 
 class CachedScorer:
@@ -87,6 +106,8 @@ class Models:
             self._require_user_folder()
         elif self.main_store.is_remote and self.is_lost():
             raise LostModelError(self.main_store.name)
+        if lost := self.loss_of(user):
+            raise lost
         # The user may have been forgotten, and then starts anew.
         with self._changing:
             self._users.pop(user, None)
@@ -100,18 +121,51 @@ class Models:
 
         return self.main_store.last_read() is not None or in_use.is_held(self.main_store)
 
+    @cached_property
+    def roster(self) -> "Roster":
+        """The list of users who have had a model."""
+        from spamnb.engine.roster import Roster
+
+        assert self.user_folder
+        return Roster(self.main_store, self.user_folder)
+
+    def note_users(self, users: Iterable[str]) -> None:
+        """Remember that these users have a model, so that its loss is noticed."""
+        try:
+            self.roster.add(users)
+        except (ModelError, UnreachableError, OSError) as error:
+            self._warn_of_roster(error)
+
+    def listed_users(self) -> frozenset[str]:
+        """The users who should have a model. A damaged list must not stop verdicts or corrections."""
+        try:
+            return self.roster.names()
+        except (ModelError, OSError) as error:
+            self._warn_of_roster(error)
+            return frozenset()
+
+    def loss_of(self, user: str) -> LostUserModelError | None:
+        """The error to report if this user had a model, and it has gone."""
+        store = self.own_store(user)
+        # `forget` changes the list first, so the list is read again once the model is known to be gone.
+        is_lost = user in self.listed_users() and not store.exists() and user in self.listed_users()
+        return LostUserModelError(store.name, user) if is_lost else None
+
+    def _warn_of_roster(self, error: Exception) -> None:
+        self._warn(f"the list of users cannot be used, so a missing user model may not be noticed: {describe(error)}")
+
     def require_whole(self) -> None:
         """Raise an error if the main model, its base or the users' folder has gone or cannot be opened."""
         if self.is_lost():
             raise LostModelError(self.main_store.name)
         if (base := self.base()) and not base.exists():
             raise MissingModelError(
-                f"{self.main_store.name} is a layer, and its base {base.name} has gone: put it back, or give --base"
+                f"{self.main_store.name} cannot be used: its base {base.name} has gone. Put it back, or give --base"
             )
         self._require_user_folder()
 
     def base(self) -> Store | None:
-        """What the main model lies over: the one given, or else the one that it was started on."""
+        """The main model's base: the one that was given, or else the one that the model was started on."""
         if not self._is_base_given and (own := self._main_or_last_read()) and own.metadata.base != self._recorded_base:
             self._base = self._open_base(own.metadata.base) if own.metadata.base else None
             self._recorded_base = own.metadata.base
@@ -140,7 +194,7 @@ class Models:
             return last or Model(self.new_metadata(user))
 
     def base_snapshot(self, user: str) -> Snapshot | None:
-        """What the user's own model lies over, or would once it is started; None if there is nothing."""
+        """The base of the user's own model, even before that model is started; None if there is no base."""
         if self.own_store(user) is not self.main_store:
             return self._main_snapshot() if self.own_snapshot(user).metadata.base else None
         base = self.base()
@@ -161,10 +215,15 @@ class Models:
             try:
                 own = cached.store.snapshot()
             except MissingModelError:
+                # Most users have no model, and their mail must not cost another round trip to Redis.
+                if (cached.scorer or not self.main_store.is_remote) and (lost := self.loss_of(user)):
+                    self._warn(str(lost))
+                    if cached.scorer and not cached.store.is_remote:
+                        return cached.scorer
                 cached.scorer = None
             except ModelError as error:
                 self._on_damage(user, error)
-                self._warn(f"{error}; still using {'the one before' if cached.scorer else 'the main model'}")
+                self._warn(f"{error}; still using {'the last good copy' if cached.scorer else 'the base model'}")
                 return cached.scorer or self._main_scorer()
             else:
                 # A model with no base is whole, such as the copy of the site's that version 0.1.0 made.
@@ -192,7 +251,7 @@ class Models:
             lost = next(gone, None) if isinstance(error, MissingModelError) else None
             if lost and lost.is_remote:
                 raise LostModelError(lost.name) from None
-            self._warn(f"{LostModelError(lost.name) if lost is store else error}; still using the one before")
+            self._warn(f"{LostModelError(lost.name) if lost is store else error}; still using the last good copy")
             return self._main.scorer
         if self._must_show_use and own:
             from spamnb.engine import in_use
@@ -204,7 +263,7 @@ class Models:
         return self.main_store.snapshot() if self.main_store.exists() else self.main_store.last_read()
 
     def _last_of_main(self) -> Snapshot | None:
-        """What this process has of a main model that is not there now."""
+        """The copy that this process last read of a main model that is now missing."""
         if (last := self.main_store.last_read()) and self.main_store.is_remote:
             raise LostModelError(self.main_store.name)
         return last
@@ -215,7 +274,10 @@ class Models:
             from spamnb.store import moved_base
 
             if moved := moved_base.find(self.main_store, recorded):
-                self._warn(f"the base is no longer at {recorded}, so {moved.name} is used: to confirm that, set 'base'")
+                self._warn(
+                    f"the base model is no longer at {recorded}, so {moved.name} is used: "
+                    "if that is right, name it as 'base' in the settings file"
+                )
                 return moved
         return base
 
