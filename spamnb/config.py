@@ -62,6 +62,12 @@ _URL_WITHOUT_SCHEME = r"""(?isx) (?!.*\.joblib$) \W* (?:
     | [\w.+-]*:.*@
     | (?:localhost|[\d.]{7,}):\d+ (?:/|\W*$)
     | [\w.-]+:6379\b
+    | .*@[\w.-]+/\d{1,2} (?:\?|\W*$)
+)"""
+# So could these, in any folder: PASSWORD@HOST:PORT, and the password=... of other programs' connection strings.
+_PASSWORD_AND_SERVER = r"""(?isx) (?!.*\.joblib$) .* (?:
+    @ (?: [\w.-]+:\d+ | (?:\d+(?:\.\d+){3} | \[[\da-f:.]+\]) (?::\d+)? ) (?:/\d*)? (?:[?,;]|\W*$)
+    | \bpassword\s*=
 )"""
 
 
@@ -246,8 +252,9 @@ def is_url(location: object, folder: Path | str = "") -> bool:
         return True
     if isinstance(location, str | Path) and _is_mistyped_url(location, folder):
         raise ModelError(
-            "a model's location looks like a mistyped URL, and is not shown since it may hold a password: "
-            "write redis://[USER:PASSWORD@]HOST[:PORT][/DB] with no quotes in it, or give a file a plainer name"
+            "a model's location looks like a mistyped URL. It is not shown, because it may contain a password. "
+            "For Redis, write redis://[USER:PASSWORD@]HOST[:PORT][/DB] with no quotes in it. "
+            "For a file, choose a simpler name, such as model.joblib"
         )
     return False
 
@@ -255,12 +262,15 @@ def is_url(location: object, folder: Path | str = "") -> bool:
 def _is_mistyped_url(location: str | Path, folder: Path | str) -> bool:
     text = str(location)
     # This saves `filter` from compiling the patterns for a usual path.
-    if not any(sign in text for sign in (":", "//", "?")):
+    signs = (":", "//", "?") if text.endswith(".joblib") else (":", "//", "?", "@", "=")
+    if not any(sign in text for sign in signs):
         return False
     if re.search(_URL_REMAINS, text):
         return True
     is_bare = isinstance(location, str) and not text.startswith(("/", "./", "../", "~"))
-    return is_bare and bool(re.match(_URL_WITHOUT_SCHEME, text)) and not os.path.exists(os.path.join(folder, text))
+    is_doubtful = re.match(_PASSWORD_AND_SERVER, text) or (is_bare and re.match(_URL_WITHOUT_SCHEME, text))
+    # A model that already has such a name must still open.
+    return bool(is_doubtful) and not os.path.exists(os.path.join(folder, os.path.expanduser(text)))
 
 
 def data_folder() -> Path:

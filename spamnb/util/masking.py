@@ -11,7 +11,9 @@ _PASSWORDS = (
     rf"({_LOGIN}){_SECRET}(?=@(?!\]))",
     r"(redis[\w+]{0,5}:?//?)[^\s:/@]{1,500}(?=@)",
     r"""((?<![^\s'"`=(/])[\w.-]{1,99}:)[^\s/]{1,500}(?=@[\w.-]+(?::\d|/\d+\b))""",
-    r"""([?&]password=)[^\s&'"]+""",
+    # With only a password before it, a server must look like Redis: USER@HOST:993 is a mail account.
+    r"""((?<![^\s'"`(]))[^\s:'"`]{1,500}(?=@(?:[\w.-]+|\[[\da-f:.]+\]):(?:\d+/\d+|6379|6380)\b)""",
+    r"""(\bpassword=)[^\s&'"]+""",
 )
 
 

@@ -31,6 +31,16 @@ MISTYPED = [
     "ada:hunter2@localhost",
     "ada:hunter2@127.0.0.1:1/0",
     "127.0.0.1:1/0",
+    "hunter2@127.0.0.1:1/0",
+    "hunter2@127.0.0.1",
+    "hunter2@localhost:1",
+    "hunter2@localhost/0",
+    "hunter2@[::1]:1",
+    "hun/ter2@localhost:1/0?prefix=mail",
+    "~/hunter2@localhost:1",
+    "host:1,password=hunter2",
+    "host,ssl=true,Password=hunter2",
+    "host=localhost password=hunter2",
 ]
 
 
@@ -83,16 +93,19 @@ def test_a_url_that_was_made_a_path_is_refused():
 
 
 @pytest.mark.parametrize(
-    "name", ["ada@example.org", "model:2026", "12:30@home.joblib", "redis/model", "redis:old.joblib", "a@b:c/model"]
+    "name",
+    ["ada@example.org", "model:2026", "12:30@home.joblib", "redis/model", "redis:old.joblib", "a@b:c/model"]
+    + ["ann@example.org.joblib", "ann@example.org/model", "root@localhost", "ann@10.0.0.1.joblib", "alpha=1"],
 )
 def test_a_file_may_have_a_colon_or_an_at_sign(name):
     spamnb("learn", "--spam", PHISH, "--model", name)
     assert Path(name).is_file() and sizes(name) == (0, 1)
 
 
-def test_a_file_that_exists_under_a_doubtful_name_still_opens(sample_model):
-    write(Path("v1:ada@home"), sample_model.read_bytes())
-    assert sizes("v1:ada@home") == (60, 60)
+@pytest.mark.parametrize("name", ["v1:ada@home", "ada@home:1/0", "~/ada@home:1"])
+def test_a_file_that_exists_under_a_doubtful_name_still_opens(sample_model, name):
+    write(Path(name).expanduser(), sample_model.read_bytes())
+    assert sizes(name) == (60, 60)
 
 
 @pytest.mark.parametrize("url", ["redis://ada:hunter2@127.0.0.1:1/0", "redis:/:hun ter2@127.0.0.1:1"])
@@ -126,6 +139,10 @@ def test_a_url_is_no_imap_host(model):
         ("redis://secret@host", "redis://***@host"),
         ("'ada:secret@host:6379'", "'ada:***@host:6379'"),
         ("unix:///a.sock?password=secret&db=1", "unix:///a.sock?password=***&db=1"),
+        ("no file 'secret@127.0.0.1:1/0'", "no file '***@127.0.0.1:1/0'"),
+        ("se/cret@host:6379", "***@host:6379"),
+        ("host:1,Password=secret", "host:1,Password=***"),
+        ("ada@imap.example.org:993/INBOX", None),
         ("redis://host:6379/0?prefix=spamnb:user:ada@example.org", None),
         ("redis://[USER:PASSWORD@]HOST", None),
         ("From: ada@example.org, mailto:bo@example.net", None),

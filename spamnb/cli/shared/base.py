@@ -27,7 +27,7 @@ def warn(text: str) -> None:
 
 
 def _fit_to_show(text: str) -> str:
-    if "@" in text or "password=" in text:
+    if "@" in text or "password=" in text.lower():
         from spamnb.util.masking import masked
 
         text = masked(text)
