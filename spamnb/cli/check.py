@@ -1,11 +1,13 @@
 """spamnb check"""
 
+import os
 import shlex
 
 import click
 
 from spamnb.cli.shared import common, options, site
 from spamnb.cli.shared.base import Command
+from spamnb.errors import MissingModelError
 
 
 @click.command("check", cls=Command, epilog="spamnb check\nspamnb check --repair")
@@ -21,7 +23,10 @@ def check_command(model: str | None, repair: bool, compact: bool) -> None:
     """
     of_site = site.options_for(model)
     engine = common.open_engine(model, **of_site)
-    findings = engine.admin.check(repair=repair)
+    try:
+        findings = engine.admin.check(repair=repair)
+    except MissingModelError:
+        raise MissingModelError(_missing(engine.name)) from None
     for note in findings.notes:
         common.say(f"Note: {note}")
     for damage in findings.damage:
@@ -57,3 +62,12 @@ def check_command(model: str | None, repair: bool, compact: bool) -> None:
         common.say(f"The {ham:,} ham and {spam:,} spam in {engine.name} are whole, but see above")
         click.get_current_context().exit(1)
     common.say(f"{engine.name} is sound: {ham:,} ham and {spam:,} spam")
+
+
+def _missing(name: str) -> str:
+    """Advise training last, since a new model has none of the old one's corrections."""
+    earlier = f" An earlier version is kept as {name}.bak." if os.path.exists(f"{name}.bak") else ""
+    return (
+        f"there is no model at {name}. If there was one, put it back, or restore a backup with 'spamnb restore'."
+        f"{earlier} If it is somewhere else, name it with --model. To make a new model, run 'spamnb train HAM SPAM'."
+    )

@@ -164,3 +164,11 @@ def test_a_format_1_model_that_an_import_once_inverted_is_repaired():
     joblib.dump(record | {"checksum": format1._checksum(record)}, "m", protocol=4)
     assert "nothing lost" in spamnb("check", "--repair", "--model", "m").out
     assert learned("m") == learned(shutil.copy(ROOT / "tests/data/format-1.joblib", "sound"))
+
+
+def test_a_missing_model_is_to_be_restored_before_it_is_trained_again(tmp_path):
+    advice = spamnb("check", "--model", "gone", code=1).err
+    assert advice.index("put it back") < advice.index("spamnb restore") < advice.index("spamnb train")
+    assert "gone.bak" not in advice
+    (tmp_path / "gone.bak").touch()
+    assert "gone.bak" in spamnb("check", "--repair", "--model", "gone", code=1).err
