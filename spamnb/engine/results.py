@@ -81,7 +81,7 @@ class Saved(NamedTuple):
     dropped_lessons: int = 0
     """Those of them that are known to have been taught after its training."""
     losses: Sequence[str] = ()
-    """What else the replaced model had that this one lacks."""
+    """Warnings of anything else that the model lacks: its base, or something that the replaced model had."""
 
 
 class Pruning(NamedTuple):

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -100,3 +101,44 @@ def test_a_damaged_layer_leaves_the_sites_verdict(site):
     site = Engine.open(site.name, users="users", warn=warnings.append)
     write(Path("users/ada.joblib"), "rubbish")
     assert site.classify(Email(offer(60), Envelope("ada"))) == site.classify(offer(60)) and "ada.joblib" in warnings[0]
+
+
+@pytest.fixture
+def moved(sample_model, tmp_path):
+    """The new place of a base model, which was moved together with the user models new/ada and new/bo."""
+    write(Path("old/base"), sample_model.read_bytes())
+    for user in ("ada", "bo"):
+        spamnb("learn", "--ham", "--model", f"old/{user}", "--base", "old/base", stdin=mail(user))
+    shutil.move("old", "new")
+    return tmp_path / "new/base"
+
+
+FAR = "far/away/from/the/base/model"
+
+
+def base_of(model):
+    done = spamnb("info", "--model", model, "--format", "json")
+    assert not done.err
+    return json.loads(done.out).get("base", {}).get("path")
+
+
+def test_a_merge_records_where_the_base_has_moved_to(moved):
+    spamnb("merge", "new/ada", "new/bo", "--model", FAR)
+    assert base_of(FAR) == str(moved)
+    spamnb("merge", "new/ada", moved, "--model", "whole")
+    assert base_of("whole") is None and sizes("whole") == (61, 60)
+
+
+@pytest.mark.filterwarnings("ignore:the base")
+def test_a_copy_records_where_the_base_has_moved_to(moved):
+    spamnb("import", "--model", FAR, stdin=spamnb("export", "--model", "new/ada").stdout)
+    Classifier.load("new/bo").save(f"{FAR}-2")
+    assert base_of(FAR) == base_of(f"{FAR}-2") == str(moved)
+
+
+def test_saving_a_model_whose_base_is_missing_names_the_base(moved, tmp_path):
+    exported = spamnb("export", "--model", "new/ada").stdout
+    moved.unlink()
+    done = spamnb("import", "--model", FAR, stdin=exported)
+    assert f"base model {moved} is missing" in done.err and "'unsure'" not in done.err
+    assert f"base model {tmp_path}/old/base is missing" in spamnb("merge", "new/ada", "new/bo", "--model", FAR).err

@@ -24,7 +24,7 @@ from spamnb.errors import MissingModelError, ModelError
 from spamnb.history import Row
 from spamnb.history.database import History
 from spamnb.history.reader import Reader
-from spamnb.store import export
+from spamnb.store import export, moved_base
 from spamnb.store.interface import Change, Findings, Snapshot
 from spamnb.store.ledger import Entry
 from spamnb.store.locations import open_store
@@ -93,7 +93,13 @@ class Admin:
     def status(self, backups: Sequence[str] = ()) -> Saved:
         """What to tell a user after the model was saved."""
         snapshot, base = self._store.snapshot(), self._models.base()
-        judging = self._models.scorer("").snapshot if base and base.exists() else snapshot
+        if base and not base.exists():
+            warning = (
+                f"the base model {base.name} is missing, and this model cannot classify mail without it. "
+                "Put it back, or give its new location with --base"
+            )
+            return Saved(self._store.name, snapshot.totals.sizes(), "", backups, losses=[warning])
+        judging = self._models.scorer("").snapshot if base else snapshot
         outlook = [expected, *advice(judging)[:1]] if (expected := expectation(judging)) else []
         return Saved(self._store.name, snapshot.totals.sizes(), reason_to_abstain(judging), backups, outlook)
 
@@ -112,7 +118,14 @@ class Admin:
 
     def export_lines(self) -> Iterator[str]:
         """The whole model as text."""
-        return export.export_lines(self._store.snapshot())
+        return export.export_lines(self._for_copying())
+
+    def _for_copying(self) -> Snapshot:
+        """The model, with the present location of a base that has moved. A copy elsewhere could not find that base."""
+        snapshot = self._store.snapshot()
+        if moved_base.is_gone(snapshot.metadata.base) and (base := self._models.base()) and base.exists():
+            return Model.of(snapshot, snapshot.metadata._replace(base=base.location))
+        return snapshot
 
     # Protected senders
 
@@ -209,7 +222,7 @@ class Admin:
 
     def replace_with(self, source: "Admin") -> Saved:
         """Put another engine's model in the place of this one."""
-        return self._replace(source._store.snapshot)
+        return self._replace(source._for_copying)
 
     def replace_with_training(self, trained: "Admin", trained_from: str) -> Saved:
         """Like `replace_with`, but the model keeps its base, correspondents and protected senders."""
@@ -239,7 +252,10 @@ class Admin:
         def make() -> Model:
             stores = list(map(open_store, locations))
             snapshots = [store.snapshot() for store in stores]
-            bases = {store.location: one.metadata.base for store, one in zip(stores, snapshots, strict=True)}
+            bases = {
+                store.location: moved_base.present_location(store, snapshot.metadata.base)
+                for store, snapshot in zip(stores, snapshots, strict=True)
+            }
             base = given.location if (given := self._models.given_base()) else rebuilding.common_base(bases)
             model = reduce(rebuilding.merged, snapshots)
             return rebuilding.calibrated(Model.of(model, model.metadata._replace(base=base)))
@@ -280,4 +296,4 @@ class Admin:
         saved = self.status(self._store.admin.replace(make_and_compare))
         self._end_failures("")
         taught_later = sum(entry.origin != "training" for entry in dropped)
-        return saved._replace(dropped=len(dropped), dropped_lessons=taught_later, losses=losses)
+        return saved._replace(dropped=len(dropped), dropped_lessons=taught_later, losses=[*losses, *saved.losses])
