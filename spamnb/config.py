@@ -47,7 +47,7 @@ UNNAMED_ACCOUNT = "default"
 # A quarter: long enough for `stats` to show a trend.
 _HISTORY_DAYS = 90
 _KINDS = {str: "text in quotes", float: "a number", int: "a whole number", bool: "true or false"}
-_KINDS |= {list: "a list of texts", dict: "a table"}
+_KINDS |= {list: 'a list of texts in quotes, such as ["a", "b"]', dict: "a table"}
 # No file is meant by these, wherever in a path they stand: by then the path may have been made absolute.
 _URL_REMAINS = r"""(?isx)
     ://

@@ -48,7 +48,7 @@ class LostModelError(UnreachableError):
 
     def __str__(self) -> str:
         return (
-            f"the model {self.name} has gone while spamnb was using it, so no lesson is taken: "
+            f"the model {self.name} has gone while spamnb was using it, so nothing can be learned: "
             "put it back, restore a backup or train it again"
         )
 
@@ -73,7 +73,7 @@ class CertificateError(AccessError):
 
 
 class UserNameError(SpamnbError):
-    """A user's name is not fit to name a model."""
+    """A user's name cannot be used as a model's name."""
 
 
 class SourceError(SpamnbError):

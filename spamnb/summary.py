@@ -1,7 +1,9 @@
-"""Tells a verdict in two or three plain sentences, from what counted in it."""
+"""Explains a verdict in two or three plain sentences."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from spamnb.verdict import list_in
 
 # Each theme is spelt as it stands in a sentence.
 WORDING, SUBJECT, LINKS, SENDER = "its wording", "its subject", "its links", "its sender"
@@ -13,8 +15,8 @@ _MOST_THEMES, _MOST_THEMES_EACH_WAY, _LEAST_SHARE = 3, 2, 0.25
 # Of unsure mail, a side is given only if it has this share of the other.
 _LEAST_SHARE_OF_OTHER_SIDE = 0.1
 _MOST_SENTENCES = 3
-_JUDGED = {"spam": "Judged spam", "ham": "Judged wanted", "unsure": "Left unsure"}
-_WOULD = {"spam": "judge it spam", "ham": "judge it wanted", "unsure": "be unsure"}
+_JUDGED = {"spam": "Judged spam", "ham": "Judged wanted mail", "unsure": "Left unsure"}
+_WOULD = {"spam": "judge it spam", "ham": "judge it wanted mail", "unsure": "be unsure"}
 
 
 class Theme(NamedTuple):
@@ -51,9 +53,12 @@ def summarise(label: str, reason: str, grounds: Grounds) -> str:
     if (label, reason) != (grounds.label, grounds.reason):
         sentences = [f"{_JUDGED[label]} because {_rule(reason)}.", _model_alone(label, grounds), grounds.view]
     elif grounds.is_test:
-        sentences = [f"Judged spam because {reason}.", "Every spam filter does that, so that a set-up can be tested."]
+        sentences = [
+            f"Judged spam because {reason}.",
+            "Spam filters treat that string as spam, so that you can test a set-up.",
+        ]
     elif grounds.abstention:
-        sentences = [f"Left unsure because {grounds.abstention}.", "Each message that you mark teaches spamnb more."]
+        sentences = [f"Left unsure because {grounds.abstention}.", "Train spamnb on more mail to change that."]
     elif label == "unsure":
         sentences = _of_unsure(grounds)
     else:
@@ -63,8 +68,8 @@ def summarise(label: str, reason: str, grounds: Grounds) -> str:
 
 def _rule(reason: str) -> str:
     # A list's entry is an address or a domain, which a mail reader would turn into a link.
-    if reason.endswith(" list"):
-        return f"its sender is on the {reason.split()[-2]} list"
+    if name := list_in(reason):
+        return f"its sender is on the {name} list"
     return reason.replace(" as ham", " as wanted mail") or "a rule overruled the model"
 
 
@@ -82,7 +87,7 @@ def _of_sure(grounds: Grounds) -> list[str]:
         other = "wanted mail" if grounds.label == "spam" else "spam"
         return [
             f"{judged}, although nothing in it points that way.",
-            f"Too little in it is like {other} to move it from where the model starts, past the cut-off.",
+            f"The model's starting score already gives this verdict, and too little of the message is like {other}.",
         ]
     first, *others = themes
     if not others:
@@ -98,7 +103,9 @@ def _of_sure(grounds: Grounds) -> list[str]:
 def _of_unsure(grounds: Grounds) -> list[str]:
     sides = _sides(grounds)
     first = f"Left unsure: {_both_ways(sides) or 'nothing in it points either way'}."
-    doubt = grounds.doubt or ("Neither side is strong enough." if len(sides) == 2 else "That is too little to be sure.")
+    doubt = grounds.doubt or (
+        "Neither side is strong enough." if len(sides) == 2 else "That is not enough evidence to be sure."
+    )
     fact = _facts(sides[0], "Against it" if sides[0][0].contribution > 0 else "In its favour") if sides else ""
     return [first, doubt, grounds.view, _base(grounds), fact]
 
@@ -150,4 +157,4 @@ def _facts(themes: Sequence[Theme], opening: str) -> str:
 def _base(grounds: Grounds) -> str:
     if grounds.base_label in ("", grounds.label):
         return ""
-    return f"Without your own lessons, the shared model would {_WOULD[grounds.base_label]}."
+    return f"Without your own training, the base model would {_WOULD[grounds.base_label]}."

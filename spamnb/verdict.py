@@ -9,12 +9,24 @@ from spamnb.errors import SpamnbError
 if TYPE_CHECKING:
     from spamnb.summary import Grounds
 
+# Programs read these reasons in headers and JSON, so their wording is fixed.
 UNLIKE_BOTH = "unlike both the learned ham and the learned spam"
 NOTHING_KNOWN = "nothing in the message is known"
 TOO_COSTLY = "it was too costly to read whole"
 TEST_SPAM = "it holds the GTUBE test string"
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 """By convention, every spam filter calls a message with this text spam, so that a set-up can be tested."""
+_ON_LIST = " is on the {} list"
+
+
+def list_reason(entry: str, name: str) -> str:
+    """The reason of a verdict that this entry on the 'allow' or 'block' list decided."""
+    return entry + _ON_LIST.format(name)
+
+
+def list_in(reason: str) -> str:
+    """The list's name, if `list_reason` made this reason; else ''."""
+    return next((name for name in ("allow", "block") if reason.endswith(_ON_LIST.format(name))), "")
 
 
 class Verdict(NamedTuple):
@@ -36,18 +48,18 @@ class Verdict(NamedTuple):
 class Cutoffs(NamedTuple):
     """The probabilities up to which a message is ham, and from which it is spam."""
 
-    # At 0.99, one lost ham weighs as much as 99 spam that are left for the reader to judge.
+    # At 0.99, one false positive costs as much as 99 spam that are left for the reader to judge.
     ham: float = 0.2
     spam: float = 0.99
     false_positive_rate: float | None = None
-    """If given, the model finds the spam cut-off that loses this share of ham."""
+    """If given, the model finds the spam cut-off that gives this share of false positives among ham."""
 
     def checked(self) -> "Cutoffs":
         """The same cut-offs, or a SpamnbError if they make no sense."""
         if not 0 <= self.ham <= self.spam <= 1:
             raise SpamnbError(
-                f"the ham cut-off is {self.ham:g} and the spam cut-off {self.spam:g}: "
-                "both must be from 0 to 1, and the ham cut-off no higher than the spam cut-off"
+                f"the ham threshold (--ham-cutoff) is {self.ham:g} and the spam threshold (--spam-cutoff) is "
+                f"{self.spam:g}: both must be from 0 to 1, and the ham threshold must not be the higher one"
             )
         if self.false_positive_rate is not None and not 0 < self.false_positive_rate < 1:
             raise SpamnbError(

@@ -13,13 +13,18 @@ from spamnb.errors import MissingModelError
 @click.command("check", cls=Command, epilog="spamnb check\nspamnb check --repair")
 @options.model
 @options.user_models
-@click.option("--repair", is_flag=True, help="Keep the damaged file aside, and save all of it that is whole.")
-@click.option("--compact", is_flag=True, help="If it is sound, merge the latest lessons into the file's tables.")
+@click.option(
+    "--repair", is_flag=True, help="Save the undamaged parts as the model, and keep a copy of the damaged file."
+)
+@click.option(
+    "--compact", is_flag=True, help="If the model is not damaged, merge recent training into the file's tables."
+)
 def check_command(model: str | None, repair: bool, compact: bool) -> None:
-    """Verify the whole model, and name any damage.
+    """Check the model for damage, or repair it.
 
-    It also checks the history, a layer's base and a server's users' models, and names any background
-    work that is failing. Exits 0 if all is sound or was repaired, and otherwise 1.
+    It also checks the history, any base model and a server's user models, and reports background
+    work that is failing. It exits with 0 if there is no problem or the repair worked, and otherwise
+    with 1.
     """
     of_site = site.options_for(model)
     engine = common.open_engine(model, **of_site)
@@ -34,11 +39,12 @@ def check_command(model: str | None, repair: bool, compact: bool) -> None:
     for lost in findings.lost:
         common.say(f"{'Lost' if findings.kept_as else 'A repair would lose'}: {lost}")
     if findings.damage and not findings.kept_as:
-        remedy = "restore its .bak file or an export, or train again"
-        remedy = (
-            f"run 'spamnb check --repair', or {remedy}" if findings.can_repair else f"it cannot be repaired: {remedy}"
+        first = (
+            "Run 'spamnb check --repair'. If that loses too much,"
+            if findings.can_repair
+            else "It cannot be repaired, so"
         )
-        common.say(f"{engine.name} is damaged; {remedy}")
+        common.say(f"{engine.name} is damaged. {first} restore a backup (such as its .bak file) or train again.")
         click.get_current_context().exit(1)
     if compact:
         engine.admin.compact()
@@ -54,14 +60,14 @@ def check_command(model: str | None, repair: bool, compact: bool) -> None:
         if problem.task != "model":
             common.say(f"  {problem.remedy}")
         elif problem.subject and not of_site["users"]:
-            common.say("  To check whether that still holds, add --user-models.")
+            common.say("  To check this user model again, add --user-models.")
         elif problem.subject:
             layer = shlex.quote(engine.admin.name(problem.subject))
             common.say(f"  To repair it, run: spamnb check --repair --model {layer}")
     if problems:
-        common.say(f"The {ham:,} ham and {spam:,} spam in {engine.name} are whole, but see above")
+        common.say(f"{engine.name} is not damaged ({ham:,} ham and {spam:,} spam), but see the problems above")
         click.get_current_context().exit(1)
-    common.say(f"{engine.name} is sound: {ham:,} ham and {spam:,} spam")
+    common.say(f"No problems found in {engine.name}: {ham:,} ham and {spam:,} spam")
 
 
 def _missing(name: str) -> str:

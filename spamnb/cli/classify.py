@@ -30,7 +30,7 @@ class _ClassifyCommand(Command):
     epilog="""
     spamnb classify mail.txt
     spamnb classify --format json ~/Maildir
-    spamnb classify --keep-columns comments.csv > judged.csv
+    spamnb classify --keep-columns comments.csv > classified.csv
     spamnb classify --exit-code < mail.txt && echo spam
     """,
 )
@@ -39,9 +39,13 @@ class _ClassifyCommand(Command):
 @options.model
 @options.user
 @options.output_format("json", "csv")
-@click.option("--keep-columns", is_flag=True, help="Give a table back with the verdicts added, as CSV or JSON.")
+@click.option("--keep-columns", is_flag=True, help="Print the input table with the verdicts added, as CSV or JSON.")
 @options.cutoffs
-@click.option("--exit-code", is_flag=True, help="Exit 0 if any is spam, 2 if any is unsure, else 1; 3 on an error.")
+@click.option(
+    "--exit-code",
+    is_flag=True,
+    help="Exit with 0 if any message is spam, else 2 if any is unsure, else 1. An error gives 3.",
+)
 @options.table
 @options.jobs
 @options.scheduler
@@ -57,9 +61,10 @@ def classify_command(
     table: dict[str, Any],
     jobs: int | None,
 ) -> None:
-    """Say of each message whether it is spam.
+    """Classify messages as spam, ham or unsure.
 
-    With no PATH, standard input is one message, unless --many says otherwise.
+    For each message, it prints the verdict, the probability that the message is spam, and where the
+    message is. With no PATH, it reads one message from standard input, or several with --many.
     """
     engine, user = site.open_for_user(user, model, cutoffs)
     if keep_columns:

@@ -15,8 +15,12 @@ from spamnb.verdict import UNLIKE_BOTH, Explanation, explanation_record
 _BAR_WIDTH = 12
 _FEATURE_CHARACTERS = 70
 _UNLIKE_BOTH_ADVICE = (
-    "Being unfamiliar does not make it spam, so it is kept.\n"
-    "Run 'spamnb learn --ham' or 'spamnb learn --spam' on it, and mail like it will be known."
+    "spamnb does not mark a message as spam only because it is unfamiliar.\n"
+    "Run 'spamnb learn --ham' or 'spamnb learn --spam' on this message, so that spamnb recognises similar mail."
+)
+_LEGEND = (
+    "Log-odds above 0 point to spam, and log-odds below 0 point to ham.\n"
+    "The ham and spam columns count the training messages that have the feature."
 )
 # For the kinds of feature whose names say little.
 _KINDS = {
@@ -44,12 +48,18 @@ _SHAPED_KINDS = ("pair", "opening pair")
     """,
 )
 @click.argument("path", required=False, type=options.ANY_PATH)
-@click.option("--id", "message_id", metavar="ID", help="Fetch the message that has this ID in 'history' or a digest.")
+@click.option(
+    "--id", "message_id", metavar="ID", help="Explain the message that has this ID in 'spamnb history' or a digest."
+)
 @options.model
 @options.user
 @options.output_format("json")
 @click.option(
-    "--top", type=click.IntRange(1), default=10, metavar="N", help="Features to show each way.  [default: 10]"
+    "--top",
+    type=click.IntRange(1),
+    default=10,
+    metavar="N",
+    help="Show N features for spam, and N for ham.  [default: 10]",
 )
 @options.cutoffs
 @options.table
@@ -63,18 +73,19 @@ def explain_command(
     cutoffs: common.CutoffFlags,
     table: dict[str, Any],
 ) -> None:
-    """Show the reasons for a verdict, and its evidence.
+    """Show why a message is spam, ham or unsure.
 
-    With no PATH or --id, standard input is one message. The reasons come first, in plain sentences. Each
-    line of the table gives what a feature adds to the log-odds of spam, and how many learned ham and
-    spam hold it.
+    It gives the reasons in a few sentences, and then a table of the strongest features. A feature is
+    something that spamnb counts, such as a word, a phrase or a part of a header.
+
+    With no PATH or --id, it reads one message from standard input.
     """
     if message_id is not None:
         base = click.get_current_context().meta.get("base")
         if path or table or base or any(given is not None for given in (user, *cutoffs)):
             raise click.UsageError(
-                "--id judges a message by its account's settings, so it cannot go with a PATH, "
-                "--base, --user, a cut-off or an option for reading input."
+                "--id uses the settings of the message's account, so it cannot go with a PATH, "
+                "--base, --user, a threshold or an option for reading input."
             )
         _write(*_from_mailbox(message_id, model, top), output)
         return
@@ -125,9 +136,9 @@ def _write_text(source: str, explanation: Explanation) -> None:
     if verdict.reason == UNLIKE_BOTH:
         print(_UNLIKE_BOTH_ADVICE)
     for excess in explanation.excesses:
-        print(f"It is {excess}. Honest mail has no need of that.")
+        print(f"The message is {excess}. Normal mail is not built that way.")
     if explanation.decided_by:
-        common.say(f"It was judged by {explanation.decided_by}. That looks more like spam than the shown text does.")
+        common.say(f"It was judged by {explanation.decided_by}, which looks more like spam than the visible text.")
     strongest = max((abs(piece.contribution) for piece in explanation.evidence), default=1)
 
     def line(contribution: float, text: str, middle: str = "") -> None:
@@ -140,11 +151,14 @@ def _write_text(source: str, explanation: Explanation) -> None:
         line(contribution, _readable(feature) + own, f"{drawn}{ham:7}{spam:7}")
     line(explanation.rest, counted(explanation.rest_features, "weaker feature"))
     if explanation.common_mail is not None:
-        line(explanation.common_mail, "the table of common mail")
-    line(explanation.baseline - (explanation.common_mail or 0), "baseline")
+        line(explanation.common_mail, "the table of common mail (word counts that come with spamnb)")
+    line(
+        explanation.baseline - (explanation.common_mail or 0), "baseline (the starting score, and the message's length)"
+    )
     line(verdict.log_odds, "total")
+    print(f"\n{_LEGEND}")
     if (base := explanation.base_log_odds) is not None:
-        print(f"\nThe base says {base:+.3f}, and your own lessons add {verdict.log_odds - base:+.3f}.")
+        print(f"The base model alone gives {base:+.3f}, and your own training adds {verdict.log_odds - base:+.3f}.")
 
 
 def _readable(feature: str) -> str:

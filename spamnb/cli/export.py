@@ -28,9 +28,9 @@ def export_command(model: str | None) -> None:
 @click.argument("export", type=click.File("rb"), default="-", metavar="[FILE]")
 @options.model_alone
 def import_command(export: IO[bytes], model: str | None) -> None:
-    """Make a model from the text that 'export' printed.
+    """Make a model from the output of 'spamnb export'.
 
-    With no FILE, reads standard input. A model that is replaced is kept as a backup.
+    With no FILE, it reads standard input. This replaces the current model, and keeps it as a backup.
     """
     # A non-blocking pipe would seem to end early.
     os.set_blocking(export.fileno(), True)
@@ -46,4 +46,7 @@ def _mention_sweep_state(engine: "Engine") -> None:
     # A user who cannot list the model's folder, or make a data folder, has swept nothing there.
     with suppress(OSError):
         if any(map(companions.is_state, companions.suffixes_of(engine))):
-            warn("an export leaves out this model's sweep state: to move both, use 'spamnb backup' and 'restore'")
+            warn(
+                "an export leaves out the record of which messages spamnb has checked and moved in your mailboxes. "
+                "To move that too, use 'spamnb backup' and 'spamnb restore'"
+            )

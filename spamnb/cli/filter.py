@@ -52,16 +52,18 @@ class _FilterCommand(Command):
     type=click.Choice(("pass", "defer"), case_sensitive=False),
     default="pass",
     show_default=True,
-    help="Exit 0, or exit 75 so that the mail server tries again later.",
+    help="After an error, 'pass' exits with 0, and 'defer' exits with 75 so that the mail server tries again later.",
 )
 @click.option("--history", is_flag=True, help="Record the verdict for 'spamnb history'.")
 def filter_command(
     model: str | None, cutoffs: common.CutoffFlags, input: str | None, on_error: str, history: bool
 ) -> None:
-    """Copy a message through, adding an X-Spamnb header.
+    """Add an X-Spamnb header with the verdict to a message.
 
-    Any incoming X-Spamnb header is removed, and every other byte is kept. Whatever fails, the whole
-    message is still written, marked 'X-Spamnb: error'.
+    It reads one message from standard input and writes it to standard output. An X-Spamnb header
+    that the message already has is removed. Nothing else is changed.
+
+    If the message cannot be classified, it is still written in full, with 'X-Spamnb: error'.
     """
 
     def judge(raw: bytes) -> str:
@@ -86,7 +88,7 @@ def _filter(judge: Callable[[bytes], str], defers: bool) -> int:
         warn(f"could not copy the message: {describe(error)}")
         return os.EX_TEMPFAIL
     if failure:
-        warn(f"the message was passed on unjudged: {describe(failure)}")
+        warn(f"the message was passed on without a verdict: {describe(failure)}")
     return os.EX_TEMPFAIL if failure and defers else os.EX_OK
 
 

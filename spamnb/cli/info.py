@@ -15,7 +15,12 @@ from spamnb.util.display import file_size
 @options.user
 @options.output_format("json")
 def info_command(model: str | None, user: str | None, output: str) -> None:
-    """Describe the model, and what would improve it."""
+    """Show what the model has learned, and how to improve it.
+
+    Features are the things that spamnb counts, such as words, phrases and parts of headers. The ham
+    words and the spam words are the words that are most typical of your ham and of your spam. The
+    settings are the options that 'spamnb train' was run with.
+    """
     engine, user = site.open_for_user(user, model)
     facts = engine.admin.summary(user)
     if output == "json":
@@ -32,7 +37,7 @@ def info_command(model: str | None, user: str | None, output: str) -> None:
     if "base" in facts:
         rows.append(("Base", _base_line(facts["base"])))
     rows += [
-        ("Features", f"{facts['features']:,}{pruned}"),
+        ("Features", f"{facts['features']:,} words, phrases and other details{pruned}"),
         ("Settings", ", ".join(f"{name.replace('_', '-')} {value}" for name, value in settings.items() if value)),
         ("Ham words", ", ".join(word["word"] for word in facts["ham_words"])),
         ("Spam words", ", ".join(word["word"] for word in facts["spam_words"])),
@@ -46,4 +51,4 @@ def info_command(model: str | None, user: str | None, output: str) -> None:
 
 
 def _base_line(base: dict[str, Any]) -> str:
-    return f"{base['path']}, with {base['ham']:,} ham, {base['spam']:,} spam and {base['features']:,} features more"
+    return f"{base['path']}, with {base['ham']:,} ham, {base['spam']:,} spam and {base['features']:,} features"

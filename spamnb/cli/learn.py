@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 _OTHER = {"ham": "spam", "spam": "ham"}
 _MOST_NAMED = 3
-_SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a labelled table or folder."
+_SAY_WHICH = (
+    "say what the messages are, with either --spam or --ham. "
+    "Or give a table with labels, or a folder that contains ham/ and spam/."
+)
 
 
 @click.command(
@@ -36,18 +39,23 @@ _SAY_WHICH = "say what the messages are, with either --spam or --ham; or give a 
 )
 @click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
 @click.option("--spam", is_flag=True, help="The messages are spam.")
-@click.option("--ham", is_flag=True, help="The messages are ham.")
+@click.option("--ham", is_flag=True, help="The messages are ham (wanted mail).")
 @click.option(
     "--id",
     "ids",
     multiple=True,
     metavar="ID",
-    help="Learn this message of 'spamnb history' from its saved account, and move it to where it belongs. "
-    "Unsure mail is then judged again, and may be moved too. Repeatable.",
+    help="Learn the message that has this ID in 'spamnb history', and move it to the right folder of its account. "
+    "Unsure mail is then classified again, and may be moved too. Repeatable.",
 )
-@click.option("--only-new", is_flag=True, help="Leave alone any message that is learned already, whatever its label.")
-@click.option("--forwarded", is_flag=True, help="Learn the messages that are attached to each mail, and not the mail.")
-@click.option("--history", is_flag=True, help="Record the lessons for 'spamnb history' and 'spamnb stats'.")
+@click.option("--only-new", is_flag=True, help="Skip messages that were already learned, even with the other label.")
+@click.option(
+    "--forwarded",
+    is_flag=True,
+    help="Learn the messages that were forwarded as attachments, not the mail that carries them. "
+    "Exit with 65 if a mail has no attached message that can be read.",
+)
+@click.option("--history", is_flag=True, help="Record this training for 'spamnb history' and 'spamnb stats'.")
 @options.files_from
 @options.model
 @options.user
@@ -65,14 +73,17 @@ def learn_command(
     user: str | None,
     table: dict[str, Any],
 ) -> None:
-    """Add messages to the model, or correct their label.
+    """Add messages to the model, or correct a mistake.
 
-    A message that is learned already counts once, and one with the other label is moved. With
-    no PATH, standard input is one message. With neither --spam nor --ham, PATH is a table with labels,
-    or holds ham/ and spam/. Starts a model if there is none.
+    Say what the messages are with --spam or --ham. Without either flag, PATH must be a table with
+    labels, or a folder that contains ham/ and spam/. With no PATH, it reads one message from standard
+    input. If there is no model yet, it starts one.
 
-    Your label decides that message's verdict from now on. Ham that was junked or unsure also protects
-    its sender: see 'spamnb allow'. With --forwarded, it exits 65 if a report has no message that can be read.
+    Each message is learned only once. If it was learned with the other label, the label is
+    corrected. From then on, that message always gets the label that you gave it.
+
+    If you learn a message as ham after spamnb classified it as spam or unsure, later mail from its
+    sender is protected too. 'spamnb allow' lists these rescued senders.
     """
     if (spam and ham) or (not (spam or ham or paths or files_from) and os.isatty(0)):
         raise click.UsageError(_SAY_WHICH)
@@ -107,7 +118,7 @@ def learn_command(
 )
 @click.argument("paths", nargs=-1, type=options.ANY_PATH, metavar="[PATH]...")
 @options.files_from
-@click.option("--forwarded", is_flag=True, help="Unlearn the messages that are attached to each mail.")
+@click.option("--forwarded", is_flag=True, help="Unlearn the messages that were forwarded as attachments.")
 @options.model
 @options.user
 @options.table
@@ -119,9 +130,10 @@ def unlearn_command(
     user: str | None,
     table: dict[str, Any],
 ) -> None:
-    """Take messages out of the model, as if never learned.
+    """Remove messages from the model's training.
 
-    A message that is not in the model changes nothing. With no PATH, standard input is one message.
+    A message that was never learned changes nothing. With no PATH, it reads one message from
+    standard input.
     """
     from spamnb.sources import reports
 
@@ -130,7 +142,7 @@ def unlearn_command(
     name = engine.admin.name(user)
     if not engine.admin.exists(user):
         remedy = "'spamnb users' lists the users" if user else "name another with --model"
-        raise MissingModelError(f"there is no model at {name}, so nothing to unlearn: {remedy}")
+        raise MissingModelError(f"there is no model at {name}, so there is nothing to unlearn: {remedy}")
     if (items := _read(paths, files_from, table, None, labelled=False)) is None:
         return
     report = engine.learn_many(
@@ -143,7 +155,10 @@ def unlearn_command(
 
 
 def open_for_lessons(model: str | None, cutoffs: common.CutoffFlags, **options: Any) -> "Engine":
-    """An engine with the cut-offs and lists that tell whether ham was junked. A mistake in them costs no lesson."""
+    """Open an engine with the thresholds and lists, which tell whether ham was junked.
+
+    If they are not valid, warn and go on without them, so that the training is not lost.
+    """
     try:
         return common.open_engine(model, cutoffs, **options)
     except SpamnbError as error:
@@ -162,7 +177,7 @@ def _learn_by_id(starts: Sequence[str], label: Label, model: str | None) -> None
     for entry in desk.entries(labelled.done):
         common.say(f"Learned as {label}, and now in {entry.folder or 'no folder'}: {entry.sender}  {entry.subject}")
     if labelled.settled:
-        common.say(f"That settled {counted(labelled.settled, 'other unsure message')}")
+        common.say(f"As a result, spamnb is now sure about {counted(labelled.settled, 'other unsure message')}")
     for entry in desk.entries(labelled.junked):
         common.say(f"Now judged spam, and moved to {entry.folder}: {entry.id[:8]}  {entry.sender}  {entry.subject}")
     for note in labelled.notes:
@@ -200,11 +215,14 @@ def _conclude(report: "Report", parts: list[str], name: str, failure_code: int =
     if not (errors or report.changes() or report.repeated or report.kept or report.unknown):
         raise SourceError("found no message to read, so the model is unchanged")
     common.say(f"{'; '.join(parts)} ({'saved to' if report.has_saved() else 'no change to'} {name})")
-    for state, senders in (("Now protected", report.protected), ("No longer protected", report.unprotected)):
+    for state, senders, hint in (
+        ("Now protected", report.protected, " ('spamnb allow' lists the rescued senders)"),
+        ("No longer protected", report.unprotected, ""),
+    ):
         if senders:
             more = f", and {len(senders) - _MOST_NAMED:,} more" if len(senders) > _MOST_NAMED else ""
-            common.say(f"{state}: {', '.join(map(str, senders[:_MOST_NAMED]))}{more}")
+            common.say(f"{state}: {', '.join(map(str, senders[:_MOST_NAMED]))}{more}{hint}")
     if report.site_lessons:
-        common.say("Enough users have now reported such mail, so the site learned it too: see 'spamnb reports'")
+        common.say("Enough users have now reported this spam, so the site's model learned it too: see 'spamnb reports'")
     if errors:
         click.get_current_context().exit(failure_code)

@@ -9,9 +9,15 @@ from spamnb.cli.shared.base import Group
 
 # Each command's module, by the task under which --help lists it.
 _TASKS = {
-    "Sort mail": {"classify": "classify", "explain": "explain", "filter": "filter"},
-    "Teach it": {"train": "train", "learn": "learn", "unlearn": "learn", "allow": "senders", "block": "senders"},
-    "Look after a mailbox": {
+    "Classify mail": {"classify": "classify", "explain": "explain", "filter": "filter"},
+    "Train and correct": {
+        "train": "train",
+        "learn": "learn",
+        "unlearn": "learn",
+        "allow": "senders",
+        "block": "senders",
+    },
+    "Filter a mailbox": {
         "setup": "setup",
         "sweep": "sweep",
         "status": "status",
@@ -21,8 +27,8 @@ _TASKS = {
         "maildir": "maildir",
     },
     "Run a server": {"serve": "serve", "doctor": "doctor", "users": "users", "forget": "users", "reports": "reports"},
-    "See how it does": {"history": "history", "stats": "history", "info": "info", "eval": "evaluate"},
-    "Keep the model": {
+    "See results and accuracy": {"history": "history", "stats": "history", "info": "info", "eval": "evaluate"},
+    "Back up and maintain the model": {
         "backup": "backup",
         "restore": "backup",
         "check": "check",
@@ -61,6 +67,7 @@ def _command(name: str) -> click.Command:
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="""
     spamnb train ham/ spam/
+    spamnb classify mail.txt
     spamnb explain mail.txt
     spamnb filter < mail.txt
     spamnb learn --spam missed.eml
@@ -68,4 +75,11 @@ def _command(name: str) -> click.Command:
 )
 @click.version_option(__version__, prog_name="spamnb", message="%(prog)s %(version)s")
 def main() -> None:
-    """A spam filter that you train on your own mail."""
+    """A spam filter that you train on your own mail.
+
+    spamnb classifies each message as spam, ham (wanted mail) or unsure. What it learns from your
+    mail is saved as a model.
+
+    To start with files of mail, run 'spamnb train'. To filter an IMAP account or a Maildir, run
+    'spamnb setup'. For help with a command, run 'spamnb COMMAND --help'.
+    """

@@ -10,11 +10,13 @@ from spamnb.cli.shared.base import Command
 @click.argument("models", nargs=-1, required=True, type=click.Path(readable=False), metavar="A B...")
 @options.model
 def merge_command(models: tuple[str, ...], model: str | None) -> None:
-    """Add up models that were trained on separate mail.
+    """Combine models that were trained on different mail.
 
-    The result is the model that all their mail would have given. Models that share a message are
-    refused, and so are layers over different bases unless --base chooses one. A model
-    that is replaced is kept as a backup.
+    The result is the same as training on all of that mail. It replaces the model that --model names,
+    which is kept as a backup.
+
+    Models that have learned the same message cannot be merged. To merge user models that have
+    different base models, choose one with --base.
     """
     if len(models) < 2:
         raise click.UsageError("name at least two models to merge.")

@@ -30,15 +30,18 @@ _entries = click.argument("entries", nargs=-1, metavar="[ADDRESS|DOMAIN]...")
     """,
 )
 @_entries
-@click.option("--remove", is_flag=True, help="Take them off the list, and end an address's protection.")
+@click.option("--remove", is_flag=True, help="Remove the senders from the allow list and from the rescued senders.")
 @options.model
 @options.output_format("json")
 def allow_command(entries: Sequence[str], remove: bool, model: str | None, output: str) -> None:
-    """Let a sender's mail through, or list who is let through.
+    """Add senders to the allow list, or show the list.
 
-    A domain covers its subdomains. With no argument, it prints the allow list, and the senders who are
-    protected because you rescued their mail. The list is in the settings file, which a running server
-    reads when it starts or reloads.
+    Mail from these addresses and domains is classified as ham. A domain includes its subdomains.
+
+    With no argument, it prints the allow list and the rescued senders. Their mail is protected
+    because you corrected one of their messages to ham.
+
+    The list is in the settings file. After a change, reload any running server.
     """
     _run("allow", entries, remove, model, output)
 
@@ -53,13 +56,15 @@ def allow_command(entries: Sequence[str], remove: bool, model: str | None, outpu
     """,
 )
 @_entries
-@click.option("--remove", is_flag=True, help="Take them off the list.")
+@click.option("--remove", is_flag=True, help="Remove the senders from the block list.")
 @options.output_format("json")
 def block_command(entries: Sequence[str], remove: bool, output: str) -> None:
-    """Junk all of a sender's mail, or list who is blocked.
+    """Add senders to the block list, or show the list.
 
-    A domain covers its subdomains. With no argument, it prints the block list. The list is in the
-    settings file, so a running server needs a reload.
+    Mail from these addresses and domains is classified as spam. A domain includes its subdomains.
+    With no argument, it prints the block list.
+
+    The list is in the settings file. After a change, reload any running server.
     """
     _run("block", entries, remove, None, output)
 
@@ -70,7 +75,7 @@ def _run(key: str, typed: Sequence[str], remove: bool, model: str | None, output
     if remove and not typed:
         raise click.UsageError("name the address or domain to remove.")
     if typed and output != "text":
-        raise click.UsageError("--format is for listing: give no address or domain with it.")
+        raise click.UsageError("--format is only for showing the list, so it cannot go with an address or a domain.")
     config = Config(reads_file=False)
     if config.path.exists() or not typed:
         config = Config()
@@ -93,8 +98,8 @@ def _checked(key: str, written: str) -> str:
         raise click.UsageError(f"{written} is a file: give its sender's address, or for a domain write @{entry}.")
     if written.strip().isalnum():
         raise click.UsageError(
-            f"{written!r} is no address or domain. To see the list, run 'spamnb {key}' alone; "
-            f"for a whole top-level domain, write .{entry}."
+            f"{written!r} is not an address or a domain. To see the list, run 'spamnb {key}' alone. "
+            f"For a whole top-level domain, write .{entry}."
         )
     return entry
 
@@ -161,7 +166,7 @@ def _show(config: "Config", key: str, model: str | None, output: str) -> None:
     for entry in entries:
         common.say(f"  {entry}")
     if protected:
-        common.say("Protected, since you rescued their mail:")
+        common.say("Rescued senders (protected because you corrected their mail to ham):")
     for sender, rescued in protected.items():
         is_blocked = any(entry not in lists.allow for entry in lists.entries_for(sender.address)[:1])
         common.say(f"  {sender} ({counted(rescued, 'message')}{'; but the block list comes first' * is_blocked})")

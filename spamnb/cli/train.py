@@ -30,11 +30,14 @@ from spamnb.util.display import counted
 def train_command(
     labelled: common.LabelledPaths, model: str | None, settings: dict[str, Any], table: dict[str, Any], jobs: int | None
 ) -> None:
-    """Make a new model from sorted mail.
+    """Train a new model on ham (wanted mail) and spam.
 
-    A path may be a folder, Maildir, mbox, archive or table. LABELLED is one that holds ham/ and
-    spam/, or a table with labels. A model that is replaced is kept as a backup; to add to a model,
-    use 'learn'.
+    HAM and SPAM may each be a folder, a Maildir, an mbox file, an archive or a table such as a CSV
+    file. Or give one LABELLED path: a folder that contains ham/ and spam/, or a table with a column
+    of labels.
+
+    This replaces the current model, and keeps it as a backup. To add mail to the current model, use
+    'spamnb learn'.
     """
     from spamnb.cli.folder_log import FolderLog
     from spamnb.engine import Engine, choose
@@ -54,13 +57,13 @@ def train_command(
     ham, spam = trained.admin.sizes()
     if not (ham and spam) and (errors or not (ham or spam)):
         missing = "spam" if ham else "ham" if spam else "message"
-        remedy = "" if errors else ": give HAM SPAM, a folder that holds ham/ and spam/, or a table with labels"
-        raise SourceError(f"no {missing} could be read, so no model was saved{remedy}")
+        remedy = ". Give two paths (ham, then spam), a folder that contains ham/ and spam/, or a table with labels"
+        raise SourceError(f"no {missing} could be read, so no model was saved{'' if errors else remedy}")
     common.say(f"Read {report.read['ham']:,} ham and {report.read['spam']:,} spam")
     if report.repeated:
-        common.say(f"Skipped {counted(report.repeated, 'repeat')}: a message counts once")
+        common.say(f"Skipped {counted(report.repeated, 'duplicate')}: each message is learned only once")
     common.tell_saved(target.admin.replace_with_training(trained.admin, remember(sources, table)))
     for warning in leaks.warnings() if chosen.features == "mail" else ():
         common.say(warning)
     if folders.has_missed_mail:
-        raise SourceError("the model was saved without the mail that could not be read, as named above")
+        raise SourceError("the model was saved without the mail that could not be read (see above)")

@@ -16,8 +16,8 @@ def in_force(asked: Cutoffs, model: Metadata) -> Cutoffs:
     if rate is None or not fitted.sampled_ham:
         return asked
     found = float(logistic(fitted.log_odds(np.array(fitted.score_losing(rate)))))
-    # A low cut-off is unsafe with little ham, or with ham that 0.2.0 found to be of one kind.
-    # No rate junks what is more likely ham.
+    # A low threshold is unsafe with little ham, or with ham that release 0.2.0 found to be uniform.
+    # It is never below 0.5, which would junk mail that is more likely ham than spam.
     least = asked.spam if fitted.sampled_ham < _ham_needed(rate) or fitted.damping < 1 else 0.5
     return asked._replace(spam=max(found, least, asked.ham))
 
@@ -30,18 +30,18 @@ def caveat(asked: Cutoffs, model: Metadata) -> str:
     is_held_back = model.calibration.damping < 1 and in_force(asked, model).spam == asked.spam
     if ham >= _ham_needed(rate) and not is_held_back:
         return ""
-    outcome = f"the spam cut-off stays at {asked.spam:g}"
+    outcome = f"the spam threshold stays at {asked.spam:g}"
     if not model.algorithm().needs_calibration:
         cause = f"the {model.settings.algorithm} model does not measure its own mistakes"
     elif not ham:
-        cause = "the model has not measured its mistakes yet, and will once it next learns"
+        cause = "the model has not measured its mistakes yet, and will do so the next time that it learns"
     elif ham >= _ham_needed(rate):
-        cause = "the learned ham is of too few kinds to vouch for a lower cut-off"
+        cause = "your training ham is too uniform to lower the threshold safely"
     else:
-        limit = "no model measures more than" if ham == FITTED_A_CLASS else "the model has"
-        cause = f"that takes {_ham_needed(rate):,.0f} ham, and {limit} {ham:,}"
-        outcome = "erring towards keeping mail"
-    return f"cannot promise a false-positive rate of {rate:g}: {cause}; {outcome}"
+        limit = "a model measures at most" if ham == FITTED_A_CLASS else "the model has"
+        cause = f"measuring that rate takes {_ham_needed(rate):,.0f} ham, and {limit} {ham:,}"
+        outcome = "spamnb uses a cautious threshold instead"
+    return f"cannot promise a false-positive rate of {rate:g}: {cause}, so {outcome}"
 
 
 def _ham_needed(rate: float) -> float:

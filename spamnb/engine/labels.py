@@ -34,7 +34,7 @@ def deciding(model: Snapshot, digests: Sequence[bytes]) -> list[Label | None]:
     """The label that decides each message's verdict, if one does.
 
     A person's label does. One from training does not, or judging the training mail would flatter the model.
-    But all that a user has taught their layer is their own word, and comes before the base's labels.
+    But all that a user has taught their layer counts as a person's label, and comes before the base's labels.
     """
     if isinstance(model, Layered):
         pairs = zip(model.own.entries(digests), deciding(model.base, digests), strict=True)

@@ -81,12 +81,14 @@ def import_lines(lines: Iterable[str], name: str) -> Model:
         try:
             records.add(*fields)
         except (OverflowError, RecursionError, TypeError, ValueError):
-            raise ModelError(f"{name}, line {number}: this is no valid '{fields[0][:20]}' line; export again") from None
+            raise ModelError(
+                f"{name}, line {number}: this is not a valid '{fields[0][:20]}' line; export again"
+            ) from None
     try:
         return records.model(name)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = f"it has no state line for {error}" if isinstance(error, KeyError) else error
-        raise ModelError(f"{name} is not a whole and valid export: {cause}; export again") from None
+        raise ModelError(f"{name} is not a complete and valid export: {cause}; export again") from None
 
 
 class _Records:

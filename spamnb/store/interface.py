@@ -26,14 +26,14 @@ class Change(NamedTuple):
     """One update, which a store makes whole or not at all."""
 
     metadata: Metadata
-    """Of the model that it was worked out for. A store that holds no model starts one with it."""
+    """The metadata of the model that the change was planned for. A store that holds no model starts one with it."""
     expected: Mapping[bytes, Entry | None] = MappingProxyType({})
-    """What the ledger said of the messages then."""
+    """The messages' ledger entries when the change was planned."""
     entries: Mapping[bytes, Entry | None] = MappingProxyType({})
-    """What it is to say; None takes a message out."""
+    """Their new entries. None removes a message."""
     counts: Counts = NO_COUNTS
     words: bytes = b""
-    """One a line; the store keeps those that are new to it."""
+    """The words, one a line. The store keeps those that it does not have yet."""
     sample: Sample = MappingProxyType({})
     correspondents: frozenset[bytes] = frozenset()
     calibration: Calibration | None = None
@@ -43,7 +43,7 @@ class Change(NamedTuple):
     """Like `expected` and `entries`, for the protected senders."""
 
     def fits(self, snapshot: "Snapshot") -> bool:
-        """False if another writer came between the planning and now."""
+        """False if another writer has made a conflicting change since this one was planned."""
         current = snapshot.metadata
         if self.calibration and (
             current.calibration != self.metadata.calibration
@@ -72,7 +72,7 @@ class Findings(NamedTuple):
     lost: list[str]
     """What a repair cannot save."""
     notes: list[str]
-    """What is no damage, but worth knowing."""
+    """Findings that are not damage, but are worth knowing."""
     can_repair: bool = False
     kept_as: str = ""
     """After a repair, where the damaged model is."""
@@ -172,7 +172,7 @@ class Store(ABC):
 
     @abstractmethod
     def apply(self, change: Change) -> bool:
-        """Take the step, durably. False, with nothing done, unless the change still `fits`.
+        """Apply the change durably. If it no longer `fits`, do nothing and return False.
 
         Raises LostModelError, and starts no new model, if one that it has read has gone.
         """
@@ -227,7 +227,7 @@ class StoreAdmin(ABC):
         raise NotImplementedError
 
     def warnings(self) -> list[str]:
-        """How the place where the model is kept could lose it."""
+        """Warnings about settings of the storage that could lose the model."""
         return []
 
     def full_name(self) -> str:

@@ -1,4 +1,4 @@
-"""From what a user gave as --model to its store."""
+"""Opens the store for a path or URL, such as the value of --model."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

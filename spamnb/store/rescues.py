@@ -50,7 +50,7 @@ def from_record(row: Any) -> tuple[Identity, Rescued | None]:
     address, name, digests = row
     rescued = None if digests is None else tuple(map(bytes.fromhex, digests))
     if not (type(address) is type(name) is str and all(len(digest) == DIGEST_BYTES for digest in rescued or ())):
-        raise ValueError("a protected sender is not valid")
+        raise ValueError("a rescued sender is not valid")
     return Identity(address, name), rescued
 
 

@@ -16,7 +16,7 @@ from spamnb.util.arrays import Array
 Sample = Mapping[bytes, Array]
 """Each message's sorted keys, by its digest."""
 
-# Enough to place a cut-off that loses one ham in a thousand, and few enough to fit in a fifth of a second.
+# Enough to place a threshold that junks one ham in a thousand, and few enough to calibrate in a fifth of a second.
 FITTED_A_CLASS = 1_000
 # They take the place of sampled messages that are unlearned.
 SPARE_A_CLASS = 50

@@ -1,4 +1,4 @@
-"""Locks, replaces and appends to a file so that a reader, or a crash, meets the old one or the new one, whole."""
+"""Locks, replaces and appends to a file atomically: a reader, even after a crash, sees the old or the new content."""
 
 import errno
 import fcntl
@@ -83,7 +83,7 @@ def sync(stream: BinaryIO) -> None:
 
 
 def make_folder(folder: Path) -> None:
-    """And any above it. Each is private, and belongs to the owner of the folder that it goes into."""
+    """Make a folder and any missing parents. Each is private, and belongs to the owner of its parent."""
     if folder.is_dir():
         return
     make_folder(folder.parent)

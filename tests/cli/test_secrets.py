@@ -94,8 +94,19 @@ def test_a_url_that_was_made_a_path_is_refused():
 
 @pytest.mark.parametrize(
     "name",
-    ["ada@example.org", "model:2026", "12:30@home.joblib", "redis/model", "redis:old.joblib", "a@b:c/model"]
-    + ["ann@example.org.joblib", "ann@example.org/model", "root@localhost", "ann@10.0.0.1.joblib", "alpha=1"],
+    [
+        "ada@example.org",
+        "model:2026",
+        "12:30@home.joblib",
+        "redis/model",
+        "redis:old.joblib",
+        "a@b:c/model",
+        "ann@example.org.joblib",
+        "ann@example.org/model",
+        "root@localhost",
+        "ann@10.0.0.1.joblib",
+        "alpha=1",
+    ],
 )
 def test_a_file_may_have_a_colon_or_an_at_sign(name):
     spamnb("learn", "--spam", PHISH, "--model", name)

@@ -54,7 +54,7 @@ def test_a_model_moves_in_and_out_and_training_keeps_the_old_one(sample_model):
         assert f"is kept as {backup}" in spamnb("train", HAM[0], SPAM[0], "--model", server.url).out
         move(f"{backup}&timeout=60", "back.joblib")
         assert exported("back.joblib") == exported(sample_model) and sizes(server.url) == (1, 1)
-        assert spamnb("check", "--model", server.url).out == f"{server.name} is sound: 1 ham and 1 spam\n"
+        assert spamnb("check", "--model", server.url).out == f"No problems found in {server.name}: 1 ham and 1 spam\n"
 
 
 def test_info_and_check_warn_of_a_redis_that_can_lose_the_model():

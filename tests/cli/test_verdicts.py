@@ -36,14 +36,14 @@ def test_a_rate_that_is_no_share_is_refused(rate, model, monkeypatch):
 def test_too_little_ham_for_a_rate_is_said_once(command, model):
     paths = [SAMPLE / "spam"] * (command != "filter")
     done = spamnb(command, "--false-positive-rate=0.001", *paths, stdin=PHISH)
-    assert done.err.count("that takes 1,000 ham, and the model has 60") == 1
+    assert done.err.count("that rate takes 1,000 ham, and the model has 60") == 1
 
 
 def test_a_model_of_release_0_1_0_can_promise_a_rate_once_it_learns(tmp_path):
     old = ["--model", shutil.copy(ROOT / "tests/data/format-1.joblib", tmp_path)]
-    assert "once it next learns" in spamnb("classify", "--false-positive-rate=0.5", PHISH, *old).err
+    assert "next time that it learns" in spamnb("classify", "--false-positive-rate=0.5", PHISH, *old).err
     spamnb("learn", "--ham", SAMPLE / "ham", *old)
-    assert "next learns" not in spamnb("classify", "--false-positive-rate=0.5", PHISH, *old).err
+    assert "next time" not in spamnb("classify", "--false-positive-rate=0.5", PHISH, *old).err
 
 
 def test_a_textbook_model_says_that_it_cannot_find_a_rate():
@@ -54,7 +54,7 @@ def test_a_textbook_model_says_that_it_cannot_find_a_rate():
 
 def test_train_and_info_say_what_to_expect_and_what_would_help():
     said, (info,) = spamnb("train", SAMPLE).out, records("info")
-    assert "good messages to be junked" in info["expectation"] and "ham" in info["advice"][0]
+    assert "marked as spam by mistake" in info["expectation"] and "ham" in info["advice"][0]
     for text in (said, spamnb("info").out):
         assert info["expectation"] in text and info["advice"][0] in text
 
@@ -67,7 +67,7 @@ def test_one_mailing_list_does_not_junk_receipts(corpora):
     for record in receipts:
         parts = sum(piece["contribution"] for piece in record["evidence"])
         assert record["baseline"] + parts == pytest.approx(record["log_odds"])
-    assert "does not make it spam" in spamnb("explain", unsure[0]["source"]).out
+    assert "only because it is unfamiliar" in spamnb("explain", unsure[0]["source"]).out
     assert verdicts("--false-positive-rate=0.01", corpora / "commercial/train/ham").count("spam") < 0.15 * len(receipts)
 
 

@@ -84,11 +84,11 @@ def test_a_rate_never_junks_what_the_ham_cannot_vouch_for():
     assert in_force(plenty, 0.3) == (0.5, "") and in_force(plenty, 0.3, ham_cutoff=0.7) == (0.7, "")
     assert in_force(plenty, 0.001)[0] < 0.99
     for calibration, rate, cause in (
-        (plenty._replace(damping=0.5), 0.01, "too few kinds"),
+        (plenty._replace(damping=0.5), 0.01, "too uniform"),
         (little, 0.001, "takes 1,000 ham, and the model has 200"),
-        (plenty, 1e-4, "no model measures more than 1,000"),
-        (plenty, 5e-324, "no model measures"),
-        (Calibration(2.0, 1.0), 0.01, "once it next learns"),
+        (plenty, 1e-4, "a model measures at most 1,000"),
+        (plenty, 5e-324, "a model measures at most"),
+        (Calibration(2.0, 1.0), 0.01, "next time that it learns"),
     ):
         cutoff, caveat = in_force(calibration, rate)
         assert cutoff >= 0.99 and cause in caveat

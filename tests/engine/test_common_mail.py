@@ -189,7 +189,7 @@ def test_the_users_own_mail_outweighs_the_table(corpora, list_reader):
 def test_the_forecast_allows_for_mail_that_was_not_learned(corpora, list_reader):
     _, path, said = list_reader
     spam_share, familiar, unfamiliar = map(
-        int, re.search(r"Expect about (\d+)%.* 1 in (\d+) .* 1 in (\d+) ", said).groups()
+        int, re.search(r"Expect about (\d+)%.* 1 in (\d+) .* 1 in (\d+)\.", said).groups()
     )
     assert familiar == 400 and unfamiliar < 50
     receipts, spam = (
@@ -197,4 +197,4 @@ def test_the_forecast_allows_for_mail_that_was_not_learned(corpora, list_reader)
     )
     assert receipts.count("spam") / len(receipts) <= 1 / unfamiliar
     assert abs(spam_share / 100 - (1 - spam.count("spam") / len(spam))) < 0.15
-    assert "or far more for kinds" in spamnb("train", SAMPLE, "--no-common-mail", "--model", "plain").out
+    assert "it may be far more" in spamnb("train", SAMPLE, "--no-common-mail", "--model", "plain").out

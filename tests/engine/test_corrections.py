@@ -56,7 +56,7 @@ def test_train_says_how_many_lessons_it_drops_and_keeps_the_correspondents(model
     spamnb("learn", "--spam", PHISH, HAM[0])
     Engine.open(model).record_sent([], marker=b"a" * 16)
     warning = spamnb("train", SAMPLE / "ham", SPAM[0]).err
-    assert "drops 61 lessons" in warning and "2 of them taught after" in warning
+    assert "drops 61 messages" in warning and "(2 added after" in warning
     assert f"{model}.bak" in warning and "--only-new" in warning
     spamnb("import", "--model", "copy", stdin=spamnb("export").stdout)
     assert Engine.open("copy")._store.snapshot().has_correspondents([b"a" * 16, b"b" * 16]) == [True, False]

@@ -70,7 +70,7 @@ def test_learn_starts_a_model_and_info_advises():
     spamnb("learn", "--ham", *HAM[:3])
     (info,) = records("info")
     assert (info["ham"], info["spam"]) == (3, 60)
-    assert "Only 3 ham" in info["advice"][0] and "lopsided" in info["advice"][-1]
+    assert "only 3 ham" in info["advice"][0] and "far more spam" in info["advice"][-1]
     assert {word["spam"] > word["ham"] for word in info["spam_words"]} == {True}
     assert info["path"] in spamnb("info").out
 
@@ -120,7 +120,7 @@ def test_merged_models_equal_one_trained_on_all(sample_model):
 def test_prune_says_its_cost_and_no_count_goes_negative(model):
     shutil.copy(model, "whole")
     said = spamnb("prune", "--max-features", "3000").out
-    assert "Cost" in said and "Unlearning" in said
+    assert "Estimated mistakes" in said and "is now approximate" in said
     assert records("info")[0]["features"] == 3_000
     assert model.stat().st_size < model.with_name("whole").stat().st_size
     assert exported(f"{model}.bak") == exported("whole")

@@ -75,7 +75,7 @@ def check(record, intercept):
     if "decided_by" not in record:
         sums[LENGTH] = record["baseline"] - sums[TABLE] - intercept
     summary = record["summary"]
-    if "second opinion" in summary:
+    if "second check" in summary:
         assert record["verdict"] == "unsure" and sums.pop(TABLE) < 0
     themes, facts = claims(summary)
     assert themes and 2 <= len(re.findall(r"\.(?: |$)", summary)) <= 3
@@ -144,7 +144,7 @@ def test_it_names_the_rule_that_overruled_the_model(model):
     )
     spamnb("learn", "--ham", PHISH)
     assert summary_of(PHISH, "--spam-cutoff=0", "--ham-cutoff=0").startswith(
-        "Judged wanted because you taught this message as wanted mail. The model alone would judge it spam"
+        "Judged wanted mail because you taught this message as wanted mail. The model alone would judge it spam"
     )
 
 
@@ -164,7 +164,7 @@ def test_it_says_what_a_base_alone_would_do(sample_model, tmp_path):
     for number in range(12):
         write(tmp_path / f"lessons/{number}.txt", body + b" %d" % number)
     spamnb("learn", "--ham", "lessons", *flags)
-    assert "Without your own lessons, the shared model would" in summary_of(body, *flags)
+    assert "Without your own training, the base model would" in summary_of(body, *flags)
 
 
 def test_it_says_when_hidden_text_decided(classifier):

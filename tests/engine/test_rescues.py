@@ -247,7 +247,7 @@ def test_a_repair_loses_only_the_damaged_sender(engine, model):
     engine.admin.compact()
     engine.learn(letter("c@shop.example"), "ham")
     write(Path("damaged"), model.read_bytes().replace(b'["a@shop', b'["x@shop')).replace(model)
-    assert "Lost: some protected senders" in spamnb("check", "--repair").out
+    assert "Lost: some rescued senders" in spamnb("check", "--repair").out
     assert [address for _, address in protected()] == ["b@shop.example", "c@shop.example"]
 
 

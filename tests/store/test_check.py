@@ -74,7 +74,7 @@ def test_a_flipped_byte_in_any_part_of_a_golden_file_is_found_and_repaired(name)
         ("contents", "nothing lost", 0),
         ("features_index", "nothing lost", 0),
         ("features", "Lost: 64 features", 64),
-        ("ledger", "Lost: 64 ledger lines", 64),
+        ("ledger", "Lost: 64 message index rows", 64),
         ("sample_keys", "Lost: 1 sampled message", 0),
         ("words", "Lost: the spelling", 0),
         ("word_keys", "nothing lost", 0),
@@ -92,7 +92,7 @@ def test_repair_keeps_the_damaged_file_saves_what_is_whole_and_says_what_is_lost
     assert "Damage: " in spamnb("check", code=1).out and lessons.read_bytes() == damaged
     assert lost in spamnb("check", "--repair").out
     assert Path(f"{lessons}.damaged").read_bytes() == damaged
-    assert "is sound" in spamnb("check").out and scores(PHISH)[0] > 0
+    assert "No problems" in spamnb("check").out and scores(PHISH)[0] > 0
     if fewer_lines is None:
         assert sizes(lessons) == (60, 62)
     else:

@@ -114,7 +114,7 @@ def test_a_file_cut_at_each_byte_of_its_tail_holds_whole_lessons(model):
         whole[ends[0] : ends[1] - 40].ljust(ends[1] - ends[0], b"\0"),
     ):
         model.write_bytes(whole[: ends[0]] + tail)
-        assert "unfinished lesson" in spamnb("check").out
+        assert "unfinished change" in spamnb("check").out
         teach(model, 0, 1)
         assert model.read_bytes() == whole
 
@@ -235,7 +235,7 @@ def test_a_hundred_writers_beside_readers(model):
         writers = [pool.submit(write, number) for number in range(100)]
         for job in [pool.submit(read) for _ in range(3)] + writers:
             job.result()
-    assert sizes(model) == (60, 160) and "sound" in spamnb("check").out
+    assert sizes(model) == (60, 160) and "No problems" in spamnb("check").out
 
 
 def test_folding_in_pieces_gives_the_same_model(model, monkeypatch):

@@ -91,7 +91,7 @@ def test_joblib_gives_every_word_and_count_that_the_export_does(model, monkeypat
         for key, *counts in record["features"].tolist()
     ]
     assert lines == [line for line in spamnb("export").out.split("\n") if line.startswith("feature")]
-    assert "is sound" in spamnb("check").out
+    assert "No problems" in spamnb("check").out
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_the_reader_does_not_depend_on_how_the_pickle_is_made(model, monkeypatch
     monkeypatch.setattr(joblib, "dump", lambda value, stream, protocol: dump({"more": 1} | value, stream, protocol=3))
     open_store(model).admin.compact()
     assert model.read_bytes().startswith(b"\x80\x03")
-    assert spamnb("export").out == export and "is sound" in spamnb("check").out
+    assert spamnb("export").out == export and "No problems" in spamnb("check").out
 
 
 def test_a_dump_that_could_not_be_read_back_replaces_nothing(model, monkeypatch):

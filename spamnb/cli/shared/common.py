@@ -81,14 +81,14 @@ def tell_saved(saved: "Saved") -> None:
     """Print where a model was saved, which backups were kept, and any warnings about it."""
     ham, spam = saved.sizes
     say(f"Saved the model of {ham:,} ham and {spam:,} spam to {saved.name}")
-    kinds = "The model it replaces", "An older backup, with other training,"
+    kinds = "The model it replaces", "An older backup, which has different training,"
     for backup, what in zip(saved.backups, kinds, strict=False):
         say(f"{what} is kept as {backup}")
     if saved.dropped and saved.backups:
-        lessons = f", {saved.dropped_lessons:,} of them taught after its training" if saved.dropped_lessons else ""
+        later = f" ({saved.dropped_lessons:,} added after its first training)" if saved.dropped_lessons else ""
         warn(
-            f"warning: this drops {counted(saved.dropped, 'lesson')} of the model it replaces{lessons}. To keep them, "
-            f"restore {saved.backups[0]} and add the new mail with 'spamnb learn --only-new'"
+            f"warning: the new model drops {counted(saved.dropped, 'message')} that the old model had learned{later}. "
+            f"To keep that training, restore {saved.backups[0]} and add the new mail with 'spamnb learn --only-new'"
         )
     for loss in saved.losses:
         warn(f"warning: {loss}")
@@ -114,7 +114,10 @@ def labelled_sources(labelled: LabelledPaths) -> list[Source]:
     """Turn the arguments, --ham and --spam into sources, and refuse a combination that makes no sense."""
     paths, ham, spam = labelled
     if len(paths) > 2 or (paths and (ham or spam)):
-        raise click.UsageError("give HAM SPAM, or one labelled folder or table, or repeat --ham PATH and --spam PATH.")
+        raise click.UsageError(
+            "give two paths (ham, then spam), or one labelled folder or table. "
+            "For more paths, put --ham or --spam before each of them."
+        )
     if len(paths) == 2:
         paths, ham, spam = (), paths[:1], paths[1:]
     sources = [*map(Source, paths), *(Source(path, "ham") for path in ham), *(Source(path, "spam") for path in spam)]
@@ -213,19 +216,19 @@ class SkipLog:
             for reason, number in self._left_out.items()
         ]
         if self.errors:
-            lines.append(f"Skipped {self.errors:,}: could not be read, as named above")
+            lines.append(f"Skipped {self.errors:,}: could not be read (see above)")
         return lines
 
 
 def tell_skipped(report: "Report") -> int:
-    """Print what was not learned as given. Returns how much of that was an error."""
+    """Print the messages that were skipped or had both labels. Returns the number that could not be read."""
     log = SkipLog()
     for skip in sorted(report.skipped, key=lambda skip: not skip.is_error):
         log.add(skip)
     for line in log.summary():
         say(line)
     for ham, spam in report.both_labels[:_MOST_LISTED]:
-        warn(f"warning: one message is under both labels, and is learned as ham: {ham} and {spam}")
+        warn(f"warning: the same message was given as both ham and spam, and is learned as ham: {ham} and {spam}")
     if report.both_labels:
-        say(f"Found {counted(len(report.both_labels), 'message')} under both labels; ham wins")
+        say(f"Found {counted(len(report.both_labels), 'message')} in both the ham and the spam, and chose ham")
     return log.errors

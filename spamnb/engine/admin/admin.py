@@ -34,7 +34,7 @@ from spamnb.store.rescues import Identity, Rescued
 from spamnb.verdict import Cutoffs
 
 _LOCK_POLL_SECONDS = 0.1
-_UPKEEP = ("calibration", "compaction")
+_MAINTENANCE_TASKS = ("calibration", "compaction")
 
 
 class Admin:
@@ -196,8 +196,8 @@ class Admin:
         Maintenance(self._store, self._record).run()
 
     def compact(self) -> None:
-        """Merge the journal into the tables now. Do the same for each user's model whose upkeep has failed."""
-        failed = {one.subject for one in self._record.read().failures if one.task in _UPKEEP}
+        """Merge the journal into the tables now. Do the same for each user model whose maintenance has failed."""
+        failed = {one.subject for one in self._record.read().failures if one.task in _MAINTENANCE_TASKS}
         for user in sorted({"", *(failed if self._models.user_folder else ())}):
             if not user or self.exists(user):
                 self._compact(Maintenance(self._models.own_store(user), self._record, user), is_retry=user in failed)
@@ -214,10 +214,10 @@ class Admin:
             time.sleep(_LOCK_POLL_SECONDS)
 
     def _end_failures(self, user: str) -> None:
-        self._record.drop(lambda failure: failure.task in _UPKEEP and failure.subject == user)
+        self._record.drop(lambda failure: failure.task in _MAINTENANCE_TASKS and failure.subject == user)
 
     def check(self, *, repair: bool) -> Findings:
-        """Verify the whole model and, with `repair`, save all of it that is whole."""
+        """Verify the whole model and, with `repair`, save its undamaged parts."""
         return self._store.admin.repair(rebuilding.calibrated) if repair else self._store.admin.check()
 
     def replace_with(self, source: "Admin") -> Saved:
@@ -284,13 +284,17 @@ class Admin:
                 old = self._store.snapshot()
                 dropped[:] = old.ledger().lost_in(model.ledger())
                 if len(np.setdiff1d(old.correspondents(), model.correspondents())):
-                    losses.append("the model that it replaces knew of correspondents, which this one does not")
+                    losses.append(
+                        "the old model had known correspondents (people you have written to) that the new model lacks"
+                    )
                 if old.rescues().keys() - model.rescues().keys():
-                    losses.append("the model that it replaces protected senders, which this one does not")
+                    losses.append("the old model had rescued senders that the new model does not protect")
             except MissingModelError:
                 pass
             except ModelError as error:
-                losses.append(f"no correspondents or protected senders were kept, since {error}")
+                losses.append(
+                    f"the old model's known correspondents and rescued senders were not kept, because {error}"
+                )
             return model
 
         saved = self.status(self._store.admin.replace(make_and_compare))

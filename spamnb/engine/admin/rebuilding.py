@@ -50,7 +50,9 @@ def merged(first: Snapshot, second: Snapshot) -> Snapshot:
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in differing)
         raise ModelError(f"the models were trained with different {flags}: train one again with the other's settings")
     if one.feature_version != other.feature_version:
-        raise ModelError("the models have different feature versions: train the older one again")
+        raise ModelError(
+            "the models have different feature versions, from different releases: train the older one again"
+        )
     entries = second.ledger().as_dict()
     if shared := sum(entry is not None for entry in first.entries(list(entries))):
         # The counts do not say which message gave what, so the overlap cannot be taken out here.
@@ -68,7 +70,7 @@ def common_base(bases: Mapping[str, str]) -> str:
     # A layer that is merged with its own base needs it no more.
     outside = {location: base for location, base in bases.items() if base not in bases}
     if len(set(outside.values())) > 1:
-        named = "; ".join(f"{location} lies over {base or 'no base'}" for location, base in outside.items())
+        named = "; ".join(f"{location} has {base or 'no base'}" for location, base in outside.items())
         raise ModelError(f"the models have different bases ({named}): choose one for the result, with --base")
     return next(iter(outside.values()), "")
 
@@ -86,9 +88,9 @@ def united(own: Snapshot, other: Snapshot) -> Snapshot | None:
     if not new and is_known and other.rescues().keys() <= own.rescues().keys():
         return None
     if not (own.metadata.base and other.metadata.base):
-        raise ModelError("one of the two is a whole model, and not a layer")
+        raise ModelError("one of the two models has no base model")
     if own.metadata.settings.algorithm != other.metadata.settings.algorithm:
-        raise ModelError("the two were started with different algorithms")
+        raise ModelError("the two models use different algorithms")
     counts, ledger = own.counts().plus(other.counts()) if new else own.counts(), own.ledger().updated(new)
     # No feature can be in more messages than there are.
     frequency = np.minimum(counts.document_frequency, np.array(ledger.sizes())[:, None])

@@ -24,7 +24,7 @@ _UNFAMILIAR_JUNKED = 0.1
 # What training again would bring to a model of each earlier feature version.
 _GAINS_SINCE = {
     1: "also reads attachments, checks who sent a message, and does better on short ones",
-    2: "reads more disguises, and whose probabilities allow for hidden text and padding",
+    2: "recognises more disguised words, and copes better with hidden text and padding",
 }
 
 
@@ -50,8 +50,9 @@ def expectation(model: Snapshot) -> str:
     junked = (fitted.sampled_ham_lost + 1) / (fitted.sampled_ham + 2)
     unfamiliar = f"up to {_one_in(junked + _UNFAMILIAR_JUNKED)}" if fitted.common_mail_table else "far more"
     return (
-        f"Expect about {max(missed, 0.01):.0%} of spam to reach you, and up to {_one_in(junked)} good messages to be "
-        f"junked, or {unfamiliar} for kinds of mail that spamnb has not learned from you."
+        f"Expect about {max(missed, 0.01):.0%} of spam to get through, as ham or unsure. "
+        f"Up to {_one_in(junked)} wanted messages may be marked as spam by mistake. "
+        f"For types of mail that you have not trained on, it may be {unfamiliar}."
     )
 
 
@@ -68,29 +69,35 @@ def advice(model: Snapshot) -> list[str]:
     fitted = model.metadata.calibration
     if fitted.sampled_ham_lost >= _SUSPECT_HAM:
         lines.append(
-            "Some of the learned ham looks like spam. If it is, it makes the model timid: "
-            "'spamnb eval --folds 5' lists it, and 'spamnb learn --spam' corrects it."
+            "Some of your training ham looks like spam. Spam that is labelled as ham makes the model catch less spam. "
+            "Find such messages with 'spamnb eval --folds 5', and correct them with 'spamnb learn --spam'."
         )
     if model.metadata.may_use_common_mail() and not fitted.fit_version and not reason_to_abstain(model):
         lines.append(
-            "An earlier release calibrated this model. With its next lesson, a model of mail gains the table of "
-            "common mail, which keeps unfamiliar mail out of Junk."
+            "This model is from an earlier release. If it was trained on email, it starts to use the table of "
+            "common mail the next time that it learns. That table helps to keep unfamiliar ham out of Junk."
         )
     lines += [
-        f"Only {counted(size, label + ' message')}: expect many unsure verdicts until there are about {_THIN_CLASS}. "
-        f"Add more with 'spamnb learn --{label}'."
+        f"The model has learned only {counted(size, label + ' message')}. Many verdicts will be 'unsure' until it "
+        f"has about {_THIN_CLASS}. Add more with 'spamnb learn --{label}'."
         for label, size in (("ham", ham), ("spam", spam))
         if size < _THIN_CLASS
     ]
     if 0 < _LOPSIDED * ham < spam:
-        lines.append("The classes are lopsided towards spam, which puts ham at risk. Learn more ham.")
+        lines.append(
+            "The model has learned far more spam than ham, so it may mark wanted mail as spam. "
+            "Add more ham with 'spamnb learn --ham'."
+        )
     if _THIN_CLASS <= spam < ham / _LOPSIDED:
-        lines.append("The classes are lopsided towards ham, so new kinds of spam will get through. Learn more spam.")
+        lines.append(
+            "The model has learned far more ham than spam, so new types of spam will get through. "
+            "Add more spam with 'spamnb learn --spam'."
+        )
     if model.metadata.feature_version < NEWEST_VERSION and model.metadata.settings.features == "mail":
         version = model.metadata.feature_version
         lines.append(
-            f"This model has the features of spamnb 0.{version}. 'spamnb train' on your mail makes one that "
-            f"{_GAINS_SINCE[version]}."
+            f"This model has the features of spamnb 0.{version}. Run 'spamnb train' on your mail again to get a "
+            f"model that {_GAINS_SINCE[version]}."
         )
     return lines
 

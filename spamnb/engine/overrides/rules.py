@@ -14,7 +14,7 @@ from spamnb.store.interface import Prefetch, Snapshot
 from spamnb.store.ledger import Entry
 from spamnb.store.rescues import Identity
 from spamnb.util.arrays import Array
-from spamnb.verdict import TEST_SPAM, Verdict
+from spamnb.verdict import TEST_SPAM, Verdict, list_reason
 
 # A user with no lists, correspondents or protected senders does not pay for importing it.
 if TYPE_CHECKING:
@@ -178,7 +178,7 @@ def prefetch_for(email: Email, digests: list[bytes], keys: Array) -> Prefetch:
 def _listed(case: Case, sender: "Sender", entries: Iterable[str]) -> Verdict | None:
     for entry in entries:
         if entry not in case.lists.allow:
-            return case.decided("spam", f"{entry} is on the block list")
+            return case.decided("spam", list_reason(entry, "block"))
         if sender.is_credible:
-            return case.decided("ham", f"{entry} is on the allow list")
+            return case.decided("ham", list_reason(entry, "allow"))
     return None

@@ -47,7 +47,7 @@ class Sender:
         return self._has_correspondents and correspondents.returns_sent_mail(self._model, self._email)
 
     def is_protected(self) -> bool:
-        """Whether a person rescued mail from this sender, and this message may be taken for theirs."""
+        """Whether a person rescued mail from this sender, and this message is credibly from them."""
         return bool(self._model.may_have_rescues() and self.identity and self._was_rescued(self.identity))
 
     def has_protected_address(self) -> bool:
@@ -65,7 +65,7 @@ class Sender:
         return not correspondents.is_own(self._model, self.identity.address)
 
     def is_proven(self) -> bool:
-        """Whether the receiver's checks vouch for the author, and not just for a list that passed the message on."""
+        """Whether the receiver's checks confirm the author, and not just a list that passed the message on."""
         return self._outcome == "pass" and not (self.identity and identities.is_relayed(self.identity))
 
     def is_forged(self) -> bool:

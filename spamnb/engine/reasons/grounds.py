@@ -1,4 +1,4 @@
-"""Gathers what a verdict's summary is told from."""
+"""Gathers the facts from which a verdict's summary is written."""
 
 from typing import NamedTuple
 
@@ -11,10 +11,10 @@ from spamnb.text.extractor import Features
 from spamnb.util.arrays import Array
 from spamnb.verdict import NOTHING_KNOWN, TEST_SPAM, TOO_COSTLY, UNLIKE_BOTH, Explanation
 
-_SPARED = "On balance that would make it spam, but by a second opinion its text may only be unfamiliar."
+_SPARED = "Overall that points to spam, but a second check found that the text may only be unfamiliar."
 _DOUBTS = {
     UNLIKE_BOTH: "spamnb has learned little mail of this kind.",
-    TOO_COSTLY: "It was too costly to read whole, so it cannot be judged wanted.",
+    TOO_COSTLY: "Reading all of it would take too much time or memory, so it cannot be judged wanted mail.",
 }
 
 

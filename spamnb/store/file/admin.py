@@ -52,7 +52,7 @@ class FileAdmin(StoreAdmin):
         return seen.journal_bytes() > min(max(_SHORTEST_COMPACTED_BYTES, seen.end // 3), _LONGEST_JOURNAL_BYTES)
 
     def compact(self) -> None:
-        """Writers wait only while the lessons that came meanwhile are copied over."""
+        """Merge the journal into the tables. Writers wait only while updates made in the meantime are copied over."""
         # Imported here because every lesson asks `needs_compaction`, and must not pay for joblib.
         from spamnb.store.file import writing
 

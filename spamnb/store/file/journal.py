@@ -61,13 +61,13 @@ def payloads(journal: bytes) -> Iterator[tuple[bytes, int]]:
     while start + HEAD.size <= written:
         _, size, _ = HEAD.unpack_from(journal, start)
         if not journal.startswith(head(size), start):
-            raise ValueError("the head of a lesson in its journal does not match its checksum")
+            raise ValueError("the header of a recent change does not match its checksum")
         end = start + HEAD.size + size + CHECKSUM_BYTES
         if end > len(journal) or written <= end - CHECKSUM_BYTES // 2:
             return
         payload = journal[start + HEAD.size : end - CHECKSUM_BYTES]
         if xxh3_128_digest(payload) != journal[end - CHECKSUM_BYTES : end]:
-            raise ValueError("a lesson in its journal does not match its checksum")
+            raise ValueError("a recent change does not match its checksum")
         yield payload, end
         start = end
 
@@ -90,7 +90,7 @@ def decode(records: list[bytes], metadata: Metadata, path: Path) -> Delta:
             rescued = dict(map(rescues.from_record, json.loads(record)["rescues"])) if b'"rescues"' in record else {}
             deltas.append(Delta(metadata, totals, counts, entries, words, samples.unpacked(*sample), known, rescued))
     except (IndexError, KeyError, TypeError, struct.error) as error:
-        raise ValueError(f"a lesson in its journal is not valid: {error!r}") from None
+        raise ValueError(f"a recent change is not valid: {error!r}") from None
     return Delta.joined(deltas)
 
 

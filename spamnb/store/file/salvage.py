@@ -1,4 +1,4 @@
-"""Goes through every byte of a model file: names what is damaged, and gathers what is whole."""
+"""Checks every byte of a model file, reports any damage, and collects the undamaged parts."""
 
 import re
 from contextlib import suppress
@@ -21,10 +21,10 @@ from spamnb.util.arrays import Array
 from spamnb.util.display import counted
 
 _LOST_ROWS = {
-    "features": ("feature", "they count as pruned"),
-    "ledger": ("ledger line", "those messages still count, but learning one again would count it twice"),
-    "correspondents": ("correspondent", "they are learned again from sent mail"),
-    "sample": ("sampled message", "the calibration is fitted on the rest"),
+    "features": ("feature", "the model treats such a feature as pruned"),
+    "ledger": ("message index row", "those messages stay learned, but learning one again would count it twice"),
+    "correspondents": ("known correspondent", "spamnb learns them again from your sent mail"),
+    "sample": ("sampled message", "the probabilities are calibrated on the remaining samples"),
 }
 
 
@@ -42,9 +42,11 @@ def salvage(path: Path) -> tuple[Model | None, Findings]:
     findings = Findings([], [], [])
     if not contents.is_intact_in(data):
         is_cut = len(data) < contents.end
-        findings.damage.append("it is cut short" if is_cut else "a label or a table of contents is altered")
+        findings.damage.append(
+            "it is cut short" if is_cut else "its table of contents, or the data around its tables, was changed"
+        )
         if is_cut:
-            findings.lost.append("any lessons that came after the cut: learn your latest corrections again")
+            findings.lost.append("any training in the missing end of the file: learn your latest corrections again")
     model = _with_journal(_sound_tables(tables, findings), data[contents.end :], path, findings)
     if not findings.damage:
         findings.damage.extend(verify(read(path, None).model))
@@ -82,7 +84,7 @@ def _sound_tables(tables: Tables, findings: Findings) -> Model:
     offset, size, _ = tables.contents.sections.get("rescues", (0, 0, 0))
     rescues = rescue_lines.decode(tables.file.read(offset, size))
     if len(rescue_lines.encode(rescues)) < size:
-        findings.lost.append("some protected senders: 'spamnb allow' lists those that remain")
+        findings.lost.append("some rescued senders: 'spamnb allow' lists those that remain")
     counts, ledger = as_counts(rows["features"]), Ledger(rows["ledger"])
     return Model(
         tables.metadata._replace(pruned_features=tables.metadata.pruned_features + lost["features"]),
@@ -106,7 +108,7 @@ def _with_journal(model: Model, data: bytes, path: Path, findings: Findings) -> 
         records = list(journal.payloads(data))
         payloads = [payload for payload, _ in records]
         if len(data) > (records[-1][1] if records else 0):
-            findings.notes.append("it ends in an unfinished lesson, which is ignored: a crash came before it was saved")
+            findings.notes.append("the file ends in an unfinished change from a crash, which spamnb ignores")
     except ValueError as error:
         findings.damage.append(str(error))
         payloads = _sound_payloads(data, findings)

@@ -80,13 +80,15 @@ def _replace(
 ) -> list[str]:
     """The caller holds the lock, and saw this version. Returns the backups made, by the rules for a file's."""
     upload, backup = address.under("new"), address.under("bak")
-    # Whoever uploads later takes over the one place for it, so crashes cannot pile up litter.
+    # All uploads use the same keys, and a later one takes them over, so crashes cannot pile up unused keys.
     owner_key, generation = f"{upload.prefix}:owner", secrets.token_hex(8)
     owned = {owner_key: generation.encode()}
 
     def commit(expected: dict[str, bytes | None], commands: list[Command]) -> None:
         if not server.commit(owned | expected, commands):
-            raise ModelError(f"another writer came between, so {address.name()} was not replaced: try again")
+            raise ModelError(
+                f"another process changed {address.name()} at the same time, so it was not replaced: try again"
+            )
 
     server.ask([("SET", owner_key, generation)])
     try:
@@ -100,7 +102,9 @@ def _replace(
         head = Head(generation, 1, time.time(), model.metadata, model.totals, sizes)
         commit({}, [edits.writing_head(upload.prefix, head)])
         if server.ask([("HLEN", f"{upload.prefix}:{table}") for table in TABLES]) != list(sizes.values()):
-            raise ModelError(f"Redis dropped part of the new model, so {address.name()} is unchanged: give it memory")
+            raise ModelError(
+                f"Redis dropped part of the new model, so {address.name()} is unchanged: give Redis more memory"
+            )
 
         made, commands = [], []
         if _parts_of(server, address):
@@ -116,7 +120,7 @@ def _replace(
             _drop_upload(server, address, owned[owner_key])
         except SpamnbError:
             if isinstance(error, UnreachableError):
-                left = f"the keys {upload.prefix}:* may be left, until the next import, train or merge removes them"
+                left = f"the keys {upload.prefix}:* may be left in Redis. The next import, train or merge removes them"
                 raise type(error)(f"{error}; {left}") from None
         raise
     return [at.name() for at in made]
@@ -157,7 +161,9 @@ def _warnings(server: Server) -> list[str]:
     try:
         info = server.info()
     except ModelError:
-        return ["Redis does not tell whether it evicts keys, or keeps them on disk"]
+        return [
+            "Redis does not tell spamnb its settings: check that it never evicts keys, and that it saves them to disk"
+        ]
     found = []
     # The volatile policies evict only keys that expire, as none of a model's tables does.
     if info.get("maxmemory") and str(policy := info.get("maxmemory_policy")).startswith("allkeys"):
@@ -165,10 +171,10 @@ def _warnings(server: Server) -> list[str]:
     if not info.get("aof_enabled"):
         return [
             *found,
-            "a crash of Redis loses all lessons since its last snapshot, if it takes any: set appendonly yes",
+            "a crash of Redis loses all training since its last snapshot: set appendonly yes",
         ]
     # Hosted services often forbid CONFIG.
     with suppress(ModelError):
         if b"always" not in server.ask([("CONFIG", "GET", "appendfsync")])[0]:
-            found.append("a crash of Redis's machine loses the latest lessons: set appendfsync always")
+            found.append("a crash of Redis's machine loses the latest training: set appendfsync always")
     return found

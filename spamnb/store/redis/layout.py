@@ -36,7 +36,7 @@ class Head(NamedTuple):
     generation: str
     """Random, and new whenever the model is replaced."""
     changes: int
-    """Since then."""
+    """The number of changes since the model was last replaced."""
     modified: float
     metadata: Metadata
     totals: Totals
@@ -66,7 +66,7 @@ class Head(NamedTuple):
                 {table: int(record["rows"][table]) for table in TABLES},
             )
         except (KeyError, TypeError, ValueError):
-            raise DamagedModelError(name, "its head cannot be read") from None
+            raise DamagedModelError(name, "its 'head' key cannot be read") from None
 
 
 def key_fields(keys: Array) -> list[bytes]:
@@ -82,7 +82,7 @@ def keys_in(fields: Iterable[bytes]) -> Array:
 def count_rows(counts: Counts) -> Rows:
     """Convert counts to rows."""
     if counts.document_frequency.max(initial=0) >= 1 << 32:
-        raise ModelError("Redis holds no feature that is in over 4 billion messages")
+        raise ModelError("a model in Redis cannot store a feature that is in over 4 billion messages")
     table = np.empty(len(counts.keys), _COUNTS)
     table["document_frequency"], table["weighted_count"] = counts.document_frequency.T, counts.weighted_count.T
     values = (b"" if value == _NO_COUNTS else value for value in _split(table))

@@ -29,7 +29,7 @@ _POLL_SECONDS = 0.01
 # The timeout is for each piece that is sent.
 _SENT_BYTES = 1 << 20
 
-# Replies that pass with time. redis-py takes the code off those that it has a class for.
+# Temporary errors. redis-py takes the code off those that it has a class for.
 _NO_WRITES = re.compile(r"\b(?:READONLY|NOREPLICAS|OOM|MISCONF)\b")
 _NO_WRITES_ERRORS = (redis.exceptions.ReadOnlyError, redis.exceptions.OutOfMemoryError)
 _BUSY = re.compile(r"\b(?:BUSY|LOADING|MASTERDOWN|TRYAGAIN|CLUSTERDOWN)\b")
@@ -156,7 +156,7 @@ class Server:
                 self._client.connection_pool.disconnect(inuse_connections=False)
                 raise WritesRefusedError(f"Redis at {name} takes no change for now: {said}") from None
             if isinstance(error, _BUSY_ERRORS) or _BUSY.search(said):
-                raise UnreachableError(f"Redis at {name} does not serve for now: {said}") from None
+                raise UnreachableError(f"Redis at {name} is not available for now: {said}") from None
             raise ModelError(f"Redis at {name} refuses: {said}") from None
 
 
@@ -169,7 +169,7 @@ def _exchange(connection: Any, commands: Sequence[Command]) -> list[Any]:
 
 
 def with_login(address: Address) -> Address:
-    """A layer stores no password for its base, which so borrows that of the last URL for the same database."""
+    """A layer stores no password for its base, so the base uses that of the last URL for the same database."""
     account = replace(address, prefix="").location()
     if address.password or address.password_file:
         _logins[account] = address

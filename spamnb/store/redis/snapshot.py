@@ -211,11 +211,13 @@ class RedisSnapshot(Snapshot):
         """Gather what the changes since this snapshot have overwritten in these tables."""
         if version == self.head.version():
             if size != self.head.rows[read]:
-                damage = f"its table of {read} has {size:,} rows, not {self.head.rows[read]:,}; Redis may evict keys"
+                damage = (
+                    f"its table of {read} has {size:,} rows, not {self.head.rows[read]:,}; Redis may have evicted keys"
+                )
                 raise DamagedModelError(self._address.name(), damage)
             return
         if version is None:
-            raise DamagedModelError(self._address.name(), "its version is missing; Redis may evict keys")
+            raise DamagedModelError(self._address.name(), "its 'version' key is missing; Redis may have evicted it")
         generation, _, newest = version.decode(errors="replace").partition(" ")
         if generation != self.head.generation or not newest.isdecimal() or int(newest) < self.head.changes:
             raise _Moved

@@ -100,7 +100,9 @@ class RedisStore(Store):
             else:
                 edit = Edit.between(before, after)
             if not self._commit(edit, before):
-                raise ModelError(f"another writer changed {self.name} meanwhile, so nothing was saved: try again")
+                raise ModelError(
+                    f"another process changed {self.name} at the same time, so nothing was saved: try again"
+                )
 
     def private_location(self) -> str:
         """Return the URL with its password, which must never be shown or stored."""
@@ -116,13 +118,13 @@ class RedisStore(Store):
         keys = [self._address.key(name) for name in ("version", *TABLES)]
         found, (stored, version) = self._server.ask([("EXISTS", *keys), ("MGET", self._address.key("head"), keys[0])])
         if stored is None and found:
-            raise DamagedModelError(self.name, "its head is missing; Redis may evict keys")
+            raise DamagedModelError(self.name, "its 'head' key is missing; Redis may have evicted it")
         if stored is None and self._seen:
             raise LostModelError(self.name)
         if stored is None:
             head = Head(secrets.token_hex(8), 0, time.time(), start, Model(start).totals, dict.fromkeys(TABLES, 0))
         elif (head := Head.decode(stored, self.name)).version() != version:
-            raise DamagedModelError(self.name, "its version is not its head's; Redis may evict keys")
+            raise DamagedModelError(self.name, "its 'version' and 'head' keys disagree; Redis may have evicted a key")
         return RedisSnapshot(self._server, self._address, head)
 
     def _commit(self, edit: Edit, model: RedisSnapshot) -> bool:
