@@ -216,7 +216,7 @@ def _conclude(report: "Report", parts: list[str], name: str, failure_code: int =
         raise SourceError("found no message to read, so the model is unchanged")
     common.say(f"{'; '.join(parts)} ({'saved to' if report.has_saved() else 'no change to'} {name})")
     for state, senders, hint in (
-        ("Now protected", report.protected, " ('spamnb allow' lists the rescued senders)"),
+        ("Now protected", report.protected, " (their later mail normally stays out of Junk; see 'spamnb allow')"),
         ("No longer protected", report.unprotected, ""),
     ):
         if senders:

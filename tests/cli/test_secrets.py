@@ -151,7 +151,7 @@ def test_a_url_is_no_imap_host(model):
         ("'ada:secret@host:6379'", "'ada:***@host:6379'"),
         ("unix:///a.sock?password=secret&db=1", "unix:///a.sock?password=***&db=1"),
         ("no file 'secret@127.0.0.1:1/0'", "no file '***@127.0.0.1:1/0'"),
-        ("se/cret@host:6379", "***@host:6379"),
+        ("(se/cret@host:6379)", "(***@host:6379)"),
         ("host:1,Password=secret", "host:1,Password=***"),
         ("ada@imap.example.org:993/INBOX", None),
         ("redis://host:6379/0?prefix=spamnb:user:ada@example.org", None),
