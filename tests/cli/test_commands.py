@@ -92,8 +92,8 @@ def test_train_reports_swaps_repeats_and_both_labels(tmp_path):
     shutil.copy(HAM[1], "junk/misfiled")
     done = spamnb("train", "inbox", "junk", "--model", "m")
     assert "swapped" not in done.err
-    assert "1 repeat" in done.out
-    assert "both labels" in done.err and "junk/misfiled" in done.err
+    assert "1 duplicate" in done.out
+    assert "both ham and spam" in done.err and "junk/misfiled" in done.err
     assert sizes("m") == (60, 60)
 
 

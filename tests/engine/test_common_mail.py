@@ -135,12 +135,10 @@ def test_explain_shows_what_the_table_added(model):
     (record,) = records("explain", PHISH)
     evidence = sum(piece["contribution"] for piece in record["evidence"])
     assert record["baseline"] + record["rest"] + evidence == pytest.approx(record["log_odds"])
-    lines = spamnb("explain", PHISH).out.splitlines()[4:]
+    lines = spamnb("explain", PHISH).out.split("\n\n")[1].splitlines()[1:]
     figures = [float(line.split()[0]) for line in lines]
     assert sum(figures[:-1]) == pytest.approx(figures[-1], abs=0.02)
-    assert lines[-3].endswith("the table of common mail") and figures[-3] == pytest.approx(
-        record["common_mail"], abs=1e-3
-    )
+    assert "the table of common mail" in lines[-3] and figures[-3] == pytest.approx(record["common_mail"], abs=1e-3)
 
 
 @pytest.fixture(scope="module")

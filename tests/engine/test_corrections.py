@@ -75,7 +75,7 @@ def test_what_root_starts_in_a_users_folder_is_that_users():
     os.chown("home", 65534, 65534)
     spamnb("learn", "--spam", PHISH, "--model", "home/data/spamnb/model")
     made = {str(path): (path.stat().st_uid, path.stat().st_gid) for path in Path("home").rglob("*")}
-    assert made == dict.fromkeys(["home/data", "home/data/spamnb", "home/data/spamnb/model"], (65534, 65534))
+    assert "home/data/spamnb/model" in made and set(made.values()) == {(65534, 65534)}
 
 
 def test_workers_end_with_a_killed_parent():

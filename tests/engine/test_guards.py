@@ -36,6 +36,7 @@ def test_among_copies_the_strongest_origin_wins_and_then_ham(first, second, expe
 
 @pytest.mark.parametrize(("origin", "overrules"), [("person", True), ("automatic", False)])
 def test_a_label_that_spamnb_gave_itself_overrules_no_verdict(model, origin, overrules):
+    (model.parent / "users").mkdir()
     # With this cut-off, only a rule can call a message spam.
     engine = Engine.open(model, users="users", cutoffs=Cutoffs(spam=1))
     wanted = Email(HAM[0].read_bytes(), Envelope("ada"))

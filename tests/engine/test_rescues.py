@@ -64,6 +64,7 @@ def test_the_commands_follow_a_label_that_training_had_given_too(model, strict):
 
 
 def test_a_bases_label_and_protection_hold_until_the_user_says_otherwise(model):
+    (model.parent / "users").mkdir()
     site, rescued = Engine.open(model, cutoffs=ALL_IS_SPAM, users="users"), letter()
 
     def judged(user):

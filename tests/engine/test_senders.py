@@ -85,6 +85,7 @@ def test_an_automatic_reply_makes_no_correspondent(engine):
 
 
 def test_a_users_correspondents_are_theirs_alone(model, tmp_path):
+    (tmp_path / "users").mkdir()
     engine = Engine.open(model, users=tmp_path / "users")
     engine.record_sent([Email(SENT, Envelope("ada", recipients=("<Hidden@example.net>",)))], user="ada")
     reply = spam("From: hidden@example.net\n" + ANSWERS)

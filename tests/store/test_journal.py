@@ -167,7 +167,7 @@ def test_single_lessons_leave_the_upkeep_to_another_process(model):
     spamnb("learn", "--ham", SPAM[5])
     wait_until(lambda: Engine.open(model).admin.metadata().lessons_since_fit == 0)
     assert Engine.open(model).admin.metadata().calibration != fitted
-    wait_until(lambda: list(model.parent.glob("model.*")) == [model])
+    wait_until(lambda: set(model.parent.glob("model.*")) == {model, model.with_name(f"{model.name}.work.json")})
 
 
 # Learns and folds for ever in a forked child, which the test kills; so each round costs no start of Python.

@@ -175,7 +175,8 @@ def test_retraining_never_loses_an_earlier_training(model, tmp_path):
     corrected = model.read_bytes()
     for _ in range(4):
         spamnb("train", HAM[0], SPAM[0])
-    assert sorted(path.name for path in tmp_path.iterdir()) == [f"model.joblib{end}" for end in ("", ".bak", ".bak.1")]
+    kept = [f"model.joblib{end}" for end in ("", ".bak", ".bak.1", ".work.json")]
+    assert sorted(path.name for path in tmp_path.iterdir()) == kept
     assert Path(f"{model}.bak.1").read_bytes() == corrected
 
 

@@ -204,7 +204,7 @@ def test_a_transaction_is_one_step_or_none(server):
 def test_an_evicted_key_is_damage_and_not_an_empty_model(server, part):
     taught(server.url)
     server.client.delete(f"spamnb:{part}")
-    with pytest.raises(DamagedModelError, match="may evict"):
+    with pytest.raises(DamagedModelError, match="may have evicted"):
         Engine.open(server.url).learn(RAW, "spam")
     with pytest.raises(ModelError):
         Engine.open(server.url).classify(RAW)
