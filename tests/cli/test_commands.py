@@ -93,7 +93,7 @@ def test_train_reports_swaps_repeats_and_both_labels(tmp_path):
     done = spamnb("train", "inbox", "junk", "--model", "m")
     assert "swapped" not in done.err
     assert "1 duplicate" in done.out
-    assert "both ham and spam" in done.err and "junk/misfiled" in done.err
+    assert "both labels" in done.err and "junk/misfiled" in done.err
     assert sizes("m") == (60, 60)
 
 

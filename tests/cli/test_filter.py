@@ -50,7 +50,7 @@ def test_whatever_fails_the_message_is_written(model, monkeypatch, fault, flags,
     done = spamnb("filter", *flags, stdin=b"X-Spamnb: ham\n" + raw, code=code)
     is_whole = done.stdout == b"X-Spamnb: error\n" + raw
     assert is_whole
-    assert "unjudged" in done.err
+    assert "without a verdict" in done.err
 
 
 @pytest.mark.parametrize("redirection", ["> /dev/full", ">&-"])

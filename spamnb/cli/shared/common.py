@@ -228,7 +228,7 @@ def tell_skipped(report: "Report") -> int:
     for line in log.summary():
         say(line)
     for ham, spam in report.both_labels[:_MOST_LISTED]:
-        warn(f"warning: the same message was given as both ham and spam, and is learned as ham: {ham} and {spam}")
+        warn(f"warning: the same message was given with both labels, and is learned as ham: {ham} and {spam}")
     if report.both_labels:
-        say(f"Found {counted(len(report.both_labels), 'message')} in both the ham and the spam, and chose ham")
+        say(f"Found {counted(len(report.both_labels), 'message')} with both labels (ham and spam), and chose ham")
     return log.errors
