@@ -135,12 +135,10 @@ def test_explain_shows_what_the_table_added(model):
     (record,) = records("explain", PHISH)
     evidence = sum(piece["contribution"] for piece in record["evidence"])
     assert record["baseline"] + record["rest"] + evidence == pytest.approx(record["log_odds"])
-    lines = spamnb("explain", PHISH).out.splitlines()[4:]
+    lines = spamnb("explain", PHISH).out.split("\n\n")[1].splitlines()[1:]
     figures = [float(line.split()[0]) for line in lines]
     assert sum(figures[:-1]) == pytest.approx(figures[-1], abs=0.02)
-    assert lines[-3].endswith("the table of common mail") and figures[-3] == pytest.approx(
-        record["common_mail"], abs=1e-3
-    )
+    assert "the table of common mail" in lines[-3] and figures[-3] == pytest.approx(record["common_mail"], abs=1e-3)
 
 
 @pytest.fixture(scope="module")
@@ -189,7 +187,7 @@ def test_the_users_own_mail_outweighs_the_table(corpora, list_reader):
 def test_the_forecast_allows_for_mail_that_was_not_learned(corpora, list_reader):
     _, path, said = list_reader
     spam_share, familiar, unfamiliar = map(
-        int, re.search(r"Expect about (\d+)%.* 1 in (\d+) .* 1 in (\d+) ", said).groups()
+        int, re.search(r"Expect about (\d+)%.* 1 in (\d+) .* 1 in (\d+)\.", said).groups()
     )
     assert familiar == 400 and unfamiliar < 50
     receipts, spam = (
@@ -197,4 +195,4 @@ def test_the_forecast_allows_for_mail_that_was_not_learned(corpora, list_reader)
     )
     assert receipts.count("spam") / len(receipts) <= 1 / unfamiliar
     assert abs(spam_share / 100 - (1 - spam.count("spam") / len(spam))) < 0.15
-    assert "or far more for kinds" in spamnb("train", SAMPLE, "--no-common-mail", "--model", "plain").out
+    assert "it may be far more" in spamnb("train", SAMPLE, "--no-common-mail", "--model", "plain").out

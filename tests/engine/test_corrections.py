@@ -56,7 +56,7 @@ def test_train_says_how_many_lessons_it_drops_and_keeps_the_correspondents(model
     spamnb("learn", "--spam", PHISH, HAM[0])
     Engine.open(model).record_sent([], marker=b"a" * 16)
     warning = spamnb("train", SAMPLE / "ham", SPAM[0]).err
-    assert "drops 61 lessons" in warning and "2 of them taught after" in warning
+    assert "drops 61 messages" in warning and "(2 added after" in warning
     assert f"{model}.bak" in warning and "--only-new" in warning
     spamnb("import", "--model", "copy", stdin=spamnb("export").stdout)
     assert Engine.open("copy")._store.snapshot().has_correspondents([b"a" * 16, b"b" * 16]) == [True, False]
@@ -75,7 +75,7 @@ def test_what_root_starts_in_a_users_folder_is_that_users():
     os.chown("home", 65534, 65534)
     spamnb("learn", "--spam", PHISH, "--model", "home/data/spamnb/model")
     made = {str(path): (path.stat().st_uid, path.stat().st_gid) for path in Path("home").rglob("*")}
-    assert made == dict.fromkeys(["home/data", "home/data/spamnb", "home/data/spamnb/model"], (65534, 65534))
+    assert "home/data/spamnb/model" in made and set(made.values()) == {(65534, 65534)}
 
 
 def test_workers_end_with_a_killed_parent():

@@ -64,6 +64,7 @@ def test_the_commands_follow_a_label_that_training_had_given_too(model, strict):
 
 
 def test_a_bases_label_and_protection_hold_until_the_user_says_otherwise(model):
+    (model.parent / "users").mkdir()
     site, rescued = Engine.open(model, cutoffs=ALL_IS_SPAM, users="users"), letter()
 
     def judged(user):
@@ -247,7 +248,7 @@ def test_a_repair_loses_only_the_damaged_sender(engine, model):
     engine.admin.compact()
     engine.learn(letter("c@shop.example"), "ham")
     write(Path("damaged"), model.read_bytes().replace(b'["a@shop', b'["x@shop')).replace(model)
-    assert "Lost: some protected senders" in spamnb("check", "--repair").out
+    assert "Lost: some rescued senders" in spamnb("check", "--repair").out
     assert [address for _, address in protected()] == ["b@shop.example", "c@shop.example"]
 
 

@@ -74,7 +74,7 @@ def test_a_flipped_byte_in_any_part_of_a_golden_file_is_found_and_repaired(name)
         ("contents", "nothing lost", 0),
         ("features_index", "nothing lost", 0),
         ("features", "Lost: 64 features", 64),
-        ("ledger", "Lost: 64 ledger lines", 64),
+        ("ledger", "Lost: 64 message index rows", 64),
         ("sample_keys", "Lost: 1 sampled message", 0),
         ("words", "Lost: the spelling", 0),
         ("word_keys", "nothing lost", 0),
@@ -92,7 +92,7 @@ def test_repair_keeps_the_damaged_file_saves_what_is_whole_and_says_what_is_lost
     assert "Damage: " in spamnb("check", code=1).out and lessons.read_bytes() == damaged
     assert lost in spamnb("check", "--repair").out
     assert Path(f"{lessons}.damaged").read_bytes() == damaged
-    assert "is sound" in spamnb("check").out and scores(PHISH)[0] > 0
+    assert "No problems" in spamnb("check").out and scores(PHISH)[0] > 0
     if fewer_lines is None:
         assert sizes(lessons) == (60, 62)
     else:
@@ -164,3 +164,11 @@ def test_a_format_1_model_that_an_import_once_inverted_is_repaired():
     joblib.dump(record | {"checksum": format1._checksum(record)}, "m", protocol=4)
     assert "nothing lost" in spamnb("check", "--repair", "--model", "m").out
     assert learned("m") == learned(shutil.copy(ROOT / "tests/data/format-1.joblib", "sound"))
+
+
+def test_a_missing_model_is_to_be_restored_before_it_is_trained_again(tmp_path):
+    advice = spamnb("check", "--model", "gone", code=1).err
+    assert advice.index("put it back") < advice.index("spamnb restore") < advice.index("spamnb train")
+    assert "gone.bak" not in advice
+    (tmp_path / "gone.bak").touch()
+    assert "gone.bak" in spamnb("check", "--repair", "--model", "gone", code=1).err

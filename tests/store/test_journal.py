@@ -114,7 +114,7 @@ def test_a_file_cut_at_each_byte_of_its_tail_holds_whole_lessons(model):
         whole[ends[0] : ends[1] - 40].ljust(ends[1] - ends[0], b"\0"),
     ):
         model.write_bytes(whole[: ends[0]] + tail)
-        assert "unfinished lesson" in spamnb("check").out
+        assert "unfinished change" in spamnb("check").out
         teach(model, 0, 1)
         assert model.read_bytes() == whole
 
@@ -167,7 +167,7 @@ def test_single_lessons_leave_the_upkeep_to_another_process(model):
     spamnb("learn", "--ham", SPAM[5])
     wait_until(lambda: Engine.open(model).admin.metadata().lessons_since_fit == 0)
     assert Engine.open(model).admin.metadata().calibration != fitted
-    wait_until(lambda: list(model.parent.glob("model.*")) == [model])
+    wait_until(lambda: set(model.parent.glob("model.*")) == {model, model.with_name(f"{model.name}.work.json")})
 
 
 # Learns and folds for ever in a forked child, which the test kills; so each round costs no start of Python.
@@ -235,7 +235,7 @@ def test_a_hundred_writers_beside_readers(model):
         writers = [pool.submit(write, number) for number in range(100)]
         for job in [pool.submit(read) for _ in range(3)] + writers:
             job.result()
-    assert sizes(model) == (60, 160) and "sound" in spamnb("check").out
+    assert sizes(model) == (60, 160) and "No problems" in spamnb("check").out
 
 
 def test_folding_in_pieces_gives_the_same_model(model, monkeypatch):

@@ -24,7 +24,7 @@ from spamnb.errors import MissingModelError, ModelError
 from spamnb.history import Row
 from spamnb.history.database import History
 from spamnb.history.reader import Reader
-from spamnb.store import export
+from spamnb.store import export, moved_base
 from spamnb.store.interface import Change, Findings, Snapshot
 from spamnb.store.ledger import Entry
 from spamnb.store.locations import open_store
@@ -34,7 +34,7 @@ from spamnb.store.rescues import Identity, Rescued
 from spamnb.verdict import Cutoffs
 
 _LOCK_POLL_SECONDS = 0.1
-_UPKEEP = ("calibration", "compaction")
+_MAINTENANCE_TASKS = ("calibration", "compaction")
 
 
 class Admin:
@@ -93,7 +93,13 @@ class Admin:
     def status(self, backups: Sequence[str] = ()) -> Saved:
         """What to tell a user after the model was saved."""
         snapshot, base = self._store.snapshot(), self._models.base()
-        judging = self._models.scorer("").snapshot if base and base.exists() else snapshot
+        if base and not base.exists():
+            warning = (
+                f"the base model {base.name} is missing, and this model cannot classify mail without it. "
+                "Put it back, or give its new location with --base"
+            )
+            return Saved(self._store.name, snapshot.totals.sizes(), "", backups, losses=[warning])
+        judging = self._models.scorer("").snapshot if base else snapshot
         outlook = [expected, *advice(judging)[:1]] if (expected := expectation(judging)) else []
         return Saved(self._store.name, snapshot.totals.sizes(), reason_to_abstain(judging), backups, outlook)
 
@@ -112,7 +118,14 @@ class Admin:
 
     def export_lines(self) -> Iterator[str]:
         """The whole model as text."""
-        return export.export_lines(self._store.snapshot())
+        return export.export_lines(self._for_copying())
+
+    def _for_copying(self) -> Snapshot:
+        """The model, with the present location of a base that has moved. A copy elsewhere could not find that base."""
+        snapshot = self._store.snapshot()
+        if moved_base.is_gone(snapshot.metadata.base) and (base := self._models.base()) and base.exists():
+            return Model.of(snapshot, snapshot.metadata._replace(base=base.location))
+        return snapshot
 
     # Protected senders
 
@@ -183,8 +196,8 @@ class Admin:
         Maintenance(self._store, self._record).run()
 
     def compact(self) -> None:
-        """Merge the journal into the tables now. Do the same for each user's model whose upkeep has failed."""
-        failed = {one.subject for one in self._record.read().failures if one.task in _UPKEEP}
+        """Merge the journal into the tables now. Do the same for each user model whose maintenance has failed."""
+        failed = {one.subject for one in self._record.read().failures if one.task in _MAINTENANCE_TASKS}
         for user in sorted({"", *(failed if self._models.user_folder else ())}):
             if not user or self.exists(user):
                 self._compact(Maintenance(self._models.own_store(user), self._record, user), is_retry=user in failed)
@@ -201,15 +214,15 @@ class Admin:
             time.sleep(_LOCK_POLL_SECONDS)
 
     def _end_failures(self, user: str) -> None:
-        self._record.drop(lambda failure: failure.task in _UPKEEP and failure.subject == user)
+        self._record.drop(lambda failure: failure.task in _MAINTENANCE_TASKS and failure.subject == user)
 
     def check(self, *, repair: bool) -> Findings:
-        """Verify the whole model and, with `repair`, save all of it that is whole."""
+        """Verify the whole model and, with `repair`, save its undamaged parts."""
         return self._store.admin.repair(rebuilding.calibrated) if repair else self._store.admin.check()
 
     def replace_with(self, source: "Admin") -> Saved:
         """Put another engine's model in the place of this one."""
-        return self._replace(source._store.snapshot)
+        return self._replace(source._for_copying)
 
     def replace_with_training(self, trained: "Admin", trained_from: str) -> Saved:
         """Like `replace_with`, but the model keeps its base, correspondents and protected senders."""
@@ -239,7 +252,10 @@ class Admin:
         def make() -> Model:
             stores = list(map(open_store, locations))
             snapshots = [store.snapshot() for store in stores]
-            bases = {store.location: one.metadata.base for store, one in zip(stores, snapshots, strict=True)}
+            bases = {
+                store.location: moved_base.present_location(store, snapshot.metadata.base)
+                for store, snapshot in zip(stores, snapshots, strict=True)
+            }
             base = given.location if (given := self._models.given_base()) else rebuilding.common_base(bases)
             model = reduce(rebuilding.merged, snapshots)
             return rebuilding.calibrated(Model.of(model, model.metadata._replace(base=base)))
@@ -268,16 +284,20 @@ class Admin:
                 old = self._store.snapshot()
                 dropped[:] = old.ledger().lost_in(model.ledger())
                 if len(np.setdiff1d(old.correspondents(), model.correspondents())):
-                    losses.append("the model that it replaces knew of correspondents, which this one does not")
+                    losses.append(
+                        "the old model had known correspondents (people you have written to) that the new model lacks"
+                    )
                 if old.rescues().keys() - model.rescues().keys():
-                    losses.append("the model that it replaces protected senders, which this one does not")
+                    losses.append("the old model had rescued senders that the new model does not protect")
             except MissingModelError:
                 pass
             except ModelError as error:
-                losses.append(f"no correspondents or protected senders were kept, since {error}")
+                losses.append(
+                    f"the old model's known correspondents and rescued senders were not kept, because {error}"
+                )
             return model
 
         saved = self.status(self._store.admin.replace(make_and_compare))
         self._end_failures("")
         taught_later = sum(entry.origin != "training" for entry in dropped)
-        return saved._replace(dropped=len(dropped), dropped_lessons=taught_later, losses=losses)
+        return saved._replace(dropped=len(dropped), dropped_lessons=taught_later, losses=[*losses, *saved.losses])
