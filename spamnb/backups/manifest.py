@@ -13,7 +13,7 @@ VERSION = 1
 SETTINGS = "settings.toml"
 REPORTS = ".reports.sqlite"
 
-# A model's roles say what names it. Restoring asks the same of the new surroundings.
+# A model's roles say which settings name it. Restoring looks up the same settings in the new place.
 DEFAULT, BASE, USERS = "default", "base", "users"
 GIVEN, GIVEN_BASE = "given", "given base"
 """Named by a flag or by the environment."""
@@ -28,9 +28,13 @@ class SavedModel(NamedTuple):
     """Where it was, without any password."""
     roles: list[str]
     base: int | None
-    """The number of the model that it lies over, which comes before it."""
+    """The number of its base model, which comes before it."""
     suffixes: list[str]
     """What each of its files adds to the model's name. The model's own is ''."""
+
+    def is_user_model(self) -> bool:
+        """Return whether the model belongs to one user of a server."""
+        return any(role.startswith(USER) for role in self.roles)
 
     def is_only_a_base(self) -> bool:
         """Return whether the model serves only as a base, which other people may share."""

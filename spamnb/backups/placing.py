@@ -35,7 +35,7 @@ class Place(NamedTuple):
         return Engine.open(self.location).name
 
     def public_location(self) -> str:
-        """Return the place as a layer records its base's, which is without any password."""
+        """Return the place without any password, which is how a model records its base."""
         return Engine.open(self.location).admin.copying.location()
 
 
@@ -45,7 +45,9 @@ class Placing:
     `values` are the backup's settings. They are changed to name the new places.
     """
 
-    def __init__(self, config: Config, model: str | None, manifest: Manifest, values: settings.Values) -> None:
+    def __init__(
+        self, config: Config, model: str | None, users: str | None, manifest: Manifest, values: settings.Values
+    ) -> None:
         self._manifest, self._folder = manifest, config.path.parent
         self._relocation = Relocation(manifest.folders, present_folders(config))
         self._relocation.apply(values)
@@ -57,16 +59,21 @@ class Placing:
         if os.environ.get("SPAMNB_BASE"):
             self._give(str(config.base_path(None)), GIVEN_BASE, BASE)
         self._own = {} if own is None else settings.locations(own, self._folder)
+        if users:
+            self._own[USERS] = settings.resolved(users, Path())
+            if "user_models" in values.get("serve", {}):
+                values["serve"]["user_models"] = settings.without_password(self._own[USERS], "--user-models")
         self._theirs = settings.locations(values, self._folder)
         self.models = [self._places_of(number, saved) for number, saved in enumerate(manifest.models)]
         """For each of the backup's models, its places. The user's settings may give its accounts different ones."""
         self._refuse_shared_places()
 
     def users(self) -> Place | None:
-        """Return where a server's users have their models, if the backup's settings have a server with users."""
-        if USERS not in self._theirs:
-            return None
-        return Place(self._own[USERS], True) if USERS in self._own else self._from_backup(self._theirs[USERS])
+        """Return where the user models go, if the backup has any use for them and a flag or a setting says so."""
+        is_needed = USERS in self._theirs or any(saved.is_user_model() for saved in self._manifest.models)
+        if is_needed and USERS in self._own:
+            return Place(self._own[USERS], True)
+        return self._from_backup(self._theirs[USERS]) if USERS in self._theirs else None
 
     def maildir_path(self, maildir: SavedMaildir) -> str:
         """Return where a Maildir is now."""

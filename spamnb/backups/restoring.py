@@ -27,6 +27,7 @@ class Choices(NamedTuple):
     model: str | None
     replace: bool
     trust_paths: bool
+    user_models: str | None = None
 
 
 class _Step(NamedTuple):
@@ -38,6 +39,8 @@ class _Step(NamedTuple):
     """True if the place holds just this already, False if it holds something else, and None if it is free."""
     write: Callable[[], list[str]]
     """Returns where it kept what it replaced."""
+    is_spare: bool = False
+    """Whether it is a second copy under a Maildir's old name. The user is told only of the first."""
 
 
 def restore(config: Config, path: Path, choices: Choices, say: Callable[[str], None]) -> list[str]:
@@ -46,7 +49,7 @@ def restore(config: Config, path: Path, choices: Choices, say: Callable[[str], N
         folder = Path(scratch)
         manifest = archive.unpack(path, folder)
         values = _verified_settings(config, manifest, folder, path)
-        placing = Placing(config, choices.model, manifest, values)
+        placing = Placing(config, choices.model, choices.user_models, manifest, values)
         if not choices.trust_paths:
             _refuse_untrusted(manifest, placing)
         warnings: list[str] = []
@@ -57,8 +60,9 @@ def restore(config: Config, path: Path, choices: Choices, say: Callable[[str], N
         with companions.between_sweeps(Path(step.name) for step in due if step.what == _STATE):
             say(f"Restoring the backup of {manifest.time}")
             _write(due, say)
-    if len(due) < len(steps):
-        say(f"{len(steps) - len(due):,} of its {len(steps):,} parts were in place already")
+    parts = [step for step in steps if not step.is_spare]
+    if in_place := sum(bool(step.is_there) for step in parts):
+        say(f"{in_place:,} of its {len(parts):,} parts were in place already")
     if (users := placing.users()) and not is_url(users.location):
         files.make_folder(Path(users.location))
     # The settings come last, so that no account is swept before its state is back.
@@ -76,7 +80,7 @@ def _verified_settings(config: Config, manifest: Manifest, folder: Path, path: P
             for suffix in set(saved.suffixes) - {"", REPORTS}:
                 companions.verify(engine.admin.companion(suffix), engine)
         values = settings.parsed(config, (folder / SETTINGS).read_text("utf-8")) if manifest.has_settings else {}
-        # So that no file, whoever made it, can bring a command that the next sweep would run.
+        # A backup from someone else must not bring a command that the next sweep would run.
         settings.remove_secrets(values)
     except (SpamnbError, ValueError) as error:
         cause = str(error).replace(f"{folder}{os.sep}", "").replace(str(config.path), SETTINGS)
@@ -92,8 +96,8 @@ def _refuse_untrusted(manifest: Manifest, placing: Placing) -> None:
         places += [place for place in its_places if not (saved.is_only_a_base() and os.path.isfile(place.location))]
     if names := [place.name() for place in places if not place.is_trusted]:
         raise SpamnbError(
-            f"the backup names places outside your own folders, so nothing was changed: {_listed(names)}. "
-            "To write there, give --trust-paths. Or name other places, with --model or in a settings file"
+            f"nothing was changed, because the backup names places outside your own folders: {_listed(names)}. "
+            "To write there, give --trust-paths. Or name other places with --model, --user-models or a settings file"
         )
 
 
@@ -105,16 +109,21 @@ def _steps(manifest: Manifest, placing: Placing, folder: Path, warnings: list[st
             target, name = Engine.open(place.location).admin, place.name()
             is_there = target.copying.holds_model_of(source.copying, base) if "" in saved.suffixes else None
             if saved.is_only_a_base() and is_there is False and (not place.is_trusted or _is_sound(place)):
-                warnings.append(f"the base {name} is not the backup's. Others may share it, so it is left as it is")
+                warnings.append(
+                    f"the base model {name} differs from the backup. Others may use it, so it is left as it is"
+                )
                 continue
-            # What lies beside a shared base may not even be readable.
+            # The files beside a shared base model may not even be readable.
             if saved.is_only_a_base() and is_there and (not place.is_trusted or saved.suffixes == [""]):
                 continue
             # A state goes first: a model without it would learn spamnb's own verdicts at the next training.
-            for suffix, old_suffix in placing.suffixes(saved).items():
+            suffixes = placing.suffixes(saved)
+            renamed = {old for new, old in suffixes.items() if new != old}
+            for suffix, old_suffix in suffixes.items():
                 original, path = source.companion(old_suffix), target.companion(suffix)
                 write = partial(companions.put, original, path, target.companion(""))
-                yield _Step(_kind_of(suffix), str(path), companions.holds(path, original), write)
+                is_spare = suffix == old_suffix and suffix in renamed
+                yield _Step(_kind_of(suffix), str(path), companions.holds(path, original), write, is_spare)
             has_reports = target.copying.holds_reports_of(source.copying)
             if REPORTS in saved.suffixes or not has_reports:
                 write = partial(target.copying.take_reports, source.copying)
@@ -131,14 +140,14 @@ def _is_sound(place: Place) -> bool:
 def _kind_of(suffix: str) -> str:
     if suffix == companions.HISTORY:
         return "the history"
-    return _STATE if companions.is_state(suffix) else "a mailbox's record"
+    return _STATE if companions.is_state(suffix) else f"a mailbox's record for 'spamnb {suffix.split('.')[-2]}'"
 
 
 def _refuse_replacing(steps: list[_Step]) -> None:
     if names := list(dict.fromkeys(step.name for step in steps if step.is_there is False)):
         raise SpamnbError(
-            f"this would replace what differs from the backup, so nothing was changed: {_listed(names[::-1])}. "
-            "To go on, and keep each as a .bak, give --replace"
+            f"nothing was changed, because these exist already and differ from the backup: {_listed(names[::-1])}. "
+            "To replace them, give --replace. Each is then kept as a .bak file"
         )
 
 
@@ -148,9 +157,10 @@ def _write(steps: list[_Step], say: Callable[[str], None]) -> None:
             kept = step.write()
         except (OSError, SpamnbError) as error:
             raise SpamnbError(
-                f"cannot restore {step.name}: {describe(error)}. Put that right, and run the same command again"
+                f"cannot restore {step.name}: {describe(error)}. Fix that, and run the same command again"
             ) from None
-        say(f"Restored {step.what} to {step.name}")
+        if kept or not step.is_spare:
+            say(f"Restored {step.what} to {step.name}")
         for name in kept:
             say(f"  What was there before is kept as {name}")
 
@@ -174,11 +184,11 @@ def _restore_settings(
                     with files.replacing(path := companions.unused(path)) as stream:
                         stream.write(text)
                 warnings.append(
-                    f"your settings in {config.path} stay in force, and the backup's are in {path}. "
-                    "To use the backup's instead, move yours away and restore again"
+                    f"your settings in {config.path} were kept, and the settings from the backup are in {path}. "
+                    "To use those instead, move your own file away and restore again"
                 )
     if left_out:
-        say("The backup does not hold these, so give them again:")
+        say("These are not in the backup, so you must provide them again:")
     for sentence in left_out:
         say(f"  {sentence}")
     return warnings
@@ -187,14 +197,7 @@ def _restore_settings(
 def _maildir_warnings(manifest: Manifest, placing: Placing) -> Iterator[str]:
     for path in map(placing.maildir_path, manifest.maildirs):
         if not os.path.isdir(path):
-            yield f"there is no Maildir at {path}. Its sweep state carries on once you put the mail there"
-    known = {f".{maildir.state_name}.sqlite" for maildir in manifest.maildirs}
-    suffixes = {suffix for saved in manifest.models for suffix in saved.suffixes if suffix.startswith(".maildir-")}
-    for suffix in sorted(filter(companions.is_state, suffixes - known)):
-        yield (
-            f"the sweep state *{suffix} is of a Maildir that was neither in the settings nor in the home folder. "
-            "It carries on only if that Maildir has kept its path"
-        )
+            yield f"there is no Maildir at {path}. Copy your mail there, and sweeps will go on from the backup"
 
 
 def _listed(names: list[str]) -> str:

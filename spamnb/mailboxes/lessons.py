@@ -37,6 +37,16 @@ class WriteBatch:
         self._waiting: dict[bytes, Lesson] = {}
         self._bytes = 0
         self._held = {lesson.mail.digest: lesson for lesson in _held_in(state)}
+        """The lessons that the state keeps because the model was missing."""
+        self._held_before = dict(self._held)
+
+    def waiting_for_model(self) -> int:
+        """Return how many lessons could not be saved, because the model is missing."""
+        return len(self._held)
+
+    def caught_up(self) -> list[Lesson]:
+        """Return the lessons that an earlier run had to keep, if this run has now saved them."""
+        return [] if self._held else list(self._held_before.values())
 
     def learned_as(self, known_as: bytes) -> Entry | None:
         """Return the label that any copy of a message has in the model or in this batch."""
@@ -47,6 +57,7 @@ class WriteBatch:
     def add(self, lesson: Lesson) -> None:
         """Buffer a lesson, and save the batch if it is full."""
         self._waiting[lesson.mail.digest] = lesson
+        self._held_before.pop(lesson.mail.digest, None)
         if lesson.origin == "person":
             self._state.settle_doubts(lesson.mail.digest)
         self._bytes += len(lesson.mail.raw)

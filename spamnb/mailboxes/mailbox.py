@@ -107,6 +107,10 @@ class Mailbox(ABC):
         """Return the name by which a message is shown to the user."""
         return f"{folder}/{uid}"
 
+    def locate(self, source: str) -> str:
+        """Return the file of a message that this run has tried to fetch, or else `source` unchanged."""
+        return source
+
     def spelling(self, name: str) -> str:
         """Convert a folder's name as the user typed it to the form that `folders` gives, ignoring case."""
         return name

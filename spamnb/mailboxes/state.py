@@ -1,8 +1,12 @@
-"""What spamnb remembers of one mailbox, in SQLite. It holds digests, numbers and names of files, and no mail."""
+"""What spamnb remembers of one mailbox, in SQLite.
+
+It holds digests, numbers and file names. The only mail in it is the corrections that wait for a missing model.
+"""
 
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -37,7 +41,7 @@ IN_JUNK = (Status.MOVED, Status.JUNKED)
 
 
 class Doubt(StrEnum):
-    """Why a message waits for its owner's word."""
+    """Why a message waits for its owner to label it."""
 
     UNSURE = "unsure"
     NOT_SPAM = "not spam"
@@ -61,14 +65,34 @@ class Move(NamedTuple):
     """The target folder as it was when the move began. Its validity is 0 until then."""
 
 
+StateReader = Callable[[], AbstractContextManager["State"]]
+
+
 class State:
     """The saved state of one mailbox. A message is known by the digest of its first copy (see `copies.py`)."""
 
-    def __init__(self, database: sqlite3.Connection, name: str, folder: Path | None) -> None:
+    def __init__(
+        self,
+        database: sqlite3.Connection,
+        name: str,
+        folder: Path | None,
+        other_maildirs: Callable[[], list[StateReader]] = list,
+    ) -> None:
         self.name, self.folder = name, folder
         """`folder` is where the state is saved; None in a dry run."""
         self.execute, self.commit = database.execute, database.commit
-        self._execute_many = database.executemany
+        self.other_maildirs = other_maildirs
+        """Lists the states of the model's other Maildirs, the most recently changed first."""
+        self.database, self._execute_many = database, database.executemany
+
+    def is_blank(self) -> bool:
+        """Return whether no folder and no message has been recorded yet."""
+        return not (self._has("folders") or self._has("messages"))
+
+    def replace_with(self, other: "State") -> None:
+        """Make this state a copy of another, and commit it."""
+        self.commit()
+        other.database.backup(self.database)
 
     # Folders
 
@@ -172,12 +196,16 @@ class State:
         query = "SELECT digest FROM messages WHERE digest BETWEEN ? AND ? AND fate != ? LIMIT ?"
         return [digest for (digest,) in self.execute(query, [lowest, highest, Status.OWN.value, most])]
 
+    def has_copy(self, digest: bytes) -> bool:
+        """Return whether a message with exactly these bytes has been fetched."""
+        return self._has("copies WHERE digest = ?", digest)
+
     def has_arrival(self, digest: bytes, arrived: str) -> bool:
         """Return whether a message was recorded with this time of arrival."""
         return self._has("messages WHERE digest = ? AND arrived = ?", digest, arrived)
 
     def doubt(self, digest: bytes, doubt: Doubt) -> None:
-        """Record that a message waits for its owner's word."""
+        """Record that a message waits for its owner's label."""
         self.execute("REPLACE INTO doubts VALUES (?, ?)", [doubt.value, digest])
 
     def has_doubt(self, digest: bytes, doubt: Doubt) -> bool:
@@ -185,7 +213,7 @@ class State:
         return self._has("doubts WHERE doubt = ? AND digest = ?", doubt.value, digest)
 
     def settle_doubts(self, digest: bytes, doubts: Iterable[Doubt] = Doubt) -> None:
-        """Record that a message no longer waits for its owner's word, for these reasons or for any."""
+        """Record that a message no longer waits for its owner's label, for these reasons or for any."""
         self._execute_many("DELETE FROM doubts WHERE doubt = ? AND digest = ?", [(one.value, digest) for one in doubts])
 
     def doubted_in(self, folder: str, doubt: Doubt) -> list[bytes]:
@@ -258,6 +286,11 @@ class State:
     def file_uids(self, folder: str) -> dict[bytes, int]:
         """Return the UID of each known file in a folder, by the part of its name that never changes."""
         return dict(self.execute("SELECT name, uid FROM files WHERE folder = ?", [folder]))
+
+    def examined_files(self) -> set[bytes]:
+        """Return the unchanging part of the name of each file that has been fetched, in any folder."""
+        query = "SELECT name FROM files JOIN examined USING (folder, uid) WHERE digest != x''"
+        return {name for (name,) in self.execute(query)}
 
     def next_file_uid(self) -> int:
         """Return the UID that the next new file will get."""

@@ -1,15 +1,17 @@
 """The file of a mailbox's state, beside the model: its layout and versions, and how it is opened and locked."""
 
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 from spamnb.engine import Engine
 from spamnb.errors import LostModelError, ModelError, SpamnbError, refuse_if_newer
-from spamnb.mailboxes.state import State
+from spamnb.mailboxes.state import State, StateReader
 from spamnb.util import files
 
 # Each script upgrades the database by one version.
@@ -57,7 +59,8 @@ _MIGRATIONS = (
     """,
 )
 VERSION = len(_MIGRATIONS)
-NAME = r"imap-[A-Za-z0-9_.~%@+-]+|maildir-[0-9a-f]{16}"
+_MAILDIR_NAME = "maildir-[0-9a-f]{16}"
+NAME = f"imap-[A-Za-z0-9_.~%@+-]+|{_MAILDIR_NAME}"
 """Matches the part of a state file's name that identifies its mailbox."""
 _FIRST_WITH_DOUBTS = 3
 _LOCK_POLL_SECONDS = 0.05
@@ -105,7 +108,7 @@ def opened(engine: Engine, name: str, *, dry_run: bool, wait_seconds: float | No
                     if 0 < version < _FIRST_WITH_DOUBTS:
                         _doubt_unsure_mail(database, engine)
                     database.commit()
-                yield State(database, name, None if dry_run else path.parent)
+                yield State(database, name, None if dry_run else path.parent, partial(_other_maildirs, engine, name))
         except sqlite3.DatabaseError as error:
             raise ModelError(f"cannot use the mailbox's state in {path}: {error}") from None
 
@@ -129,6 +132,16 @@ def reading(engine: Engine, name: str) -> Iterator[State]:
 def path_of(engine: Engine, name: str) -> Path:
     """Return the state's file, which may not exist."""
     return engine.admin.companion(f".{name}.sqlite")
+
+
+def _other_maildirs(engine: Engine, name: str) -> list[StateReader]:
+    model, changed = engine.admin.companion(""), {}
+    with suppress(OSError):
+        for path in model.parent.iterdir():
+            if found := re.fullmatch(rf"{re.escape(model.name)}\.({_MAILDIR_NAME})\.sqlite", path.name):
+                changed[found[1]] = path.stat().st_mtime_ns
+    newest_first = sorted(changed.keys() - {name}, key=changed.__getitem__, reverse=True)
+    return [partial(reading, engine, other) for other in newest_first]
 
 
 def _doubt_unsure_mail(database: sqlite3.Connection, engine: Engine) -> None:

@@ -64,6 +64,7 @@ class Sweep:
         with suppress(LostModelError):
             self._session.read_sent()
         self._session.lessons.save()
+        yield from self._session.lessons.caught_up()
         if self._session.engine.admin.is_lost():
             waiting = "mail is still sorted, and corrections wait until the model is back"
             yield Skip(self._session.engine.name, f"the model has gone; {waiting}", True)

@@ -14,6 +14,9 @@ import redis_server
 from site_mail import campaign
 from support import HAM, PHISH, SAMPLE, mail, records, scores, sizes, spamnb, write
 
+from spamnb.engine import in_use
+from spamnb.store.locations import open_store
+
 MODEL, SETTINGS = ".local/share/spamnb/model.joblib", ".config/spamnb/config.toml"
 MANIFEST = "spamnb-backup.json"
 USERS = [f"{name}@example.org" for name in ("ada", "bo", "cy")]
@@ -69,6 +72,17 @@ def test_a_backup_is_private_and_replaces_only_a_backup(old):
     assert Path("b.zip").stat().st_mode & 0o777 == 0o600 and len(list(Path().glob("b.zip*"))) == 1
     assert "is not a backup" in spamnb("backup", old / MODEL, code=1).err and sizes(old / MODEL) == (60, 60)
     assert "name a file" in spamnb("backup", "-", code=2).err
+
+
+@pytest.mark.parametrize("command", ["backup", "restore"])
+@pytest.mark.parametrize("url", ["redis://:hunter2@127.0.0.1/0", "redis:/:hunter2@127.0.0.1", ":hunter2@127.0.0.1/0"])
+def test_a_url_is_not_a_file_name(old, tmp_path, command, url):
+    before, done = set(tmp_path.rglob("*")), spamnb(command, url, code=2)
+    assert "URL" in done.err and "hunter2" not in done.err and set(tmp_path.rglob("*")) == before
+
+
+def test_a_file_name_may_hold_a_time(old):
+    spamnb("backup", "backup-2025-01-31T10:00.zip")
 
 
 def test_a_damaged_or_missing_model_leaves_the_last_backup(old):
@@ -193,6 +207,31 @@ def test_a_site_keeps_its_users_and_reports(old, move):
     spamnb("forget", "--user", USERS[0])
     spamnb("restore", "b.zip", "--replace")
     assert site_as_it_is() == before and (new / f"{MODEL}.reports.bak.sqlite").exists()
+
+
+@pytest.mark.parametrize("named_by", ["flag", "server"])
+@pytest.mark.parametrize("restored_to", ["users", "other"])
+def test_user_models_that_the_settings_do_not_name(old, move, named_by, restored_to):
+    (old / "users").mkdir()
+    spamnb("learn", "--spam", "--user", USERS[0], "--user-models", old / "users", PHISH)
+    if named_by == "server":
+        in_use.note_user_models(open_store(old / MODEL), old / "users")
+    new = move(*(["--user-models", old / "users"] if named_by == "flag" else []))
+    spamnb("restore", "b.zip", *(["--user-models", new / "other"] if restored_to == "other" else []))
+    assert sizes(new / restored_to / f"{USERS[0]}.joblib") == (0, 1)
+
+
+def test_user_models_are_never_left_out_in_silence(old, server):
+    url = server.url.replace("//", "//:hunter2@")
+    spamnb("learn", "--spam", "--user", USERS[0], "--user-models", url, PHISH)
+    in_use.note_user_models(open_store(old / MODEL), url)
+    assert not any(b"hunter2" in path.read_bytes() for path in old.rglob("*.json"))
+    assert "1 model, 1 user model" in spamnb("backup", "b.zip", "--user-models", url).out
+    assert "--user-models" in spamnb("backup", "b.zip", code=1).err
+    assert "--user-models" in spamnb("backup", "other.zip").err
+    (old / "users").mkdir()
+    write(old / SETTINGS, f'[serve]\nuser_models = "{old}/users"\n')
+    assert server.url.partition("?")[0] in spamnb("backup", "other.zip").err
 
 
 @pytest.mark.parametrize("into", ["Redis", "files"])

@@ -204,3 +204,11 @@ def test_a_folder_on_a_disk_that_is_away_is_named_and_one_with_only_cur_is_read(
     write(owner.path("Copied") / "cur/1.host:2,S", fresh(HAM[0]))
     done = owner.spamnb("train", code=1)
     assert "cannot read the folder Old" in done.err and "Learned 1 new ham" in done.out
+
+
+def test_a_message_that_cannot_be_read_is_named_by_its_file(model, tmp_path):
+    owner = MaildirOwner(tmp_path / "Mail")
+    files = [owner.add(folder, b"\x85\x02\x0c\x03\0" * 200, SEEN) for folder in ("INBOX", JUNK)]
+    assert all(f"{file}: " in owner.spamnb("train", code=1).err for file in files)
+    unread = owner.add("INBOX", files[0].read_bytes())
+    assert f"{unread}: " in owner.spamnb("sweep", code=1).err

@@ -26,14 +26,16 @@ def test_mail_is_still_sorted_and_corrections_wait_for_the_model(owner, model, t
         model.rename(tmp_path / "away")
         owner.drag(rescued, JUNK, "INBOX")
         owner.drag(missed, "INBOX", JUNK)
-        wait_until(lambda: "learn as ham" in log.read_text() and "learn as spam" in log.read_text())
+        wait_until(lambda: "will learn as ham" in log.read_text() and "will learn as spam" in log.read_text())
         owner.add("INBOX", later)
         wait_until(lambda: log.read_text().count("moved 1") == 2)
         assert log.read_text().count("corrections wait until the model is back") == 1 and not model.exists()
         assert "has gone" in spamnb("learn", "--ham", HAM[0], code=1).err
+        assert "Learned 1" not in log.read_text() and "Learned 2" not in log.read_text()
+        assert "until the model is back; judged" in log.read_text()
     # They outlast the watch too.
     (tmp_path / "away").rename(model)
-    owner.sweep()
+    assert "Learned 2 corrections" in owner.sweep()
     assert (owner.texts("INBOX"), sorted(owner.texts(JUNK))) == ([rescued], sorted([missed, later]))
     assert sizes(model) == (61, 61)
     assert not any(

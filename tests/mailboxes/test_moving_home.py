@@ -86,14 +86,19 @@ def test_an_account_and_a_maildir_carry_on_in_another_home(old, account, monkeyp
 
 
 @pytest.mark.parametrize("side_by_side", [True, False])
-@pytest.mark.parametrize("mail_comes", ["first", "later", "never"])
+@pytest.mark.parametrize("mail_comes", ["first", "later", "later as a link", "never"])
 def test_a_maildir_without_an_account_keeps_its_state(old, monkeypatch, side_by_side, mail_comes):
     owner = MaildirOwner(old / "Mail", side_by_side=side_by_side)
     owner.add("INBOX", fresh(SPAM[0]))
     assert "moved 1" in owner.sweep()
     spamnb("backup", "b.zip")
     new = move_home(old, monkeypatch, with_mail=mail_comes == "first")
-    assert ("there is no Maildir" in spamnb("restore", "b.zip").err) == (mail_comes != "first")
+    done = spamnb("restore", "b.zip")
+    assert ("there is no Maildir" in done.err) == (mail_comes != "first")
+    assert done.out.count("sweep state") == done.out.count(".status.json") == 1
+    assert "4 of its 4 parts" in spamnb("restore", "b.zip").out
+    if mail_comes == "later as a link":
+        (new / "Mail").symlink_to((old / "Mail").rename(old.with_name("disk")))
     if mail_comes == "later":
         (old / "Mail").rename(new / "Mail")
     owner.maildir = (old if mail_comes == "never" else new) / "Mail"
@@ -101,11 +106,24 @@ def test_a_maildir_without_an_account_keeps_its_state(old, monkeypatch, side_by_
     assert len(events("verdict")) == 1
 
 
-def test_restore_tells_of_a_maildir_that_it_cannot_follow(old, tmp_path, monkeypatch):
-    MaildirOwner(tmp_path / "elsewhere").sweep()
-    spamnb("backup", "b.zip")
-    move_home(old, monkeypatch, with_mail=False)
-    assert "only if that Maildir has kept its path" in spamnb("restore", "b.zip").err
+def test_a_maildir_keeps_its_state_wherever_it_is_moved(old, tmp_path):
+    owner, junked, missed = MaildirOwner(tmp_path / "Mail"), fresh(SPAM[0]), fresh(HAM[0])
+    owner.fill("INBOX", [junked, missed])
+    assert "judged 2; moved 1" in owner.sweep()
+    owner.drag(missed, "INBOX", JUNK)
+    owner.fill("INBOX", [fresh(path) for path in HAM[1:6]])
+    owner.maildir = owner.maildir.rename(tmp_path / "elsewhere")
+    assert "would learn 1 correction; judged 5" in owner.sweep("--dry-run")
+    assert "Learned 1 correction; judged 5" in owner.sweep()
+    owner.spamnb("train", "--trust-folders")
+    assert learned(old / MODEL, junked, missed) == [None, "spam person"]
+
+
+def test_another_maildir_with_the_same_file_names_gets_a_state_of_its_own(old, tmp_path):
+    for number in range(2):
+        owner = MaildirOwner(tmp_path / f"Mail{number}")
+        write(owner.path("INBOX") / "new/1", fresh(HAM[number]))
+        assert "judged 1" in owner.sweep()
 
 
 def test_export_and_import_point_to_backup_if_there_is_sweep_state(old):

@@ -80,7 +80,7 @@ def train(
     sent = session.read_sent(limit)
     _tell_misfiled(learn_folders(session, limit, common.with_progress), session.roles.junk, dry_run=dry_run)
     for skip in missed_mail.condensed(session.lessons.skipped):
-        warn(f"{skip.source}: {skip.reason}")
+        warn(f"{mailbox.locate(skip.source)}: {skip.reason}")
     missed_mail.note(session, is_unfinished=bool(session.unfinished))
     learned = session.lessons.learned
     verb = "Dry run: would learn" if dry_run else "Learned"
@@ -133,8 +133,8 @@ class Sweeper:
         sweep = Sweep(session, self._self_training_days)
         self._warned = set()
         skips = _idle_patterns(session.roles) + missed_mail.leave_out_unopenable(session)
-        counts = self._print_events(chain(skips, sweep.plan()), warned_before)
-        counts += self._print_events(state.planned() if dry_run else sweep.move(), warned_before)
+        counts = self._print_events(session, chain(skips, sweep.plan()), warned_before)
+        counts += self._print_events(session, state.planned() if dry_run else sweep.move(), warned_before)
         missed_mail.note(session)
         to_junk = counts[f"moved to {session.roles.junk}"]
         self.last = Swept(
@@ -147,29 +147,35 @@ class Sweeper:
             warnings=tuple(sorted(self._warned)),
         )
         if counts or not self._flags.watch:
-            how = "from Junk" if self._self_training_days is None else "quietly"
-            automatic = f" and {counts['automatic']:,} {how}" if counts["automatic"] else ""
-            learned = "Dry run: would learn" if dry_run else "Learned"
-            print(
-                f"{learned} {counted(counts['person'], 'correction')}{automatic}; "
-                f"judged {counts['judged']:,}; {'would move' if dry_run else 'moved'} {counts['moved']:,}",
-                flush=True,
-            )
+            print(self._summary(counts, session.lessons.waiting_for_model()), flush=True)
         return sweep.inbox
 
-    def _print_events(self, events: Iterable[Event], warned_before: set[str]) -> Counter[str]:
+    def _summary(self, counts: Counter[str], waiting: int) -> str:
+        dry_run = self._flags.dry_run
+        learned = f"{'Dry run: would learn' if dry_run else 'Learned'} {counted(counts['person'], 'correction')}"
+        if counts["automatic"]:
+            how = "from Junk" if self._self_training_days is None else "automatically"
+            learned += f" and {counted(counts['automatic'], 'message')} {how}"
+        if waiting:
+            learned = f"Keeping {counted(waiting, 'message')} to learn until the model is back"
+        return f"{learned}; judged {counts['judged']:,}; {'would move' if dry_run else 'moved'} {counts['moved']:,}"
+
+    def _print_events(self, session: Session, events: Iterable[Event], warned_before: set[str]) -> Counter[str]:
         would = "would " if self._flags.dry_run else ""
         counts: Counter[str] = Counter()
         for event in missed_mail.condensed(events):
             if isinstance(event, Skip):
                 # A watch warns of a lasting trouble once, not at every sweep.
-                if (text := f"{event.source}: {event.reason}") not in warned_before:
+                if (text := f"{session.mailbox.locate(event.source)}: {event.reason}") not in warned_before:
                     warn(text)
                 self._warned.add(text)
             elif isinstance(event, Lesson):
-                counts[event.origin] += 1
+                must_wait = session.engine.admin.is_lost()
+                counts["waiting" if must_wait else event.origin] += 1
                 subject = Email(event.mail.raw).header_text(b"subject")
-                _say(f"{would}learn as {event.label}", event.mail.source, subject, event.reason)
+                _say(
+                    f"{'will ' if must_wait else would}learn as {event.label}", event.mail.source, subject, event.reason
+                )
             elif isinstance(event, Misfiled):
                 _say("perhaps wanted", event.source, event.subject, "another filter junked it; move it out if it is")
             elif isinstance(event, Decision):

@@ -30,6 +30,8 @@ _PLACES = (b"new", b"cur")
 _READ, _TRASHED = b"ST"
 _SIZES = re.compile(rb",[SW]=\d+")
 _KEYWORD_BITS = {keyword.lower().encode(): bit for keyword, bit in junk_keywords.BITS.items()}
+OWN_MARK = b".spamnb"
+"""It is in the name of each file that spamnb has moved or delivered."""
 _POLL_SECONDS = 1.0
 _RENAMES_FOLLOWED = 5
 _File = tuple[bytes, bytes]
@@ -45,6 +47,8 @@ class Maildir(Mailbox):
         self._layout, self._paths, self._state = layout, layout.paths, state
         self._name = INBOX
         self._files: dict[int, _File] = {}
+        self._fetched: dict[str, str] = {}
+        """The path of each file that this run has tried to read, by its `source`."""
         self.unopenable = layout.unopenable
         self.has_missed_mail = False
         """Whether a folder or message could not be opened, or is stored in a form that cannot be read."""
@@ -103,14 +107,29 @@ class Maildir(Mailbox):
     def fetch(self, uids: Iterable[int], *, header_only: bool = False) -> Iterator[Fetched | Unfetched]:
         for uid in sorted(uids, reverse=True):
             for file in self._follow_renames(uid):
+                path = self._fetched[self.source(self._name, uid)] = os.fsdecode(self._path(file))
                 try:
-                    yield _read(uid, os.fsdecode(self._path(file)), header_only)
+                    yield read_file(uid, path, header_only=header_only)
                 except FileNotFoundError:
                     continue
                 except Exception as error:  # Each decompressor raises its own kinds.
                     self.has_missed_mail |= isinstance(error, StorageError | PermissionError)
-                    yield Unfetched(uid, describe(error), is_final=isinstance(error, LimitError))
+                    reason = describe(error).removeprefix(f"{path}: ")
+                    yield Unfetched(uid, reason, is_final=isinstance(error, LimitError))
                 break
+
+    def locate(self, source: str) -> str:
+        return self._fetched.get(source, source)
+
+    def all_files(self) -> dict[bytes, str]:
+        """Return the path of each message in the folders that can be read, by the unchanging part of its name."""
+        paths, has_missed_mail = {}, self.has_missed_mail
+        for name, folder in self._paths.items():
+            with suppress(FolderError):
+                paths |= {key: os.path.join(folder, *map(os.fsdecode, file)) for key, file in self._scan(name).items()}
+        # The run may not need a folder that cannot be read.
+        self.has_missed_mail = has_missed_mail
+        return paths
 
     def move(self, uid: int, target: str) -> bool:
         return self._rename(uid, target, unless_flagged=(_READ, _TRASHED))
@@ -217,7 +236,8 @@ def wait_for_change(layout: Layout, times_before: list[int], seconds: float) -> 
             return
 
 
-def _read(uid: int, path: str, header_only: bool) -> Fetched | Unfetched:
+def read_file(uid: int, path: str, *, header_only: bool) -> Fetched | Unfetched:
+    """Read a message's file, which may be compressed."""
     status = os.stat(path)
     if not (stat.S_ISREG(status.st_mode) and status.st_size):
         return Unfetched(uid, "it is empty, or not a file", is_final=True)
@@ -236,4 +256,4 @@ def _new_name(old: bytes) -> bytes:
     """
     began = re.match(rb"\d{9,10}(?=\.)", old)
     seconds = began[0] if began else b"%d" % time.time()
-    return b"%s.R%s.spamnb%s" % (seconds, os.urandom(12).hex().encode(), b"".join(_SIZES.findall(old)))
+    return b"%s.R%s%s%s" % (seconds, os.urandom(12).hex().encode(), OWN_MARK, b"".join(_SIZES.findall(old)))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from spamnb.errors import UnreachableError
 from spamnb.mailboxes.mailbox import INBOX, Contents, Fetched, Folder, Unfetched
-from spamnb.mailboxes.maildir import layout
+from spamnb.mailboxes.maildir import layout, moved
 from spamnb.mailboxes.maildir.mailbox import Maildir
 from spamnb.mailboxes.state import State
 
@@ -21,6 +21,7 @@ class PresentMaildir(Maildir):
         super().__init__(found, state)
         self._found, self._opened = found, INBOX
         self._held = {name: self._subfolders(name) for name in found.paths}
+        moved.take_over_state(self, state)
 
     def create(self, name: str) -> None:
         self._require(INBOX)
