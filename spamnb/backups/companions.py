@@ -43,7 +43,7 @@ def between_sweeps(paths: Iterable[Path]) -> Iterator[None]:
                 held.enter_context(state_file.locked(path, WAIT_SECONDS))
             except state_file.BusyError:
                 raise state_file.BusyError(
-                    f"a sweep or training has held {path} for {WAIT_SECONDS:g} seconds, so nothing was changed: "
+                    f"a sweep or training has kept {path} locked for {WAIT_SECONDS:g} seconds, so nothing was changed: "
                     "try again when it has ended"
                 ) from None
         yield
@@ -60,7 +60,7 @@ def copy(path: Path, target: Path) -> None:
             # Unlike a copy of the pages, this leaves out what was deleted, and gives up on a lock that never ends.
             database.execute("VACUUM INTO ?", [str(target)])
     except sqlite3.Error as error:
-        remedy = "; if it is damaged, 'spamnb history --clear' starts anew" if path.name.endswith(HISTORY) else ""
+        remedy = "; if it is damaged, 'spamnb history --clear' deletes it" if path.name.endswith(HISTORY) else ""
         raise SpamnbError(f"cannot copy {path}: {error}{remedy}") from None
 
 

@@ -50,7 +50,7 @@ def remove_secrets(values: Values) -> list[str]:
         for key, value in list(table.items()):
             if key in _COMMANDS:
                 del table[key]
-                left_out.append(f"'{key}' {where}, since a command may hold a secret. 'spamnb setup' asks for it.")
+                left_out.append(f"'{key}' {where}, because it may hold a secret. 'spamnb setup' asks for it.")
             elif name in TABLE_KEYS and key not in TABLE_KEYS[name]:
                 del table[key]
                 left_out.append(f"'{key}' {where}, which is not a key that spamnb knows.")

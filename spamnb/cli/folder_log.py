@@ -33,7 +33,7 @@ class FolderLog:
         """Yield the items, and count them. spamnb's own digests are left out of the ham."""
         for item in items:
             if isinstance(item, Item) and item.label == "ham" and _is_digest(item.raw):
-                # It quotes spam. A forged one gains nothing by this, since it is only not learned as ham.
+                # A digest quotes spam. Forging one gains nothing: the message is merely not learned as ham.
                 item = Skip(item.source, "a digest from spamnb")
             if isinstance(item, Item):
                 parent = item.source.rpartition("/")[0]
@@ -53,11 +53,11 @@ class FolderLog:
         """Print each folder's label and number of messages, and warn of any ham that was given as spam."""
         if self._ham_among_spam:
             warn(
-                f"warning: a path that is given as spam holds ham, such as {self._ham_among_spam}, which is left "
-                "out. To learn that too, give each ham folder with --ham and each spam folder with --spam"
+                f"warning: a path that is given as spam holds ham, such as {self._ham_among_spam}. That ham was "
+                "left out. To learn it too, give each ham folder with --ham and each spam folder with --spam"
             )
         for (folder, label), number in self._read.items():
-            common.say(f"{names.folder_name(folder)}: taken for {label} ({counted(number, 'message')})")
+            common.say(f"{names.folder_name(folder)}: used as {label} ({counted(number, 'message')})")
 
     def record_sent(self, engine: Engine) -> None:
         """Record the recipients of the sent mail as correspondents."""

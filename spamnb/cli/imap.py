@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from spamnb.cli.shared.account_runs import Job
     from spamnb.mailboxes.imap.account import Account
 
-_account = click.option("--account", metavar="NAME", help="An account in the settings file.")
+_account = click.option("--account", metavar="NAME", help="Use this account from the settings file.")
 
 
 @click.group(
@@ -54,8 +54,9 @@ def train_command(
 ) -> None:
     """Learn spam from Junk, and ham from your other folders.
 
-    Takes the newest messages, and adds to the model, or starts one. Sent mail gives your
-    correspondents. Run again, it fetches only what is new.
+    Ham is mail that you want. The newest messages are added to the model, which is created if
+    there is none. The recipients of your sent mail become known correspondents. If you run the
+    command again, it fetches only new mail.
     """
     from spamnb.cli.shared import missed_mail
     from spamnb.cli.shared.account_runs import train
@@ -88,7 +89,8 @@ def sweep_command(
 ) -> None:
     """Move new spam from the inbox to Junk.
 
-    First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
+    A sweep first learns your corrections: the messages that you have moved into or out of Junk.
+    Then it classifies the new mail. It never deletes mail or marks it as read.
     """
     from spamnb.cli.shared.account_runs import sweep
 
@@ -133,7 +135,7 @@ def _password(account: "Account") -> Callable[[], str]:
         if password := os.environ.get(passwords.VARIABLE):
             return password
         if not os.isatty(0):
-            raise SpamnbError("no password: use --password-command or SPAMNB_IMAP_PASSWORD, or run on a terminal")
+            raise SpamnbError("no password: use --password-command or SPAMNB_IMAP_PASSWORD, or run in a terminal")
         return str(click.prompt(f"Password for {account.user} at {account.host}", hide_input=True, err=True))
 
     return ask

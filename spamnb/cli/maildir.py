@@ -41,9 +41,10 @@ def maildir_command() -> None:
 def train_command(path: str, folders: dict[str, Any], limit: int, dry_run: bool, model: str | None) -> None:
     """Learn spam from Junk, and ham from your other folders.
 
-    PATH is a Maildir, or a folder that holds INBOX and the others side by side. Takes the newest
-    messages, and adds to the model, or starts one. Sent mail gives your correspondents. Run again,
-    it reads only what is new.
+    Ham is mail that you want. PATH is a Maildir, or a folder that holds INBOX and your other mail
+    folders. The newest messages are added to the model, which is created if there is none. The
+    recipients of your sent mail become known correspondents. If you run the command again, it
+    reads only new mail.
     """
     from spamnb.cli.shared import missed_mail
     from spamnb.cli.shared.account_runs import train
@@ -74,7 +75,8 @@ def sweep_command(
 ) -> None:
     """Move new spam from the inbox to Junk.
 
-    First learns from what you have moved into or out of Junk. Never deletes mail or marks it read.
+    A sweep first learns your corrections: the messages that you have moved into or out of Junk.
+    Then it classifies the new mail. It never deletes mail or marks it as read.
     """
     from spamnb.cli.shared import missed_mail
     from spamnb.cli.shared.account_runs import sweep

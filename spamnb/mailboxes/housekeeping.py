@@ -1,4 +1,4 @@
-"""Tells the owner's tidying from rescues: a renamed unsure folder, or most of Junk moved somewhere else.
+"""Recognises tidying, which is not a correction: a renamed unsure folder, or most of Junk moved somewhere else.
 
 Such mail turns up in a ham folder, and learning it would turn all the spam into ham. It gets the doubt NOT_HAM
 instead, which stays with it from folder to folder until it reaches the inbox or its owner labels it.
@@ -17,7 +17,7 @@ from spamnb.mailboxes.state import IN_JUNK, Doubt
 _MOST_READ = 20
 # One sender's many messages, or a few senders', may well be wanted.
 _FEWEST_SPAMMERS = 5
-_REMEDY = "To rescue a message, move it to the inbox"
+_REMEDY = "If you want one of these messages, move it to the inbox"
 
 
 def notice_renamed_targets(session: Session) -> None:
@@ -28,7 +28,12 @@ def notice_renamed_targets(session: Session) -> None:
         for name in candidates:
             if held and _holds_most(session, name, held):
                 session.stop_learning_from(name)
-                _doubt(session, name, held, f"it seems to be {target} under a new name, so it is not learned")
+                _doubt(
+                    session,
+                    name,
+                    held,
+                    f"this seems to be {target} under a new name, so its mail is not learned as ham",
+                )
 
 
 def notice_emptied_junk(session: Session, scan: FolderScan) -> None:
@@ -47,7 +52,7 @@ def notice_emptied_junk(session: Session, scan: FolderScan) -> None:
         if name in session.new_folders:
             session.stop_learning_from(name)
         what = f"{len(moved):,} of the {had:,} messages in {session.roles.junk} were moved here at once"
-        _doubt(session, name, moved, f"{what}, so they are not learned as wanted")
+        _doubt(session, name, moved, f"{what}, so they are not learned as ham")
 
 
 def _has_gone(session: Session, name: str) -> bool:

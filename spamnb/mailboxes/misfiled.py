@@ -56,7 +56,7 @@ class _Held(NamedTuple):
 
 
 class Candidates:
-    """Holds lessons until they are checked. Beyond 32 MB, their mail lies in a nameless file in `folder`."""
+    """Holds lessons until they are checked. Beyond 32 MB, their mail is kept in a temporary file in `folder`."""
 
     def __init__(self, folder: Path | None) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(folder) if folder else None)  # noqa: SIM115
@@ -118,8 +118,8 @@ class Candidates:
     def _folds(self) -> list[list[bytes]]:
         """Divide the messages, so that any doubt favours ham.
 
-        One sender's mail in Junk shares a fold, or else three junked issues of a newsletter would vouch for each other.
-        Ham is dealt out in turn, so that the issues which were kept do vouch for each other.
+        One sender's mail in Junk shares a fold, or else three junked issues of a newsletter would support each other.
+        Ham is dealt out in turn, so that the issues which were kept do support each other.
         """
         ham: list[bytes] = []
         by_sender: defaultdict[str, list[bytes]] = defaultdict(list)

@@ -28,7 +28,7 @@ class ServerBusyError(UnreachableError):
 
 
 class _Outage:
-    """Tells of each cause once between two sweeps that succeed, and then that the trouble is over."""
+    """Reports each cause of an outage once, and then reports that the outage is over."""
 
     def __init__(self, warn: Callable[[str], None], record: Callable[[Exception], None]) -> None:
         self._warn, self._record = warn, record
@@ -40,7 +40,7 @@ class _Outage:
         cause = re.sub(r"\d+", "", describe(error))
         if not any(told in cause for told in self._told):
             self._told.append(cause)
-            self._warn(f"{describe(error)}; trying again in {pause:g} s, and until it works")
+            self._warn(f"{describe(error)}; trying again in {pause:g} s, and then until it works")
 
     def end(self) -> None:
         if self._told:

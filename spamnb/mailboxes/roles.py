@@ -11,14 +11,14 @@ from spamnb.mailboxes.mailbox import INBOX, Mailbox
 from spamnb.sources.kinds import HAM_KINDS, Kind
 
 _WHY_NOT_HAM: dict[Kind | None, str] = {
-    "junk": "not the Junk folder that you named",
-    "trash": "deleted mail",
-    "drafts": "mail that is not sent yet",
-    "sent": "not the sent folder that you named",
-    "view": "a view of other folders",
-    "shared": "shared, or someone else's",
-    "system": "kept by a program for its own use",
-    "doubtful": "by its name or place, it may hold spam, or deleted or outgoing mail",
+    "junk": "you named another folder as Junk",
+    "trash": "it holds deleted mail",
+    "drafts": "it holds drafts",
+    "sent": "you named another sent folder",
+    "view": "it only shows mail from other folders",
+    "shared": "it is shared, or belongs to someone else",
+    "system": "a program keeps it for its own use",
+    "doubtful": "its name or place suggests spam, deleted mail or outgoing mail",
 }
 
 
@@ -38,7 +38,7 @@ class Choices(NamedTuple):
 class Roles:
     """Which of a mailbox's folders hold spam, ham, unsure mail and sent mail.
 
-    `targets` are the folders that earlier runs used as Junk or for unsure mail. They are ham only if named so.
+    `targets` are the folders that earlier runs used as Junk or for unsure mail. They are ham only if the user says so.
     """
 
     def __init__(self, mailbox: Mailbox, choices: Choices, targets: Collection[str] = ()) -> None:
@@ -76,7 +76,7 @@ class Roles:
         return self.found.get(name) == "all mail"
 
     def not_ham(self) -> list[str]:
-        """Return the folders whose mail is no ham, whichever other folder shows it too."""
+        """Return the folders whose mail is not ham, even if another folder shows it too."""
         named = {self.junk, self.unsure, *self.sent, *self._skipped, *self._targets}
         return [
             name
@@ -86,27 +86,27 @@ class Roles:
             and (name in named or kind not in HAM_KINDS)
         ]
 
-    def taken_for(self, name: str) -> str:
+    def use_of(self, name: str) -> str:
         """Describe for the user how training uses a folder."""
         if name in self.spam:
-            return "spam"
+            return "used as spam"
         uses = []
         if name in self.ham and self.is_all_mail(name):
-            uses.append("ham, where read and not sent by you")
+            uses.append("as ham (only mail that you have received and read)")
         elif name in self.ham:
-            uses.append("ham, where read" if name == INBOX else "ham")
+            uses.append("as ham (only mail that you have read)" if name == INBOX else "as ham")
         if name in self.sent:
-            uses.append("sent mail, which gives correspondents")
-        return ", and ".join(uses) or f"nothing ({self._why_unused(name)})"
+            uses.append("as sent mail (its recipients become known correspondents)")
+        return f"used {', and '.join(uses)}" if uses else f"not used ({self._why_unused(name)})"
 
     def _why_unused(self, name: str) -> str:
         if name == self.unsure:
-            return "the unsure folder"
+            return "it is the unsure folder"
         if name in self._skipped:
-            return "you skip it"
+            return "you chose to skip it"
         if name in self._targets:
-            return "it has been used for spam or unsure mail"
-        return _WHY_NOT_HAM.get(self.found[name], "not among the ham folders that you named")
+            return "it held spam or unsure mail before"
+        return _WHY_NOT_HAM.get(self.found[name], "it is not one of the ham folders that you named")
 
     def _having(self, kind: Kind) -> list[str]:
         return [name for name, found in self.found.items() if found == kind]

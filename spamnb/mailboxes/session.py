@@ -82,7 +82,7 @@ class Session:
         self.roles.ham = [other for other in self.roles.ham if other != name or self.choices.ham_folders]
 
     def is_filed_spam(self, mail: Mail) -> bool:
-        """Return whether a message left Junk or the unsure folder by its owner's tidying, and so is not rescued."""
+        """Return whether a message left Junk or the unsure folder only because its owner tidied up."""
         is_away = self.state.status(mail.digest) in AWAY
         return is_away and mail.folder != INBOX and self.state.has_doubt(mail.digest, Doubt.NOT_HAM)
 
@@ -128,7 +128,7 @@ class Session:
         return self.state.is_in_or_bound_for(self.targets, digest)
 
     def opinion(self, mail: Mail) -> str | None:
-        """Return the model's verdict on a message, which goes on no record; None if the message defeats it."""
+        """Return the model's verdict on a message without recording it, or None if classifying it fails."""
         try:
             verdict = self.engine.classify(mail.raw)
             # Any sender could add the test string, to have their choice of words learned as spam.
@@ -136,7 +136,7 @@ class Session:
         except (ModelError, UnreachableError):
             raise
         except Exception as error:
-            self.lessons.skipped.append(Skip(mail.source, f"left unjudged: {describe(error)}", True))
+            self.lessons.skipped.append(Skip(mail.source, f"could not be classified: {describe(error)}", True))
             return None
 
     def read_sent(self, limit: int = NEWEST) -> int:
@@ -171,7 +171,7 @@ class Session:
         return len(found)
 
     def _gained_keywords(self, folder: Folder, contents: Contents, examined: dict[int, bytes]) -> dict[int, int]:
-        """Return the keywords that messages have gained. Put those that came with a message on record, and any loss."""
+        """Return the keywords that messages have gained. Record the removed ones, and those that came on delivery."""
         next_uid = max(folder.next_uid, max(contents.present, default=0) + 1)
         seen_below, before = self.state.advance_keywords(folder.name, next_uid), self.state.keywords(folder.name)
         gained, settled = {}, {}

@@ -8,7 +8,6 @@ from spamnb.mailboxes.lessons import Lesson
 from spamnb.mailboxes.misfiled import Misfiled
 from spamnb.mailboxes.session import NEWEST, Session
 from spamnb.mailboxes.train import Training
-from spamnb.util.display import counted
 
 
 def start_if_ready(session: Session) -> Iterator[Lesson | Misfiled]:
@@ -31,12 +30,14 @@ def what_is_needed(session: Session) -> str:
     ham, spam = _lacking(session)
     needs = []
     if ham:
-        needs.append(f"{counted(ham, 'more wanted message')}: train again once you have read or filed that many")
+        needs.append(f"{ham:,} more ham (train again when you have read or filed that much wanted mail)")
     if spam and (more := spam - _unlearned_junk(session)) > 0:
-        needs.append(f"{more:,} more spam in {session.roles.junk}, which a sweep will then learn")
+        needs.append(f"{more:,} more spam in {session.roles.junk} (a sweep will then learn it)")
     elif spam:
-        needs.append(f"the spam in {session.roles.junk}, which it will then learn" if ham else "one more sweep")
-    return f"it needs {'; and '.join(needs)}" if needs else ""
+        needs.append(
+            f"the spam in {session.roles.junk} (a sweep will learn it afterwards)" if ham else "one more sweep"
+        )
+    return f"it needs {', and '.join(needs)}" if needs else ""
 
 
 def _lacking(session: Session) -> tuple[int, int]:

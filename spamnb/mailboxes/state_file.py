@@ -87,7 +87,7 @@ def opened(engine: Engine, name: str, *, dry_run: bool, wait_seconds: float | No
     If another run keeps the lock for more than `wait_seconds`, it raises BusyError.
     """
     path = path_of(engine, name)
-    # If the state has gone together with the model, a new one would take all that spamnb junked for the owner's choice.
+    # If the state has gone together with the model, a new one would treat spamnb's own moves as the owner's.
     if not path.exists() and engine.admin.is_lost():
         raise LostModelError(engine.name)
     with nullcontext() if dry_run else locked(path, wait_seconds):
@@ -163,5 +163,5 @@ def locked(path: Path, wait_seconds: float | None) -> ExitStack:
             return held
         except BlockingIOError:
             if time.monotonic() > end:
-                raise BusyError("a sweep or training is at work on the mailbox: try again in a moment") from None
+                raise BusyError("a sweep or training is running on this mailbox: try again in a moment") from None
             time.sleep(_LOCK_POLL_SECONDS)

@@ -173,7 +173,7 @@ class Sweep:
             if self._to_judge:
                 self._session.unfinished.add(INBOX)
             needed = starting.what_is_needed(self._session)
-            yield Skip(INBOX, f"new mail waits until the model can judge it: {needed}", True)
+            yield Skip(INBOX, f"new mail waits, because the model has learned too little: {needed}", True)
             return
         for mail in self._mail_to_judge():
             email = Email(mail.raw, self._session.envelope(self.inbox.validity, mail.uid, mail.digest))
@@ -183,7 +183,7 @@ class Sweep:
                 raise
             except Exception as error:
                 self._leave(mail)
-                yield Skip(mail.source, f"left unjudged: {describe(error)}", True)
+                yield Skip(mail.source, f"could not be classified: {describe(error)}", True)
                 continue
             target = {"spam": self._roles.junk, "unsure": self._roles.unsure}.get(verdict.label)
             if verdict.label == "unsure":

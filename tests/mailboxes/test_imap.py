@@ -96,7 +96,7 @@ def test_errors_name_their_cause_and_never_the_password(owner, server, model):
     assert "no password" in error(*plain, password="")
     assert "exited with 1" in error(*plain, "--password-command", "false")
     assert "no folder 'Spam'" in error(*plain, "--junk", "Spam")
-    assert "loopback only" in error("--no-tls", host="mail.invalid")
+    assert "only for localhost" in error("--no-tls", host="mail.invalid")
 
 
 def test_an_oauth2_token_signs_in(owner, model, tmp_path):

@@ -32,7 +32,7 @@ def test_a_ham_folder_is_not_learned_as_spam_for_its_name():
     owner.create("Spam")
     owner.add("Junk", PHISH.read_bytes())
     owner.add("Spam", mail("Minutes of the working group on spam"), SEEN)
-    assert "Spam: taken for ham" in owner.spamnb("train", "--ham-folder", "Spam", "--model", "m").out
+    assert "Spam: used as ham" in owner.spamnb("train", "--ham-folder", "Spam", "--model", "m").out
     assert sizes("m") == (1, 1)
 
 
@@ -46,7 +46,7 @@ def test_renaming_a_folder_rescues_none_of_its_mail(owner, model, folder, cutoff
         owner.recreate_junk()
     assert re.search(f"Maybe: .*{folder}", owner.spamnb("sweep", *flags).err)
     assert "Learned 0 corrections" in owner.sweep(*flags)
-    assert "Maybe: taken for nothing" in owner.spamnb("train", *flags).out
+    assert "Maybe: not used" in owner.spamnb("train", *flags).out
     owner.rename("Maybe", "Someday")
     assert "Learned 0 corrections" in owner.sweep(*flags)
     owner.spamnb("train", *flags)
@@ -93,5 +93,5 @@ def test_a_first_training_does_not_learn_junk_that_the_model_calls_ham(tmp_path,
     engine, words = Engine.open(model), HAM[0].read_text().partition("\n\n")[2].split()
     openings = (f"Subject: zzqx\n\n{' '.join(words[:count])}\n".encode() for count in range(len(words)))
     owner.add(JUNK, lukewarm := next(raw for raw in openings if 0.05 < engine.classify(raw).probability < 0.2))
-    assert owner.spamnb("train").out.count("looks wanted") == 2
+    assert owner.spamnb("train").out.count("looks like ham") == 2
     assert learned(model, wanted, lukewarm, fresh(PHISH)) == [None, None, "spam training"]

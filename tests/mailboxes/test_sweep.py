@@ -42,8 +42,8 @@ def test_from_training_to_a_rescue(owner, tmp_path, monkeypatch):
     owner.add("INBOX", mail("trashed"), SEEN, DELETED)
     told = owner.spamnb("train").out
     assert "62 new ham and 60 new spam" in told
-    for folder, use in {"Archive": "ham", "Sent": "sent mail", "Drafts": "nothing", JUNK: "spam"}.items():
-        assert f"{folder}: taken for {use}" in told
+    for line in ("Archive: used as ham", "Sent: used as sent mail", "Drafts: not used", f"{JUNK}: used as spam"):
+        assert line in told
 
     wanted, ham = fresh(SPAM[0]), fresh(HAM[0])
     for raw in (REPLY, FORGED, wanted, ham):
@@ -95,7 +95,7 @@ def test_the_unsure_folder(owner, model):
     assert "Prüfen" not in owner.spamnb("train", "--dry-run").out
     owner.sweep("--unsure-folder", "Prüfen")
     # Training is not told of the folder, and must not take it for ham.
-    assert "Prüfen: taken for nothing" in owner.spamnb("train").out
+    assert "Prüfen: not used" in owner.spamnb("train").out
     assert (owner.texts("INBOX"), owner.texts("Prüfen"), sizes(model)) == ([], [UNSURE], (60, 60))
     owner.drag(UNSURE, "Prüfen", "INBOX")
     owner.sweep("--unsure-folder", "prüfen")
@@ -121,11 +121,11 @@ def test_what_another_filter_junked_is_not_the_owners_word(owner, model):
     told = owner.sweep("--quiet-learning")
     assert "Learned 0 corrections;" in told and told.count("perhaps wanted") == 1
     owner.delete(copied, JUNK)
-    assert "Learned 0 corrections and 1 quietly" in owner.sweep("--quiet-learning", "--quiet-days", "0")
+    assert "Learned 0 corrections and 1 message automatically" in owner.sweep("--quiet-learning", "--quiet-days", "0")
     later_alert, later_spam = fresh(HAM[1]), fresh(SPAM[2])
     for raw in (later_alert, later_spam):
         owner.add(JUNK, raw, SEEN)
-    assert owner.spamnb("train").out.count("looks wanted") == 2
+    assert owner.spamnb("train").out.count("looks like ham") == 2
     assert learned(model, alert, later_alert, copied) == [None] * 3
     assert learned(model, spam, later_spam) == ["spam automatic"] * 2
 
@@ -199,12 +199,12 @@ def test_quiet_learning(owner, model):
     owner.drag(archived, "INBOX", "Archive")
     owner.sweep()
     let_days_pass(model, 6)
-    assert "quietly" not in owner.sweep()
+    assert "automatically" not in owner.sweep()
     let_days_pass(model, 1)
-    assert "quietly" not in owner.sweep("--no-quiet-learning")
+    assert "automatically" not in owner.sweep("--no-quiet-learning")
     settings.unlink()
-    assert "quietly" not in owner.sweep()
-    assert "Learned 0 corrections and 3 quietly" in owner.sweep("--quiet-learning")
+    assert "automatically" not in owner.sweep()
+    assert "Learned 0 corrections and 3 messages automatically" in owner.sweep("--quiet-learning")
     expected = ["ham automatic", None, "ham automatic", "spam automatic", "ham person"]
     assert learned(model, read, unread, archived, spam, taught) == expected
     owner.drag(spam, JUNK, "INBOX")

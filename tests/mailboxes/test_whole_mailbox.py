@@ -44,7 +44,7 @@ def texts(paths):
 
 
 def ham_folders(told):
-    return set(re.findall(r"(?m)^(.*): taken for ham", told))
+    return set(re.findall(r"(?m)^(.*): used as ham", told))
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_a_servers_marks_and_namespaces(public_folder, model, monkeypatch):
             owner.create(folder)
         told = owner.spamnb("train", "--skip-folder", "Lists").out
         assert ham_folders(told) == {"INBOX", "INBOX.Public", "INBOX.Parent.Child"}
-        assert "Team.Junk: taken for nothing (shared" in told
+        assert "Team.Junk: not used (it is shared" in told
         for raw in (UNSURE, UNSURE + b"zzq\n"):
             owner.add("INBOX", raw)
             assert "moved 1" in owner.sweep("--unsure-folder", "Later")
@@ -133,7 +133,7 @@ def test_misfiled_mail_is_left_out_until_a_person_acts(owner, new_model):
     for flags in (["--dry-run"], [], []):
         told = owner.spamnb("train", *flags).out
         assert re.search(r"looks like spam +INBOX/\d+ +Action required: your package", told)
-        assert re.search(rf"looks wanted +{JUNK}/\d+ +Receipt \\x1b", told) and "--trust-folders" in told
+        assert re.search(rf"looks like ham +{JUNK}/\d+ +Receipt \\x1b", told) and "--trust-folders" in told
     owner.create("Archive")
     owner.drag(spam, "INBOX", "Archive")
     for _ in range(2):
@@ -183,7 +183,7 @@ def test_the_summary_of_a_sweep_and_the_list_of_folders(model, capsys):
     owner.fill("INBOX", (UNSURE, fresh(PHISH), fresh(HAM[0])))
     owner.add(JUNK, fresh(HAM[1]))
     assert sweep() == Swept(judged=3, moved_to_junk=1, moved_to_unsure=1, to_review=1, perhaps_wanted=1)
-    assert "INBOX: 3 messages, taken for ham" in capsys.readouterr().out
+    assert "INBOX: 3 messages, used as ham" in capsys.readouterr().out
     assert sweep() == Swept(to_review=1, perhaps_wanted=1)
     engine.learn(UNSURE, "ham")
     owner.drag(fresh(HAM[1]), JUNK, "INBOX")

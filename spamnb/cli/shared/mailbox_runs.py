@@ -40,7 +40,7 @@ class Swept(NamedTuple):
     to_review: int = 0
     """The messages, of this sweep or an earlier one, that were judged unsure and that nobody has sorted yet."""
     perhaps_wanted: int = 0
-    """The messages in Junk that another filter put there, and that the model takes for ham."""
+    """The messages in Junk that another filter put there, and that the model classifies as ham."""
     warnings: tuple[str, ...] = ()
 
 
@@ -53,7 +53,7 @@ def show_folders(mailbox: Mailbox, choices: Choices, state: State) -> None:
             size = counted(len(mailbox.contents().present), "message")
         except FolderError:
             size = "cannot be opened"
-        common.say(f"{name}: {size}, taken for {roles.taken_for(name)}")
+        common.say(f"{name}: {size}, {roles.use_of(name)}")
 
 
 def train(
@@ -72,11 +72,11 @@ def train(
         engine = engine.in_memory_copy() if has_model else Engine.in_memory(choose())
     session = Session(mailbox, choices, state, engine, limit)
     for name in sorted(session.roles.found) if lists_folders else ():
-        common.say(f"{name}: taken for {session.roles.taken_for(name)}")
+        common.say(f"{name}: {session.roles.use_of(name)}")
     for skip in _idle_patterns(session.roles):
         warn(f"{skip.source}: {skip.reason}")
     session.lessons.skipped += missed_mail.leave_out_unopenable(session)
-    # Sent mail comes first, so that an answer to it is never taken for misfiled spam.
+    # Sent mail comes first, so that an answer to it is never mistaken for misfiled spam.
     sent = session.read_sent(limit)
     _tell_misfiled(learn_folders(session, limit, common.with_progress), session.roles.junk, dry_run=dry_run)
     for skip in missed_mail.condensed(session.lessons.skipped):
@@ -86,27 +86,28 @@ def train(
     verb = "Dry run: would learn" if dry_run else "Learned"
     common.say(f"{verb} {learned['ham']:,} new ham and {learned['spam']:,} new spam")
     if sent:
-        common.say(f"Took correspondents from {counted(sent, 'sent message')}")
+        common.say(f"Recorded known correspondents from {counted(sent, 'sent message')}")
     if learned.total() and not dry_run:
         saved = engine.admin.status()
-        # The advice that follows the forecast is for those who teach it by hand.
+        # The advice after the forecast is only for people who train on files.
         common.tell_saved(saved._replace(reason_to_abstain="", outlook=saved.outlook[:1]))
     if needed := starting.what_is_needed(session):
-        warn(f"warning: no mail will be moved until the model can judge it: {needed}")
+        warn(f"warning: no mail will be moved yet, because the model has learned too little: {needed}")
 
 
 def _idle_patterns(roles: Roles) -> list[Skip]:
-    return [Skip(pattern, "no folder matches this, so it skips nothing") for pattern in roles.idle_patterns]
+    return [Skip(pattern, "no folder matches this --skip-folder pattern") for pattern in roles.idle_patterns]
 
 
 def _tell_misfiled(misfiled: list[Misfiled], junk: str, *, dry_run: bool) -> None:
     if not misfiled:
         return
-    common.say(f"{'Would leave' if dry_run else 'Left'} out {counted(len(misfiled), 'message')} as perhaps misfiled:")
+    verb = "Would leave" if dry_run else "Left"
+    common.say(f"{verb} out {counted(len(misfiled), 'message')} that may be in the wrong folder:")
     for one in misfiled:
-        _say("  looks wanted   " if one.label == "spam" else "  looks like spam", one.source, one.subject, "")
-    common.say(f"Move any that is misfiled into or out of {junk}, and the next sweep learns it.")
-    common.say("To learn the others where they are, run this again with --trust-folders.")
+        _say("  looks like ham " if one.label == "spam" else "  looks like spam", one.source, one.subject, "")
+    common.say(f"If a message is in the wrong folder, move it into or out of {junk}. The next sweep learns it.")
+    common.say("If the folders are right, train again with --trust-folders.")
 
 
 class Sweeper:
@@ -165,7 +166,7 @@ class Sweeper:
         counts: Counter[str] = Counter()
         for event in missed_mail.condensed(events):
             if isinstance(event, Skip):
-                # A watch warns of a lasting trouble once, not at every sweep.
+                # A watch warns of a lasting problem once, not at every sweep.
                 if (text := f"{session.mailbox.locate(event.source)}: {event.reason}") not in warned_before:
                     warn(text)
                 self._warned.add(text)
@@ -177,7 +178,8 @@ class Sweeper:
                     f"{'will ' if must_wait else would}learn as {event.label}", event.mail.source, subject, event.reason
                 )
             elif isinstance(event, Misfiled):
-                _say("perhaps wanted", event.source, event.subject, "another filter junked it; move it out if it is")
+                reason = "another filter put it in Junk, but it looks like ham; if you want it, move it out"
+                _say("perhaps wanted", event.source, event.subject, reason)
             elif isinstance(event, Decision):
                 counts["judged"] += 1
                 verdict, action = event.verdict, f"{would}move to {event.target}" if event.target else "stays"

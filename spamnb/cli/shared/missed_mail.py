@@ -1,4 +1,4 @@
-"""Tells of the mail that a run over a mailbox could not read, and lets its command fail once the rest is done."""
+"""Reports the mail that a run could not read, and makes the command fail after the rest of its work is done."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -34,7 +34,7 @@ def leave_out_unopenable(session: Session) -> list[Skip]:
 
 
 def condensed(events: Iterable[T]) -> Iterator[T | Skip]:
-    """Yield the events, but of many Skips for one reason, as in an encrypted mailbox, only a few and a count."""
+    """Yield the events. If many Skips have one reason, as in an encrypted mailbox, yield a few and a count."""
     for are_skips, run in groupby(events, lambda event: isinstance(event, Skip)):
         if not are_skips:
             yield from run
@@ -62,4 +62,4 @@ def note(session: Session, *, is_unfinished: bool = False) -> None:
 def fail_if_any() -> None:
     """Raise SourceError if a run of this command has missed mail."""
     if click.get_current_context().meta.get("has_missed_mail"):
-        raise SourceError("some mail could not be read, as named above; the next run will try it again")
+        raise SourceError("some mail could not be read (see above). The next run will try it again")

@@ -41,7 +41,7 @@ class Account(NamedTuple):
             # It is not quoted, since a URL may hold a password.
             raise SpamnbError("the host must be a server's name alone, such as imap.example.org, and not a URL")
         if self.no_tls and not self.is_loopback():
-            raise SpamnbError(f"--no-tls would send the password to {self.host} in the clear: it is for loopback only")
+            raise SpamnbError(f"--no-tls would send the password to {self.host} unencrypted: use it only for localhost")
         if self.no_tls and self.starttls:
             raise SpamnbError("choose either --starttls or --no-tls")
         if self.password_command and self.token_command:

@@ -71,7 +71,7 @@ def _signed_in(account: Account, secret: str, *, tries_plain: bool = True) -> IM
             client.shutdown()
         said = _words_of(error).replace(secret, "***")
         if is_temporary(error):
-            raise ServerBusyError(f"{account.host} takes no sign-in for now: {said}") from None
+            raise ServerBusyError(f"{account.host} does not allow a sign-in at the moment: {said}") from None
         if isinstance(error, OSError) or "socket error" in str(error):
             raise UnreachableError(f"could not sign in to {account.host}: {said}") from None
         if has_other_way:

@@ -211,7 +211,7 @@ class ImapMailbox(Mailbox):
                 return self._fetch(halves[0], items, needed, refused) | self._fetch(halves[1], items, needed, refused)
             with_retries(self._client.noop)
             if self._search("UID", uids[0]):
-                refused.append(Unfetched(uids[0], f"the server would not give it ({error})"))
+                refused.append(Unfetched(uids[0], f"the server refused to send this message ({error})"))
             return {}
         return {uid: response for uid, response in found.items() if response.get(needed)}
 

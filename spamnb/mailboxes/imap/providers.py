@@ -126,5 +126,9 @@ def remedy_for_certificate(account: Account) -> str:
     """Tell the user what to do about a certificate that cannot be verified."""
     if of(account) is BRIDGE:
         export = "export Bridge's certificate (Settings, Advanced settings), and name its cert.pem with --ca-file"
-        return export if account.host == BRIDGE.host else f"use --host {BRIDGE.host}, which it is made out to; {export}"
-    return "if the server is your own, name its authority with --ca-file"
+        return (
+            export
+            if account.host == BRIDGE.host
+            else f"use --host {BRIDGE.host}, which is the name in the certificate; {export}"
+        )
+    return "if the server is your own, give the certificate of its authority with --ca-file"
