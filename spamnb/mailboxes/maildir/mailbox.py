@@ -123,7 +123,8 @@ class Maildir(Mailbox):
 
     def all_files(self) -> dict[bytes, str]:
         """Return the path of each message in the folders that can be read, by the unchanging part of its name."""
-        paths, has_missed_mail = {}, self.has_missed_mail
+        paths: dict[bytes, str] = {}
+        has_missed_mail = self.has_missed_mail
         for name, folder in self._paths.items():
             with suppress(FolderError):
                 paths |= {key: os.path.join(folder, *map(os.fsdecode, file)) for key, file in self._scan(name).items()}
