@@ -66,6 +66,8 @@ class Sweep:
         self._session.lessons.save()
         yield from self._session.lessons.caught_up()
         if self._session.engine.admin.is_lost():
+            # With Redis there is no copy to classify with. This then raises LostModelError, and the watch waits.
+            self._session.engine.require_model()
             waiting = "mail is still sorted, and corrections wait until the model is back"
             yield Skip(self._session.engine.name, f"the model has gone; {waiting}", True)
         yield from starting.start_if_ready(self._session)

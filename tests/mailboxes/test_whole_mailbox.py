@@ -121,7 +121,7 @@ def test_a_sweep_opens_only_the_folders_that_changed_and_outlasts_a_bad_one(acco
     account.create("Made since")
     account.drag(PHISH.read_bytes(), JUNK, "Made since")
     with relay(account.server.port, lambda line: b"Own3" in line and line.split()[0] + b" NO Denied\r\n") as port:
-        swept, trained = (account.spamnb(command, port=port) for command in ("sweep", "train"))
+        swept, trained = account.spamnb("sweep", port=port), account.spamnb("train", port=port, code=1)
     assert "Learned 1 correction" in swept.out and "Learned 9 new ham" in trained.out
     assert all("would not open the folder Own3" in done.err for done in (swept, trained))
 

@@ -119,7 +119,8 @@ class Sweeper:
         except MissingModelError:
             if engine.admin.exists() or engine.admin.has_base():
                 raise
-            raise MissingModelError(f"there is no model at {engine.name}: run '{how_to_train}' first") from None
+            remedy = f"if you had one, put it back or restore a backup; if not, run '{how_to_train}' first"
+            raise MissingModelError(f"there is no model at {engine.name}: {remedy}") from None
         self._engine, self._choices, self._flags = engine, choices, flags
         self._self_training_days = _self_training_days(flags, Config())
         self._warned: set[str] = set()
