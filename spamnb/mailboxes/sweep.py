@@ -64,7 +64,10 @@ class Sweep:
         with suppress(LostModelError):
             self._session.read_sent()
         self._session.lessons.save()
+        yield from self._session.lessons.caught_up()
         if self._session.engine.admin.is_lost():
+            # With Redis there is no copy to classify with. This then raises LostModelError, and the watch waits.
+            self._session.engine.require_model()
             waiting = "mail is still sorted, and corrections wait until the model is back"
             yield Skip(self._session.engine.name, f"the model has gone; {waiting}", True)
         yield from starting.start_if_ready(self._session)
@@ -172,7 +175,7 @@ class Sweep:
             if self._to_judge:
                 self._session.unfinished.add(INBOX)
             needed = starting.what_is_needed(self._session)
-            yield Skip(INBOX, f"new mail waits until the model can judge it: {needed}", True)
+            yield Skip(INBOX, f"new mail waits, because the model has learned too little: {needed}", True)
             return
         for mail in self._mail_to_judge():
             email = Email(mail.raw, self._session.envelope(self.inbox.validity, mail.uid, mail.digest))
@@ -182,7 +185,7 @@ class Sweep:
                 raise
             except Exception as error:
                 self._leave(mail)
-                yield Skip(mail.source, f"left unjudged: {describe(error)}", True)
+                yield Skip(mail.source, f"could not be classified: {describe(error)}", True)
                 continue
             target = {"spam": self._roles.junk, "unsure": self._roles.unsure}.get(verdict.label)
             if verdict.label == "unsure":
