@@ -9,7 +9,7 @@ from support import ROOT, SAMPLE, run, spamnb
 
 from spamnb.cli.main import main
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def commands(group, prefix=()):

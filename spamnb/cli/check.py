@@ -57,7 +57,7 @@ def check_command(model: str | None, repair: bool, compact: bool) -> None:
     problems = engine.health.problems()
     for problem in problems:
         common.say(f"Problem: {problem.cause}")
-        if problem.task != "model":
+        if not problem.is_damage():
             common.say(f"  {problem.remedy}")
         elif problem.subject and not of_site["users"]:
             common.say("  To check this user model again, add --user-models.")

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spamnb.config import is_url
+from spamnb.config import Config, is_url
 from spamnb.engine.scorer import Scorer
 from spamnb.engine.settings import choose
 from spamnb.errors import LostModelError, MissingModelError, ModelError, UnreachableError, UserNameError, describe
@@ -86,6 +86,10 @@ class Models:
     def keep_in_use(self, before: "Models | None") -> None:
         """Show other processes that the main model is in use. Go on with what `before` has read of the same model."""
         self._must_show_use = True
+        if self.user_folder:
+            from spamnb.engine import in_use
+
+            in_use.note_user_models(self.main_store, self.user_folder)
         if before and before.main_store.private_location() == self.main_store.private_location():
             self.main_store, self._main = before.main_store, before._main
 
@@ -115,11 +119,14 @@ class Models:
 
     def is_lost(self) -> bool:
         """Whether the main model has gone since this process, or a server or watch that still runs, has read it."""
+        # This comes first, since another thread may start the model and read it at any moment.
+        was_read = self.main_store.last_read() is not None
         if self.main_store.exists():
             return False
         from spamnb.engine import in_use
 
-        return self.main_store.last_read() is not None or in_use.is_held(self.main_store)
+        # A model in memory has no location, and no other process can use it.
+        return was_read or (bool(self.main_store.location) and in_use.is_held(self.main_store))
 
     @cached_property
     def roster(self) -> "Roster":
@@ -159,9 +166,7 @@ class Models:
         if self.is_lost():
             raise LostModelError(self.main_store.name)
         if (base := self.base()) and not base.exists():
-            raise MissingModelError(
-                f"{self.main_store.name} cannot be used: its base {base.name} has gone. Put it back, or give --base"
-            )
+            raise self._missing_base(base)
         self._require_user_folder()
 
     def base(self) -> Store | None:
@@ -243,7 +248,7 @@ class Models:
             is_started = not self._is_base_given or store.exists() or store.last_read()
             own = store.snapshot() if is_started else None
             base = self.base() if own is None or own.metadata.base or self._is_base_given else None
-            scorer = self._main.scorer_of(own, base.snapshot() if base else None)
+            scorer = self._main.scorer_of(own, self._snapshot_of_base(base) if base else None)
         except ModelError as error:
             if self._main.scorer is None:
                 raise
@@ -258,6 +263,18 @@ class Models:
 
             self._must_show_use, self._in_use_lock = False, in_use.hold(store)
         return scorer
+
+    def _snapshot_of_base(self, base: Store) -> Snapshot:
+        try:
+            return base.snapshot()
+        except MissingModelError:
+            raise self._missing_base(base) from None
+
+    def _missing_base(self, base: Store) -> MissingModelError:
+        return MissingModelError(
+            f"{self.main_store.name} is a user model, and its base {base.name} has gone: "
+            "put the base model back, or give its new location with --base"
+        )
 
     def _main_or_last_read(self) -> Snapshot | None:
         return self.main_store.snapshot() if self.main_store.exists() else self.main_store.last_read()
@@ -275,8 +292,8 @@ class Models:
 
             if moved := moved_base.find(self.main_store, recorded):
                 self._warn(
-                    f"the base model is no longer at {recorded}, so {moved.name} is used: "
-                    "if that is right, name it as 'base' in the settings file"
+                    f"the base model is no longer at {recorded}, so {moved.name} is used. To confirm that, give it "
+                    f'with --base, or write base = "{moved.location}" at the top of {Config(reads_file=False).path}'
                 )
                 return moved
         return base

@@ -136,6 +136,15 @@ def test_a_copy_records_where_the_base_has_moved_to(moved):
     assert base_of(FAR) == base_of(f"{FAR}-2") == str(moved)
 
 
+def test_a_moved_or_missing_base_is_named_with_what_to_do(moved, tmp_path):
+    warning = spamnb("classify", PHISH, "--model", "new/ada").err
+    assert f'base = "{moved}" at the top of {tmp_path}/.config/spamnb/config.toml' in warning
+    moved.unlink()
+    for words in (["classify", PHISH], ["explain", PHISH], ["info"]):
+        error = spamnb(*words, "--model", "new/ada", code=1).err
+        assert f"its base {tmp_path}/old/base has gone" in error and "spamnb train" not in error
+
+
 def test_saving_a_model_whose_base_is_missing_names_the_base(moved, tmp_path):
     exported = spamnb("export", "--model", "new/ada").stdout
     moved.unlink()

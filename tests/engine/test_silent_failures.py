@@ -29,10 +29,10 @@ def test_a_failed_compaction_shows_until_it_is_done(model, tmp_path, more_messag
     wait_until(lambda: spamnb("check", code=None).returncode == 1)
     for command in ("check", "status"):
         shown = spamnb(command, code=1).out
-        assert "compacting the model failed" in shown and "folding.tmp" in shown and "is sound" not in shown
+        assert "compacting the model failed" in shown and "folding.tmp" in shown and "No problems" not in shown
 
     obstacle.rmdir()
-    assert b"zanzibarish" in model.read_bytes() and "is sound" in spamnb("check", "--compact").out
+    assert b"zanzibarish" in model.read_bytes() and "No problems" in spamnb("check", "--compact").out
     assert b"zanzibarish" not in model.read_bytes() and "compacting" not in spamnb("status", code=None).out
 
 
@@ -54,7 +54,7 @@ def test_a_cut_file_is_not_repaired_with_nothing_lost(model):
     size = model.stat().st_size
     spamnb("learn", "--spam", PHISH)
     os.truncate(model, size - 3)
-    assert "Lost: any lessons that came after the cut" in spamnb("check", "--repair").out
+    assert "Lost: any training in the missing end" in spamnb("check", "--repair").out
 
 
 @pytest.mark.parametrize("command", [["history"], ["stats"], ["filter", "--history"]], ids=" ".join)
@@ -130,7 +130,7 @@ def test_the_drive_is_flushed_where_the_system_can(tmp_path, monkeypatch, failur
 def test_replacing_a_model_says_what_is_not_kept(model):
     export = spamnb("export").stdout
     spamnb("learn", "--ham", PHISH)
-    assert "protected senders, which this one does not" in spamnb("import", stdin=export).err
+    assert "rescued senders that the new model" in spamnb("import", stdin=export).err
     assert spamnb("import", stdin=export).err == ""
     model.write_bytes(model.read_bytes()[:5000])
-    assert "no correspondents or protected senders were kept" in spamnb("train", SAMPLE / "ham", SAMPLE / "spam").err
+    assert "rescued senders were not kept" in spamnb("train", SAMPLE / "ham", SAMPLE / "spam").err

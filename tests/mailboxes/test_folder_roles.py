@@ -17,7 +17,7 @@ def test_plain_train_takes_folders_by_their_role(tmp_path):
         owner.add(folder, mail(f"trashed in {folder}"), b"\\Deleted")
     told = spamnb("train", "Maildir", "Maildir/.Junk", "--model", "m").out
     assert sizes("m") == (61, 60)
-    for words in (".Archive.2024: used as ham", f".{JUNK} is taken for Junk", ".Sent is taken for sent mail"):
+    for words in (".Archive.2024: used as ham", f".{JUNK} is a Junk folder", ".Sent is a Sent folder"):
         assert words in told
     reply = with_fields(PHISH.read_bytes(), From="bo@example.net", References="<1@example.org>")
     assert records("classify", "--model", "m", stdin=reply)[0]["verdict"] == "ham"

@@ -174,7 +174,7 @@ def test_damage_shows_everywhere_until_it_is_mended(site, tmp_path, name, task):
 
     write(tmp_path / "new", sound).replace(tmp_path / name)
     wait_until(lambda: site.http("/classify?user=ada", SPAM_RAW) and site.http("/health")[1]["status"] == "ok")
-    assert "is sound" in spamnb("check").out
+    assert "No problems" in spamnb("check").out
 
 
 def test_a_damaged_base_is_not_blamed_on_the_recipient(serve, model, tmp_path):

@@ -66,14 +66,14 @@ def test_setup_alone_filters_a_mailbox(kind, server, tmp_path, manager, keyring)
         user.answer("A folder for unsure mail")
         user.answer("Learn from these folders?")
         user.expect("] 1 of 31")
-        user.expect("as perhaps misfiled")
+        user.expect("that may be in the wrong folder")
         user.expect("A sweep would move 1 of 1 new message")
         user.answer("a weekly digest", "y")
         user.expect("Saved the account")
         assert {folder: owner.held(folder) for folder in before} == before
         user.answer("in the background")
         assert user.end() == 0
-    assert [user.screen.count(text) for text in ("looks like spam", "looks wanted")] == [2, 1]
+    assert [user.screen.count(text) for text in ("looks like spam", "looks like ham")] == [2, 1]
     assert sizes(MODEL) == (500, 30)
     assert "weekly_digest = true" in settings_path().read_text()
 
@@ -255,9 +255,9 @@ def test_a_folder_to_skip_is_added_to_those_that_are_saved(tmp_path):
     owner.add("Reported", campaign(0), SEEN)
     for folder in ("Reported", "Lists", "Lists"):
         said = spamnb("setup", "--maildir", "Mail", "--skip-folder", folder, "--yes", "--no-service").out
-        assert "Reported: 1 message, taken for nothing" in said
+        assert "Reported: 1 message, not used" in said
     assert tomllib.loads(settings_path().read_text())["maildir"]["Mail"]["skip_folders"] == ["Reported", "Lists"]
-    assert owner.spamnb("train", "--skip-folder", "Work").out.count("you skip it") == 3
+    assert owner.spamnb("train", "--skip-folder", "Work").out.count("you chose to skip it") == 3
 
 
 def test_another_model_does_not_learn_what_spamnb_junked(tmp_path):
@@ -268,7 +268,7 @@ def test_another_model_does_not_learn_what_spamnb_junked(tmp_path):
     assert "judged 1; moved 1" in spamnb("sweep", "--spam-cutoff", "0.9").out
     said = spamnb(*setup, "--own-model", "--unsure-folder", "Maybe", "--trust-folders").out
     assert "Learned 15 new ham and 15 new spam" in said and "rescued senders stay" in said
-    assert "Later: 0 messages, taken for nothing" in said
+    assert "Later: 0 messages, not used" in said
     for command in ("history", "stats", "allow"):
         told = spamnb(command)
         assert "The account 'Mail' has a model of its own" in told.err
