@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spamnb.verdict import list_in
-
 # Each theme is spelt as it stands in a sentence.
 WORDING, SUBJECT, LINKS, SENDER = "its wording", "its subject", "its links", "its sender"
 SENDING, LAYOUT, ATTACHMENTS, LENGTH = "the way it was sent", "its layout", "its attachments", "its length"
@@ -15,6 +13,8 @@ _MOST_THEMES, _MOST_THEMES_EACH_WAY, _LEAST_SHARE = 3, 2, 0.25
 # Of unsure mail, a side is given only if it has this share of the other.
 _LEAST_SHARE_OF_OTHER_SIDE = 0.1
 _MOST_SENTENCES = 3
+# Programs read this reason in headers and JSON, so its wording is fixed.
+_ON_LIST = " is on the {} list"
 _JUDGED = {"spam": "Judged spam", "ham": "Judged wanted mail", "unsure": "Left unsure"}
 _WOULD = {"spam": "judge it spam", "ham": "judge it wanted mail", "unsure": "be unsure"}
 
@@ -66,9 +66,19 @@ def summarise(label: str, reason: str, grounds: Grounds) -> str:
     return " ".join(list(filter(None, sentences))[:_MOST_SENTENCES])
 
 
+def list_reason(entry: str, name: str) -> str:
+    """The reason of a verdict that this entry on the 'allow' or 'block' list decided."""
+    return entry + _ON_LIST.format(name)
+
+
+def _list_in(reason: str) -> str:
+    """The list's name, if `list_reason` made this reason; else ''."""
+    return next((name for name in ("allow", "block") if reason.endswith(_ON_LIST.format(name))), "")
+
+
 def _rule(reason: str) -> str:
     # A list's entry is an address or a domain, which a mail reader would turn into a link.
-    if name := list_in(reason):
+    if name := _list_in(reason):
         return f"its sender is on the {name} list"
     return reason.replace(" as ham", " as wanted mail") or "a rule overruled the model"
 

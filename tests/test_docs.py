@@ -55,7 +55,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_no_command_asks_pypi_for_spamnb(page):
-    assert not re.search(r"""pipx? install ['"]?spamnb""", page.read_text())
+    assert not re.search(r"""pipx? install ['"]?spamnb(?!\S* @ )""", page.read_text())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

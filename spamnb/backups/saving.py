@@ -24,7 +24,7 @@ from spamnb.backups.manifest import (
 )
 from spamnb.backups.relocating import present_folders
 from spamnb.config import Config, is_url
-from spamnb.engine import Engine, in_use
+from spamnb.engine import Engine
 from spamnb.errors import SpamnbError
 
 
@@ -92,8 +92,8 @@ def _named(config: Config, values: settings.Values, model: str | None) -> dict[s
 
 def _user_models(named: dict[str, str], given: str | None) -> _UserModels:
     """Choose the user models to save: those of the flag, else of the settings, else of the last server that ran."""
-    note = Engine.open(named.get(GIVEN, named[DEFAULT])).admin.companion(in_use.USER_MODELS_SUFFIX)
-    noted, in_settings = in_use.noted_user_models(note), named.get(USERS, "")
+    noted, note = Engine.open(named.get(GIVEN, named[DEFAULT])).admin.noted_user_models()
+    in_settings = named.get(USERS, "")
     # The note holds no password, so it is not enough to reach a Redis server.
     saved = settings.resolved(given, Path()) if given else in_settings or (noted if os.path.isdir(noted) else "")
     if saved and not (is_url(saved) or os.path.isdir(saved)):

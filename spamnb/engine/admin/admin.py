@@ -78,6 +78,13 @@ class Admin:
         """The path for a file that goes with this model, such as a mailbox's state."""
         return self._store.companion(suffix)
 
+    def noted_user_models(self) -> tuple[str, Path]:
+        """Where the last server kept its user models, or '' if that is not known; and the file that says so."""
+        from spamnb.engine import in_use
+
+        note = self.companion(in_use.USER_MODELS_SUFFIX)
+        return in_use.noted_user_models(note), note
+
     def is_lost(self) -> bool:
         """Whether the model has gone while it was in use."""
         return self._models.is_lost()
