@@ -60,7 +60,7 @@ def remove_secrets(values: Values) -> list[str]:
             elif key in LOCATION_KEYS and is_url(value) and "_file=" in value:
                 left_out.append(f"The files that the URL of '{key}' {where} names.")
             elif key in _OTHER_FILES:
-                left_out.append(f"The file that '{key}' names {where}.")
+                left_out.append(f"The file that '{key}' names {where}. Copy it yourself, if you need it.")
             elif key == "keyring" and value:
                 left_out.append(f"The password in the keyring for the account {where}. 'spamnb setup' asks for it.")
     return left_out

@@ -223,6 +223,6 @@ def _conclude(report: "Report", parts: list[str], name: str, failure_code: int =
             more = f", and {len(senders) - _MOST_NAMED:,} more" if len(senders) > _MOST_NAMED else ""
             common.say(f"{state}: {', '.join(map(str, senders[:_MOST_NAMED]))}{more}{hint}")
     if report.site_lessons:
-        common.say("Enough users have now reported this spam, so the site's model learned it too: see 'spamnb reports'")
+        common.say("Enough users have reported this spam, so copies now go to Junk for everyone: see 'spamnb reports'")
     if errors:
         click.get_current_context().exit(failure_code)

@@ -39,7 +39,7 @@ def reports_command(undo: Sequence[str], model: str | None, output: str) -> None
             common.say(json.dumps(record) if output == "json" else f"{said}: {_what(lesson)}")
         return
     if not (lessons := engine.site.reports.lessons()):
-        warn(f"{engine.name} has learned nothing from users' reports")
+        warn("there are no site rules yet: no spam has been reported by enough users")
     for lesson in lessons:
         common.say(json.dumps(_record(lesson)) if output == "json" else _line(lesson))
 

@@ -35,7 +35,7 @@ def users_command(model: str | None, output: str) -> None:
     for one in found:
         common.say(json.dumps(_record(one)) if output == "json" else f"{one.name:<{width}}{_columns(one)}")
         if (name := users.name_of(one.name)) != one.name:
-            warn(f"{one.name} is another name of {name}. The server will merge the two models when it next starts.")
+            warn(f"{one.name} is another name of {name}. When the server starts, it merges the two models if it can.")
         elif "@" not in name and not users.local_part and any("@" in other.name for other in found):
             warn(f"{name} is not an address, so no recipient's mail uses this model unless you set 'local_part_users'.")
     if not found:

@@ -51,6 +51,11 @@ class Service:
         """The engine of the newest settings."""
         return self._settings.current()[1]
 
+    def user_name(self, written: str) -> str:
+        """The user that a name belongs to. A model that could not be merged into that user's keeps its own name."""
+        name = self.policy.user_name(written)
+        return written if name != written and self.engine.site.has_own_file(written, name) else name
+
     async def judge(self, question: jobs.Question) -> Finding:
         """Judge a message. One that proves costly waits behind other costly mail only. Raises Refusal."""
         with _refusing():
@@ -111,7 +116,7 @@ class Exchange:
 
     def set_users(self, names: Iterable[str]) -> None:
         """Say whom the request is for, as the client wrote their names."""
-        self._users = sorted(set(map(self._service.policy.user_name, names)))
+        self._users = sorted(set(map(self._service.user_name, names)))
 
     async def judge(self, raw: bytes, top: int, envelope: Envelope = NO_ENVELOPE, *, is_final: bool = True) -> Finding:
         """Judge mail that is being delivered. If that fails, the message is passed on unjudged."""
@@ -158,7 +163,7 @@ class Exchange:
         self._counters.add("reports", reports)
         self._counters.add("site lessons", site_lessons)
         self.outcome = ("" if is_changed else "already ") + (f"learned as {label}" if label else "unlearned")
-        self.outcome += "; enough users have reported it, so the site learned it too" * site_lessons
+        self.outcome += "; enough users have reported it, so copies now go to Junk for everyone" * site_lessons
         return label, is_changed
 
     def leave_for_delivery(self, raw: bytes) -> None:

@@ -11,7 +11,7 @@ Kind = Literal["text", "comment", "label", "category", "wanted", "prediction"]
 
 # The first pattern that matches the whole of a plain heading decides.
 _PATTERNS: dict[Kind, str] = {
-    "text": r"(?:e?mail|sms|message|raw)?(?:texts?|messages?|body|contents?)|e?mails?|sms|msg|v2",
+    "text": r"(?:e?mail|sms|message|raw)?(?:texts?|messages?|body|contents?)|e?mails?|sms|msg|txt|v2",
     # Beside a column headed 'text', these are more often someone's remark on the row.
     "comment": r"(?:comment|review|post|tweet)(?:s|text|body|content)?|text[eo]|teksti?|testo|nachricht(?:en)?|inhalt"
     r"|kommentare?|contenu|commentaires?|mensajes?|mensagem|contenido|conteúdo|coment[aá]rios?|messaggio|commento"

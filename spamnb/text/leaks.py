@@ -58,8 +58,9 @@ class LeakFinder:
             return []
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         return [
-            f"The header{'s' * (len(names) > 1)} {listed} alone can tell this ham from this spam. If a filter or your "
-            "own sorting wrote that, the model will only copy it: take it out of the mail, and train again."
+            f"The header{'s' * (len(names) > 1)} {listed} alone can tell this ham from this spam. If another filter "
+            "or your own sorting added such a header, the model will learn only to copy that decision. "
+            "Remove the header from the mail, and train again."
         ]
 
 

@@ -1,7 +1,9 @@
 """The milter's verdict for several recipients, and for those behind an alias."""
 
+from urllib.parse import quote
+
 import pytest
-from daemon import LOOPBACK, SPAM_RAW, header
+from daemon import HAM_RAW, LOOPBACK, SPAM_RAW, header
 from site_mail import GTUBE_RAW
 from support import records, spamnb, write
 
@@ -66,3 +68,15 @@ def test_a_sender_cannot_forge_a_field_of_the_log(daemon):
     head = b'From: "x@fake.example user=root" <Real@true.example>\nMessage-ID:\n <a b>\nSubject: Hi\n\n'
     daemon.milter(head + b"Message-ID: <quoted@a.example>\n", to=[BO])
     assert daemon.logs(f" user={BO} id=A1B2C3 from=real@true.example message-id=- ")
+
+
+def test_whole_models_that_cannot_be_merged_stay_in_use_under_their_own_names(model, serve, tmp_path):
+    """Release 0.1.0 gave each form of a name a full copy of the site's model."""
+    (users := tmp_path / "whole").mkdir()
+    lessons = {"cy@example.org": (HAM_RAW, "spam"), "cy+x@example.org": (SPAM_RAW, "ham")}
+    for name, (raw, label) in lessons.items():
+        own = write(users / f"{name}.joblib", model.read_bytes())
+        spamnb("learn", f"--{label}", "--model", own, stdin=raw + b"Only in this model")
+    daemon = serve("--http", LOOPBACK, "--user-models", users)
+    for name, (raw, label) in lessons.items():
+        assert daemon.http(f"/classify?user={quote(name)}", raw + b"Only in this model")[1]["verdict"] == label

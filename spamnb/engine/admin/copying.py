@@ -35,8 +35,10 @@ class Copying:
         return base.location if (base := self._models.base()) else ""
 
     def user_names(self) -> list[str]:
-        """Return the users who have a model of their own."""
-        return open_user_models(self._models.user_folder).names() if self._models.user_folder else []
+        """Return the users who have a model of their own, or had one that has gone missing."""
+        if not self._models.user_folder:
+            return []
+        return sorted({*open_user_models(self._models.user_folder).names(), *self._models.listed_users()})
 
     def user_location(self, user: str) -> str:
         """Return where a user's model belongs. It may hold a password, so it is never to be shown or stored."""

@@ -88,7 +88,7 @@ def united(own: Snapshot, other: Snapshot) -> Snapshot | None:
     if not new and is_known and other.rescues().keys() <= own.rescues().keys():
         return None
     if not (own.metadata.base and other.metadata.base):
-        raise ModelError("one of the two models has no base model")
+        raise ModelError("one of the two is a complete model, and has no base model")
     if own.metadata.settings.algorithm != other.metadata.settings.algorithm:
         raise ModelError("the two models use different algorithms")
     counts, ledger = own.counts().plus(other.counts()) if new else own.counts(), own.ledger().updated(new)

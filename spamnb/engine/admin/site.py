@@ -1,8 +1,10 @@
 """The calls that look after a site's users."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from spamnb.config import is_url
 from spamnb.engine.admin import rebuilding
 from spamnb.engine.models import Models
 from spamnb.engine.results import Forgotten, UserSummary
@@ -12,7 +14,7 @@ from spamnb.errors import LostModelError, MissingModelError, ModelError, describ
 from spamnb.history.database import History
 from spamnb.items import USER_NAME
 from spamnb.store.interface import Snapshot
-from spamnb.store.locations import open_user_models
+from spamnb.store.locations import open_user_models, user_location
 from spamnb.store.model import Model
 from spamnb.store.users import UserModels
 
@@ -65,13 +67,24 @@ class Site:
                     with self._models.roster.removing(old.__eq__):
                         user_models.set_aside(old, partial(self._merge, old, new))
                 except (ModelError, LostModelError, OSError) as error:
-                    self._warn(f"the user model {old} could not be merged into that of {new}: {describe(error)}")
+                    self._warn(f"the user model {old} stays separate from that of {new}: {describe(error)}")
                 else:
                     united.append((old, new))
         if united:
             self.reports.rename(name_of)
         self._models.note_users(user_models.names())
         return united
+
+    def has_own_file(self, written: str, name: str) -> bool:
+        """Whether another form of a user's name still has a model of its own, as release 0.1.0 could leave."""
+        folder = self._models.user_folder
+        if not folder or is_url(folder) or not USER_NAME.fullmatch(written):
+            return False
+        try:
+            # Some file systems ignore the case of names.
+            return not os.path.samefile(user_location(folder, written), user_location(folder, name))
+        except OSError:
+            return False
 
     def _merge(self, old: str, new: str) -> None:
         source, target = self._models.own_store(old), self._models.store_for_lessons(new)

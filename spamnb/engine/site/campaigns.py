@@ -15,12 +15,17 @@ from spamnb.engine.site.report_book import Vote
 _OF_THE_COMMON_PART = 0.9
 
 
-def is_reported(message: Outline, alike: Sequence[Vote], needed: int, *, looks_wanted: bool) -> bool:
+def is_reported(
+    message: Outline, alike: Sequence[Vote], needed: int, *, looks_wanted: bool, is_list_post: bool
+) -> bool:
     """Return whether the message is a reported spam. `alike` are the votes on similar mail, most similar first."""
     reports = [vote for vote in alike if vote.label == "spam" and vote.outline.is_answer == message.is_answer]
     reporters_of = Counter(site for _, site in {(vote.user, site) for vote in reports for site in vote.outline.sites})
 
     def fits(report: Outline) -> bool:
+        # A list sends everyone the same text, and its footer can outweigh a short post.
+        if is_list_post and likeness.share_of_common_part(message.sketch, [report.sketch]) < 1:
+            return False
         if likeness.is_short(report.sketch):
             return report.sender == message.sender and report.sites <= message.sites
         if report.sender_site == message.sender_site and report.sites <= message.sites:

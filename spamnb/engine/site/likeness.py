@@ -23,6 +23,7 @@ _HASH = np.dtype("<u4")
 # About 20 words. Strangers may well write as few alike, so such mail must also have the same sender.
 _FEWEST_FEATURES = 60
 _MOST_SITES, _ADDRESS_CHARACTERS = 100, 200
+_LIST_HEADERS = frozenset((b"list-id", b"list-post", b"mailing-list", b"x-beenthere"))
 _REPLY = lazy.pattern(r"(?i)\W*(?:re|aw|sv|antw|odp|res|ynt|回复|答复|回覆)\s*[:：]")
 
 
@@ -61,6 +62,11 @@ def sketch(features: Features) -> bytes:
     groups = groups_of(keys)
     hashes = keys[(groups == CONTENT) | (groups == ATTACHMENTS)] >> np.uint64(SPARE_BITS)
     return np.unique(hashes.astype(_HASH))[:_SIZE].tobytes()
+
+
+def is_list_post(features: Features) -> bool:
+    """Return whether a message came through a mailing list."""
+    return any(name in _LIST_HEADERS for name, _ in features.message(0).headers)
 
 
 def is_short(sketched: bytes) -> bool:

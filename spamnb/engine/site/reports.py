@@ -50,7 +50,8 @@ class SiteReports:
         alike = [votes[place] for place in sketches.alike(likeness.sketch(features)) if _is_current(votes[place])]
         if not alike or any(vote.user == user and vote.label == "ham" for vote in alike):
             return False
-        return is_reported(Outline.of(features), alike, self._needed, looks_wanted=looks_wanted)
+        outline, is_list_post = Outline.of(features), likeness.is_list_post(features)
+        return is_reported(outline, alike, self._needed, looks_wanted=looks_wanted, is_list_post=is_list_post)
 
     def of(self, user: str) -> "UsersLessons":
         """Return a collector for the votes that one run of a user's corrections makes."""

@@ -55,7 +55,10 @@ class ModelFile:
         try:
             yield
         except FileNotFoundError:
-            remedy = "make one with 'spamnb train HAM SPAM', or name another with --model"
+            remedy = (
+                "make one with 'spamnb train HAM SPAM', or name another with --model. "
+                "If you had a model there, put it back or restore a backup instead"
+            )
             raise MissingModelError(f"there is no model at {self.path}: {remedy}") from None
         except OSError as error:
             raise ModelError(f"cannot read the model {self.path}: {error.strerror}") from None
