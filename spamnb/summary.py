@@ -116,7 +116,8 @@ def _of_unsure(grounds: Grounds) -> list[str]:
     doubt = grounds.doubt or (
         "Neither side is strong enough." if len(sides) == 2 else "That is not enough evidence to be sure."
     )
-    fact = _facts(sides[0], "Against it" if sides[0][0].contribution > 0 else "In its favour") if sides else ""
+    leaning = "spam" if sides and sides[0][0].contribution > 0 else "wanted mail"
+    fact = _facts(sides[0], f"As a sign of {leaning}") if sides else ""
     return [first, doubt, grounds.view, _base(grounds), fact]
 
 

@@ -6,6 +6,7 @@ import os
 import secrets
 import signal
 import socket
+import sys
 import tempfile
 import threading
 import webbrowser
@@ -39,6 +40,8 @@ def serve(port: int, *, opens_browser: bool, warn: Callable[[str], None]) -> Non
         server = waitress.create_server(app, sockets=[listener], ident="spamnb", max_request_body_size=_BODY_BYTES)
         address = f"http://{HOST}:{port}/{secret}/"
         print(address, flush=True)
+        if sys.stderr.isatty():
+            print("The review page is at this address. Press Ctrl-C to stop it.", file=sys.stderr)
         threading.Thread(target=warm_up, args=[pages, visit], daemon=True).start()
         with _browser_at(address, warn) if opens_browser else nullcontext():
             server.run()

@@ -77,7 +77,7 @@ def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[s
     for child in children:
         name = child.name
         if elsewhere and (os.path.realpath(child) if child.is_symlink() else f"{real}/{name}") in elsewhere:
-            yield Skip(child.path, "also named separately, with another label")
+            yield Skip(child.path, "it is inside another path, and is read only once, with its own label")
         elif os.path.isdir(child) if child.is_symlink() else child.is_dir():
             if names.is_stray_folder(name):
                 yield Skip(child.path, names.STRAY)

@@ -50,9 +50,9 @@ def claims(summary):
     """(theme, sign, words) for each reason, and (start of a feature, sign) for each fact."""
     themes, facts, sign = [], [], 0
     for clause in re.split(r"\. |[,;] but |, and it ", summary):
-        if said := re.search(r"(?:like earlier|other people's) (spam|wanted)|^(Against it|In its favour)", clause):
-            sign = 1 if said[0].endswith(("spam", "Against it")) else -1
-        if clause.startswith(("In particular", "Against it", "In its favour")):
+        if said := re.search(r"(?:like earlier|other people's) (spam|wanted)|^As a sign of (spam|wanted)", clause):
+            sign = 1 if said[0].endswith("spam") else -1
+        if clause.startswith(("In particular", "As a sign of")):
             found = [(start, sign) for words, start in FACTS.items() if words in clause]
             assert found
             facts += found
@@ -75,7 +75,7 @@ def check(record, intercept):
     if "decided_by" not in record:
         sums[LENGTH] = record["baseline"] - sums[TABLE] - intercept
     summary = record["summary"]
-    if "second check" in summary:
+    if "too little similar mail" in summary:
         assert record["verdict"] == "unsure" and sums.pop(TABLE) < 0
     themes, facts = claims(summary)
     assert themes and 2 <= len(re.findall(r"\.(?: |$)", summary)) <= 3

@@ -136,6 +136,7 @@ def _ask_password(account: Account, ask: Questions) -> str:
 
 
 def _ask_password_command(settings: Settings, ask: Questions) -> Settings:
+    ask.tell("Type a command here, and not the password itself. The command is saved in the settings file.")
     question = "A command that prints the password, such as 'pass show mail' or 'cat ~/.mail-password'"
     return overruled(settings, {"password_command": ask.text(question, "--password-command")})
 

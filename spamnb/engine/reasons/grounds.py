@@ -11,7 +11,7 @@ from spamnb.text.extractor import Features
 from spamnb.util.arrays import Array
 from spamnb.verdict import NOTHING_KNOWN, TEST_SPAM, TOO_COSTLY, UNLIKE_BOTH, Explanation
 
-_SPARED = "Overall that points to spam, but a second check found that the text may only be unfamiliar."
+_SPARED = "Overall that points to spam, but spamnb has learned too little similar mail to be sure."
 _DOUBTS = {
     UNLIKE_BOTH: "spamnb has learned little mail of this kind.",
     TOO_COSTLY: "Reading all of it would take too much time or memory, so it cannot be judged wanted mail.",

@@ -46,7 +46,7 @@ def salvage(path: Path) -> tuple[Model | None, Findings]:
             "it is cut short" if is_cut else "its table of contents, or the data around its tables, was changed"
         )
         if is_cut:
-            findings.lost.append("any training in the missing end of the file: learn your latest corrections again")
+            findings.lost.append("any training in the missing end of the file. Learn your latest corrections again")
     model = _with_journal(_sound_tables(tables, findings), data[contents.end :], path, findings)
     if not findings.damage:
         findings.damage.extend(verify(read(path, None).model))
