@@ -13,8 +13,6 @@ _MOST_THEMES, _MOST_THEMES_EACH_WAY, _LEAST_SHARE = 3, 2, 0.25
 # Of unsure mail, a side is given only if it has this share of the other.
 _LEAST_SHARE_OF_OTHER_SIDE = 0.1
 _MOST_SENTENCES = 3
-# Programs read this reason in headers and JSON, so its wording is fixed.
-_ON_LIST = " is on the {} list"
 _JUDGED = {"spam": "Judged spam", "ham": "Judged wanted mail", "unsure": "Left unsure"}
 _WOULD = {"spam": "judge it spam", "ham": "judge it wanted mail", "unsure": "be unsure"}
 
@@ -48,10 +46,14 @@ class Grounds(NamedTuple):
     """Whether the message is spam only because it is a test message."""
 
 
-def summarise(label: str, reason: str, grounds: Grounds) -> str:
-    """The sentences for a final verdict, which is a rule's if it is not that of the `grounds`."""
+def summarise(label: str, reason: str, list_name: str, grounds: Grounds) -> str:
+    """The sentences for a final verdict, which is a rule's if it is not that of the `grounds`.
+
+    `list_name` is 'allow' or 'block' if that list decided.
+    """
     if (label, reason) != (grounds.label, grounds.reason):
-        sentences = [f"{_JUDGED[label]} because {_rule(reason)}.", _model_alone(label, grounds), grounds.view]
+        rule = _rule(reason, list_name)
+        sentences = [f"{_JUDGED[label]} because {rule}.", _model_alone(label, grounds), grounds.view]
     elif grounds.is_test:
         sentences = [
             f"Judged spam because {reason}.",
@@ -66,20 +68,10 @@ def summarise(label: str, reason: str, grounds: Grounds) -> str:
     return " ".join(list(filter(None, sentences))[:_MOST_SENTENCES])
 
 
-def list_reason(entry: str, name: str) -> str:
-    """The reason of a verdict that this entry on the 'allow' or 'block' list decided."""
-    return entry + _ON_LIST.format(name)
-
-
-def _list_in(reason: str) -> str:
-    """The list's name, if `list_reason` made this reason; else ''."""
-    return next((name for name in ("allow", "block") if reason.endswith(_ON_LIST.format(name))), "")
-
-
-def _rule(reason: str) -> str:
+def _rule(reason: str, list_name: str) -> str:
     # A list's entry is an address or a domain, which a mail reader would turn into a link.
-    if name := _list_in(reason):
-        return f"its sender is on the {name} list"
+    if list_name:
+        return f"its sender is on the {list_name} list"
     return reason.replace(" as ham", " as wanted mail") or "a rule overruled the model"
 
 

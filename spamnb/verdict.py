@@ -16,6 +16,16 @@ TOO_COSTLY = "it was too costly to read whole"
 TEST_SPAM = "it holds the GTUBE test string"
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 """By convention, every spam filter calls a message with this text spam, so that a set-up can be tested."""
+_ON_LIST = " is on the {} list"
+
+
+def list_reason(entry: str, name: str) -> str:
+    """The reason of a verdict that this entry on the 'allow' or 'block' list decided."""
+    return entry + _ON_LIST.format(name)
+
+
+def _list_in(reason: str) -> str:
+    return next((name for name in ("allow", "block") if reason.endswith(_ON_LIST.format(name))), "")
 
 
 class Verdict(NamedTuple):
@@ -113,7 +123,7 @@ class Explanation(NamedTuple):
             return ""
         from spamnb.summary import summarise
 
-        return summarise(self.verdict.label, self.verdict.reason, self.grounds)
+        return summarise(self.verdict.label, self.verdict.reason, _list_in(self.verdict.reason), self.grounds)
 
 
 def logit(probability: float) -> float:

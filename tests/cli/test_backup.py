@@ -192,7 +192,7 @@ def site_as_it_is():
     probe = campaign("di@example.org")
     return (
         spamnb("reports").out,
-        [scores("--user", user, stdin=probe) for user in USERS],
+        [round(score, 9) for user in USERS for score in scores("--user", user, stdin=probe)],
         records("classify", stdin=probe)[0]["verdict"],
     )
 

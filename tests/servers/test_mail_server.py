@@ -76,7 +76,9 @@ def test_a_move_teaches_that_user_alone(server):
         before = scores(raw)
         move(server, BO, moved, target)
         after = scores(raw)
-        assert direction * (after[0] - before[0]) > 1 and after[1] == before[1]
+        assert direction * (after[0] - before[0]) > 1
+        # Each copy has a Message-ID of its own, which moves the score a little.
+        assert after[1] == pytest.approx(before[1], abs=0.35)
     assert "Error" not in server.sh("cat /var/log/dovecot.log").out
 
 

@@ -171,4 +171,4 @@ def test_without_a_model_mail_passes_marked_error(serve, model):
     daemon = serve("--allow-tell")
     output = daemon.spamc(stdin=b"X-Spamnb: ham\n" + SPAM_RAW).stdout
     assert output.endswith(SPAM_RAW) and header(output) == 'error; reason="the model is unavailable"'
-    assert daemon.logs("there is no model")
+    assert daemon.logs("error: there is no model")

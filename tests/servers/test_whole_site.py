@@ -235,7 +235,8 @@ def test_gtube_is_junked_even_from_an_allowed_sender(server):
         assert [deliver(server, DI, fresh(raw))[0] for raw in (GTUBE_RAW, encoded)] == ["Junk", "Junk"]
     with signed_in(server, BO) as client:
         client.sendmail(BO, [DI], raw := fresh(GTUBE_RAW))
-    assert received(server, DI, raw)[0] == "Junk"
+        # Leaving this block restarts Postfix, which would then deliver a message in flight twice.
+        assert received(server, DI, raw)[0] == "Junk"
 
 
 def test_a_verdict_and_its_correction_can_be_joined_and_then_forgotten(server):

@@ -13,9 +13,8 @@ from spamnb.mail.email import Email
 from spamnb.store.interface import Prefetch, Snapshot
 from spamnb.store.ledger import Entry
 from spamnb.store.rescues import Identity
-from spamnb.summary import list_reason
 from spamnb.util.arrays import Array
-from spamnb.verdict import TEST_SPAM, Verdict
+from spamnb.verdict import TEST_SPAM, Verdict, list_reason
 
 # A user with no lists, correspondents or protected senders does not pay for importing it.
 if TYPE_CHECKING:
