@@ -80,13 +80,16 @@ class Features:
         # Only a single message is ever explained. A batch's namespaces would take several times its keys' memory.
         self._namespaces: list[Namespace] = []
         self._texts = texts if len(messages) == 1 else []
+        self.matrix = _matrix_of(*self._keys_and_rows(_namespaces(batch, kind, version)), len(texts))
+
+    def _keys_and_rows(self, namespaces: Iterable[Namespace]) -> tuple[Array, Array]:
         keys, rows = [], []
-        for namespace in _namespaces(batch, kind, version):
+        for namespace in namespaces:
             keys.append(namespace.keys())
             rows.append(namespace.rows.astype(np.uint32))
-            if len(messages) == 1:
+            if self._messages == 1:
                 self._namespaces.append(namespace)
-        self.matrix = _matrix_of(np.concatenate(keys), np.concatenate(rows), len(texts))
+        return np.concatenate(keys), np.concatenate(rows)
 
     def vectors(self) -> Vectors:
         """The matrix, with what each of its rows is."""

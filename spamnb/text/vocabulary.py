@@ -41,15 +41,16 @@ class Matrix(NamedTuple):
         those bits, so that one plain sort orders the matrix. Sorting by two arrays would add 20% to `train`.
         """
         row_mask = np.uint64((1 << max(messages - 1, 0).bit_length()) - 1)
-        packed = keys | rows.astype(np.uint64)
+        packed = rows.astype(np.uint64)
+        packed |= keys
         packed.sort()
-        entries = run_starts(packed)
-        occurrences, packed = run_lengths(entries, len(packed)), packed[entries]
-        keys = packed & ~row_mask
-        columns = run_starts(keys)
         # Narrow types halve what a worker process sends back.
-        column_starts = np.append(columns, len(keys)).astype(np.int32)
-        return cls(keys[columns], column_starts, narrowed(packed & row_mask), narrowed(occurrences), messages)
+        entries = run_starts(packed)
+        occurrences, packed = narrowed(run_lengths(entries, len(packed))), packed[entries]
+        rows = narrowed(packed & row_mask)
+        packed &= ~row_mask
+        columns = run_starts(packed)
+        return cls(packed[columns], np.append(columns, len(packed)).astype(np.int32), rows, occurrences, messages)
 
     def vectors(self, *, binary: bool) -> Any:
         """A vector for each message: how often it holds each key, or whether it does. Sparse, unless they are few."""
