@@ -139,7 +139,7 @@ def _gaps(sources: dict[str, _Source], *, has_base: bool) -> list[str]:
         if identity in bases:
             gaps.append(f"there is no model at {source.engine.name}, although another model uses it as its base")
         elif any(role.startswith(USER) for role in source.roles):
-            gaps.append(f"the user model {source.engine.name} is missing")
+            gaps.append(f"the user model {source.engine.name} is missing (if that user has left, run 'spamnb forget')")
         elif not has_base and any(map(companions.is_state, companions.suffixes_of(source.engine))):
             gaps.append(f"there is no model at {source.engine.name}, although a mailbox was swept with it")
     return gaps

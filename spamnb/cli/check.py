@@ -67,7 +67,11 @@ def check_command(model: str | None, repair: bool, compact: bool) -> None:
     if problems:
         common.say(f"{engine.name} is not damaged ({ham:,} ham and {spam:,} spam), but see the problems above")
         click.get_current_context().exit(1)
-    common.say(f"No problems found in {engine.name}: {ham:,} ham and {spam:,} spam")
+    if findings.lost:
+        common.say(f"{engine.name} can be used again ({ham:,} ham and {spam:,} spam), but lost what is listed above.")
+        common.say("If it lost many features, its verdicts will be worse: restore a backup, or train again.")
+    else:
+        common.say(f"No problems found in {engine.name}: {ham:,} ham and {spam:,} spam")
 
 
 def _missing(name: str) -> str:

@@ -54,7 +54,8 @@ def test_a_cut_file_is_not_repaired_with_nothing_lost(model):
     size = model.stat().st_size
     spamnb("learn", "--spam", PHISH)
     os.truncate(model, size - 3)
-    assert "Lost: any training in the missing end" in spamnb("check", "--repair").out
+    repaired = spamnb("check", "--repair").out
+    assert "Lost: any training in the missing end" in repaired and "No problems" not in repaired
 
 
 @pytest.mark.parametrize("command", [["history"], ["stats"], ["filter", "--history"]], ids=" ".join)

@@ -145,8 +145,8 @@ def test_mail_that_only_shares_words_with_a_reported_spam_is_left_alone(daemon):
     assert [daemon.http(f"/classify?user={DI}", raw)[1]["verdict"] for raw in spam(DI)[:2]] == ["spam"] * 2
 
 
-@pytest.mark.parametrize("header", ["List-Id: <garden.groups.example>", "List-Post: <mailto:garden@groups.example>"])
-def test_a_list_s_long_footer_does_not_make_its_other_posts_copies(daemon, header):
+@pytest.mark.parametrize("header", ["List-Id: <garden.groups.example>", "List-Post: <mailto:g@a.example>", "X-Form: 1"])
+def test_a_long_footer_does_not_make_a_sender_s_other_mail_copies(daemon, header):
     def post(text):
         head = f"From: garden@groups.example\n{header}\nMessage-ID: <{uuid4()}@a>\nSubject: hi"
         return f"{head}\n\n{text}\n{FOOTER}{' '.join(f'rule{number}' for number in range(40))}\n".encode()
@@ -156,8 +156,11 @@ def test_a_list_s_long_footer_does_not_make_its_other_posts_copies(daemon, heade
 
     for user, other in ((ADA, "Buy gold coins now"), (BO, "Loan offer for you"), (CY, "Meet singles tonight")):
         teach(daemon, user, post("Cheap watches, write me today"))
-        teach(daemon, user, post(other))
-    assert not any(map(is_copy, ["Hi, I am new here", "Thanks, write me today", "The meeting is moved to Tuesday."]))
+        if header.startswith("List-"):
+            teach(daemon, user, post(other))
+    assert not is_copy("Hi, I am new here") and not is_copy("The meeting is moved to Tuesday.")
+    if header.startswith("List-"):
+        assert not is_copy("Thanks, write me today")
     assert is_copy("Cheap watches, write me today")
 
 

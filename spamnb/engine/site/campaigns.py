@@ -13,6 +13,9 @@ from spamnb.engine.site.report_book import Vote
 
 # The share that a copy must have of the features that the reported messages all have.
 _OF_THE_COMMON_PART = 0.9
+# One address, such as a contact form's, may put any short text into the same long template. This is below 1, because
+# personalised copies share a few features by chance.
+_OF_ONE_SENDERS_COMMON_PART = 0.97
 
 
 def is_reported(
@@ -34,14 +37,17 @@ def is_reported(
         recurring = {site for site in report.sites if reporters_of[site] > 1}
         return not looks_wanted and recurring <= message.sites and len(message.sites) >= len(report.sites)
 
-    closest: dict[str, bytes] = {}
+    closest: dict[str, Outline] = {}
     for vote in reports:
         if fits(vote.outline):
-            closest.setdefault(vote.user, vote.outline.sketch)
+            closest.setdefault(vote.user, vote.outline)
     rescuers = users_of(vote for vote in alike if vote.label == "ham" and vote.outline.sites <= message.sites)
     if len(closest) < needed or len(closest) <= len(rescuers):
         return False
-    return likeness.share_of_common_part(message.sketch, list(closest.values())[:needed]) >= _OF_THE_COMMON_PART
+    nearest = list(closest.values())[:needed]
+    has_one_sender = all(report.sender == message.sender for report in nearest)
+    least = _OF_ONE_SENDERS_COMMON_PART if has_one_sender else _OF_THE_COMMON_PART
+    return likeness.share_of_common_part(message.sketch, [report.sketch for report in nearest]) >= least
 
 
 def users_of(votes: Iterable[Vote]) -> set[str]:

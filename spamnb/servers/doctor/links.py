@@ -59,7 +59,7 @@ def examine(site: Site) -> Iterator[Result]:
         (
             "settings",
             chain.settings,
-            "Set SPAMNB_CONFIG to the server's settings file. Compare its [serve] table with the guide's config.toml.",
+            "Check that SPAMNB_CONFIG names the server's settings, and compare them with the guide's config.toml.",
         ),
         ("server", chain.server, "Read the log with 'journalctl -u spamnb', and check the model with 'spamnb info'."),
         (

@@ -56,7 +56,7 @@ class ModelFile:
             yield
         except FileNotFoundError:
             remedy = (
-                "make one with 'spamnb train HAM SPAM', or name another with --model. "
+                "make one with 'spamnb train HAM SPAM' or 'spamnb setup', or name another with --model. "
                 "If you had a model there, put it back or restore a backup instead"
             )
             raise MissingModelError(f"there is no model at {self.path}: {remedy}") from None

@@ -21,7 +21,7 @@ from spamnb.util.arrays import Array
 from spamnb.util.display import counted
 
 _LOST_ROWS = {
-    "features": ("feature", "the model treats such a feature as pruned"),
+    "features": ("feature", "the model forgets what it had learned about them"),
     "ledger": ("message index row", "those messages stay learned, but learning one again would count it twice"),
     "correspondents": ("known correspondent", "spamnb learns them again from your sent mail"),
     "sample": ("sampled message", "the probabilities are calibrated on the remaining samples"),
