@@ -33,6 +33,7 @@ class Written(NamedTuple):
 
     manifest: Manifest
     warnings: list[str]
+    is_complete: bool
 
 
 class _UserModels(NamedTuple):
@@ -75,7 +76,7 @@ def back_up(config: Config, model: str | None, path: Path, user_models: str | No
         found = maildirs.located({end.split(".")[1] for end in states}, _maildir_paths(config), folders.home)
         manifest = Manifest(time.strftime("%Y-%m-%d %H:%M %z"), folders, values is not None, left_out, models, found)
         archive.pack(manifest, folder, path)
-    return Written(manifest, gaps + (users.warnings if users.saved else []))
+    return Written(manifest, gaps + (users.warnings if users.saved else []), is_complete=not gaps)
 
 
 def _named(config: Config, values: settings.Values, model: str | None) -> dict[str, str]:

@@ -7,7 +7,7 @@ import click
 
 from spamnb.cli.shared import common, options
 from spamnb.cli.shared.base import Command, warn
-from spamnb.errors import ModelError
+from spamnb.errors import ModelError, SpamnbError
 from spamnb.util.display import counted
 
 
@@ -47,7 +47,7 @@ def backup_command(file: Path, model: str | None) -> None:
 
     if str(file) == "-":
         raise click.UsageError("a backup is read back to verify it, so it cannot go to standard output: name a file.")
-    manifest, warnings = saving.back_up(Config(), model, file, _user_models())
+    manifest, warnings, is_complete = saving.back_up(Config(), model, file, _user_models())
     suffixes = [suffix for saved in manifest.models for suffix in saved.suffixes]
     users = sum(saved.is_user_model() and "" in saved.suffixes for saved in manifest.models)
     parts = ["the settings"] if manifest.has_settings else []
@@ -60,6 +60,8 @@ def backup_command(file: Path, model: str | None) -> None:
         common.say(f"Left out: {sentence}")
     for warning in warnings:
         warn(f"warning: {warning}")
+    if not is_complete:
+        raise SpamnbError(f"the backup {file} was saved, but it is incomplete")
 
 
 @click.command(

@@ -228,7 +228,7 @@ def test_user_models_are_never_left_out_in_silence(old, server):
     assert not any(b"hunter2" in path.read_bytes() for path in old.rglob("*.json"))
     assert "1 model, 1 user model" in spamnb("backup", "b.zip", "--user-models", url).out
     assert "--user-models" in spamnb("backup", "b.zip", code=1).err
-    assert "--user-models" in spamnb("backup", "other.zip").err
+    assert "--user-models" in spamnb("backup", "other.zip", code=1).err
     (old / "users").mkdir()
     write(old / SETTINGS, f'[serve]\nuser_models = "{old}/users"\n')
     assert server.url.partition("?")[0] in spamnb("backup", "other.zip").err

@@ -210,4 +210,5 @@ def test_a_model_that_has_gone_does_not_replace_its_last_backup(old, tmp_path):
     os.remove(old / MODEL)
     assert "there is no model" in spamnb("backup", "b.zip", code=1).err
     assert "models/0/model.joblib" in zipfile.ZipFile("b.zip").namelist()
-    assert "there is no model" in spamnb("backup", "other.zip").err
+    done = spamnb("backup", "other.zip", code=1)
+    assert "there is no model" in done.err and "incomplete" in done.err and "1 sweep state" in done.out

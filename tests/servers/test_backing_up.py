@@ -18,6 +18,7 @@ def test_a_backup_is_not_replaced_while_a_user_model_is_missing(model, tmp_path)
     (users / "ada@example.org.joblib").unlink()
     assert "ada@example.org" in spamnb("backup", "b.zip", "--user-models", users, code=1).err
     assert (tmp_path / "b.zip").read_bytes() == whole
-    assert "ada@example.org" in spamnb("backup", "new.zip", "--user-models", users).err
+    assert "ada@example.org" in spamnb("backup", "new.zip", "--user-models", users, code=1).err
+    assert (tmp_path / "new.zip").exists()
     spamnb("forget", "--user", "ada@example.org", "--user-models", users)
     spamnb("backup", "b.zip", "--user-models", users)
