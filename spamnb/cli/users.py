@@ -58,11 +58,13 @@ def forget_command(user: str, model: str | None) -> None:
     forgotten = common.open_engine(model, **users.engine_options()).site.forget(name, users.name_of)
     if not any(forgotten):
         raise SpamnbError(f"nothing is stored about {name}: 'spamnb users' lists the users")
-    models, reports, rows = forgotten
+    models, reports, rows, ended = forgotten
     common.say(
         f"Forgot {name}: deleted {counted(models, 'model')}, {counted(reports, 'spam report')} "
         f"and {counted(rows, 'row')} of the history"
     )
+    if ended:
+        common.say(f"This ended {counted(ended, 'site rule')}, because too few other users had reported that spam")
 
 
 def _record(user: "UserSummary") -> dict[str, object]:

@@ -116,6 +116,8 @@ class Forgotten(NamedTuple):
     models: int
     reports: int
     history_rows: int
+    lessons_ended: int
+    """How many of the site's lessons were left with too few reports."""
 
 
 class SiteLesson(NamedTuple):

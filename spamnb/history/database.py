@@ -1,6 +1,7 @@
 """The history's SQLite file, which lies beside the model."""
 
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -131,20 +132,32 @@ class History:
                 database.executemany(statement, [(digest, via, start, end) for digest in digests])
 
     def forget(self, is_theirs: Callable[[str], bool]) -> int:
-        """Delete the rows of the users that `is_theirs` accepts, and return how many there were."""
-        if not self.path.exists():
-            return 0
-        try:
-            with self._writing() as database:
-                users = [row for row in database.execute("SELECT DISTINCT user FROM events") if is_theirs(row[0])]
-                return database.executemany("DELETE FROM events WHERE user = ?", users).rowcount if users else 0
-        except sqlite3.Error as error:
-            raise SpamnbError(f"cannot change {self.path}: {error}") from None
+        """Delete the rows of the users that `is_theirs` accepts, also from .bak files. Returns how many there were."""
+        rows = self._forget_in(self.path, is_theirs) if self.path.exists() else 0
+        for path in self.path.parent.glob("*.bak*"):
+            if re.fullmatch(rf"{re.escape(self.path.name)}\.bak(\.\d+)?", path.name):
+                try:
+                    rows += self._forget_in(path, is_theirs)
+                except SpamnbError as error:
+                    # Damage may be the reason that it was replaced.
+                    self._warn(f"{error}. It may still hold this user's data, so delete it if you do not need it")
+        return rows
 
     def clear(self) -> None:
         """Delete the whole history."""
         self.path.unlink(missing_ok=True)
         Path(f"{self.path}-journal").unlink(missing_ok=True)
+
+    def _forget_in(self, path: Path, is_theirs: Callable[[str], bool]) -> int:
+        try:
+            with self._opened(self._wait_seconds, str(path)) as database:
+                database.execute("BEGIN IMMEDIATE")
+                users = [row for row in database.execute("SELECT DISTINCT user FROM events") if is_theirs(row[0])]
+                rows = database.executemany("DELETE FROM events WHERE user = ?", users).rowcount if users else 0
+                database.execute("COMMIT")
+        except sqlite3.Error as error:
+            raise SpamnbError(f"cannot change {path}: {error}") from None
+        return rows
 
     def _add(self, event: str, email: Email, reason: str, **details: Any) -> None:
         with self._never_failing():

@@ -173,7 +173,8 @@ def test_forgetting_a_user_leaves_nothing_of_theirs(daemon, place, tmp_path, mod
     assert [(one["user"], one["spam"]) for one in records("users")] == [(BO, 1), (CY, 1), (gone, 3)]
     assert daemon.http(f"/classify?user={gone}", HAM_RAW)[1]["verdict"] == "spam"
 
-    assert "1 model, 3 spam reports and 4 rows" in spamnb("forget", "--user", "Zebedee+x@example.org").out
+    done = spamnb("forget", "--user", "Zebedee+x@example.org")
+    assert "1 model, 3 spam reports and 4 rows" in done.out and "This ended 1 site rule" in done.out
     assert [one["user"] for one in records("users")] == [BO, CY] and records("reports") == []
     assert verdict(daemon) != "spam"
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
@@ -181,6 +182,23 @@ def test_forgetting_a_user_leaves_nothing_of_theirs(daemon, place, tmp_path, mod
     assert not (place and place.keys("*zebedee*"))
     assert "nothing is stored" in spamnb("forget", "--user", gone, code=1).err
     assert daemon.http(f"/classify?user={gone}", HAM_RAW)[1]["verdict"] == "ham"
+
+
+def test_forgetting_a_user_cleans_what_a_restore_set_aside(daemon, place, tmp_path, model):
+    gone = "zebedee@example.org"
+    teach(daemon, BO, campaign(BO))
+    spamnb("backup", "b.zip")
+    for user in (CY, gone, gone):
+        teach(daemon, user, campaign(user))
+        spamnb("restore", "b.zip", "--replace")
+    kept = sorted(tmp_path.rglob("*.history.sqlite.bak*"))
+    write(kept[0], b"damaged")
+
+    done = spamnb("forget", "--user", gone)
+    assert f"{kept[0]}" in done.err and "site rule" not in done.out and len(kept) == 3
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"zebedee" in path.read_bytes()]
+    assert not (place and any(b"zebedee" in b"".join(place.hkeys(key)) for key in place.keys("*reports*:waiting")))
+    assert BO.encode() in kept[1].read_bytes()
 
 
 def test_layers_under_other_names_are_merged(place, serve, tmp_path):

@@ -1,20 +1,17 @@
 """Copies a model and a site's reports from one store to another, for a backup and for restoring one."""
 
 from contextlib import nullcontext
-from itertools import chain, count
 
 import numpy as np
 
 from spamnb.engine.models import Models
-from spamnb.engine.site.report_book import IN_LESSONS, WAITING
+from spamnb.engine.site.report_book import IN_LESSONS, REPORTS, WAITING, backup_names
 from spamnb.errors import DamagedModelError, MissingModelError
 from spamnb.history import database
 from spamnb.store.interface import Snapshot, verify
 from spamnb.store.locations import open_user_models
 from spamnb.store.model import Model
 from spamnb.store.records import Records
-
-_REPORTS = "reports"
 
 
 class Copying:
@@ -89,15 +86,14 @@ class Copying:
         records, kept = self._records(), []
         with records.locked():
             if old := _rows(records):
-                names = chain([f"{_REPORTS}.bak"], (f"{_REPORTS}.bak.{number}" for number in count(1)))
-                name = next(name for name in names if not _rows(self._records(name)))
+                name = next(name for name in backup_names() if not _rows(self._records(name)))
                 with self._records(name).locked():
                     self._records(name).write(old)
                 kept.append(f"'{name}' beside {self._store.name}")
             records.write({**dict.fromkeys(old), **_rows(source._records())})
         return kept
 
-    def _records(self, name: str = _REPORTS) -> Records:
+    def _records(self, name: str = REPORTS) -> Records:
         return self._store.admin.records(name)
 
     def _whole(self, snapshot: Snapshot) -> Model:

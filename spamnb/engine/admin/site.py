@@ -49,11 +49,13 @@ class Site:
         def is_theirs(name: str) -> bool:
             return name_of(name) == user
 
+        lessons = len(self.reports.lessons())
         reports = self.reports.forget(is_theirs)
+        ended = max(0, lessons - len(self.reports.lessons()))
         with self._models.roster.removing(is_theirs) as listed:
             models = self._user_models().remove(is_theirs) or min(listed, 1)
         self._record.drop(lambda failure: is_theirs(failure.subject))
-        return Forgotten(models, reports, self._history.forget(is_theirs))
+        return Forgotten(models, reports, self._history.forget(is_theirs), ended)
 
     def unite_names(self, name_of: NameOf) -> list[tuple[str, str]]:
         """Merge each model that is stored under another form of a name into that user's own, and list the users.

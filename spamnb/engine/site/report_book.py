@@ -1,7 +1,8 @@
 """Stores the labels that a site's users gave their mail. It keeps no message, only enough to recognise a copy."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
 from typing import NamedTuple
 
 from spamnb.engine.site.likeness import Outline
@@ -9,6 +10,8 @@ from spamnb.errors import ModelError
 from spamnb.items import Label
 from spamnb.store.records import Records
 
+REPORTS = "reports"
+"""The name of the model's records that hold the votes."""
 # Verdicts need only the second table, which is by far the smaller.
 WAITING, IN_LESSONS = "waiting", "lessons"
 
@@ -33,6 +36,12 @@ class Vote(NamedTuple):
     def table(self) -> str:
         """Return the name of the table that holds it."""
         return IN_LESSONS if self.lesson else WAITING
+
+
+def backup_names() -> Iterator[str]:
+    """Yield the names under which `restore` keeps the votes that it replaces, in the order that it uses them."""
+    yield f"{REPORTS}.bak"
+    yield from (f"{REPORTS}.bak.{number}" for number in count(1))
 
 
 def votes_in(records: Records, table: str) -> list[Vote]:
@@ -64,6 +73,11 @@ class ReportBook:
         for key in [vote.key() for vote in votes]:
             if stored := self._votes.pop(key, None):
                 self._changes[stored.table(), key] = None
+
+    def delete_of(self, is_theirs: Callable[[str], bool]) -> list[Vote]:
+        """Delete the votes of the users that `is_theirs` accepts, and return them."""
+        self.delete(theirs := [vote for vote in self.all() if is_theirs(vote.user)])
+        return theirs
 
     def save(self) -> None:
         """Store all the changes as one step."""

@@ -10,13 +10,14 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 
 from spamnb.engine.models import Models
 from spamnb.engine.results import SiteLesson
 from spamnb.engine.site import likeness
 from spamnb.engine.site.campaigns import is_reported, users_of
 from spamnb.engine.site.likeness import Outline, Sketches
-from spamnb.engine.site.report_book import IN_LESSONS, ReportBook, Vote, votes_in
+from spamnb.engine.site.report_book import IN_LESSONS, REPORTS, ReportBook, Vote, backup_names, votes_in
 from spamnb.engine.training.counting import Update
 from spamnb.errors import SpamnbError
 from spamnb.mail.email import Email
@@ -35,7 +36,7 @@ class SiteReports:
 
     def __init__(self, models: Models, needed: int) -> None:
         self._models, self._needed = models, needed
-        self._records = models.main_store.admin.records("reports")
+        self._records = models.main_store.admin.records(REPORTS)
         self._in_force: tuple[object, list[Vote], Sketches] = None, [], Sketches([])
 
     def condemn(self, extract: Callable[[], Features], user: str, *, looks_wanted: bool) -> bool:
@@ -85,10 +86,16 @@ class SiteReports:
         return summary
 
     def forget(self, is_theirs: Callable[[str], bool]) -> int:
-        """Delete a user's votes. Returns how many of them were reports."""
+        """Delete a user's votes, also from those that `restore` set aside. Returns how many were reports."""
         with self._changing() as book:
-            book.delete(theirs := [vote for vote in book.all() if is_theirs(vote.user)])
-        return sum(vote.label == "spam" for vote in theirs)
+            theirs = book.delete_of(is_theirs)
+        backups = map(self._models.main_store.admin.records, backup_names())
+        for records in takewhile(lambda records: records.version() is not None, backups):
+            with records.locked():
+                book = ReportBook(records)
+                theirs += book.delete_of(is_theirs)
+                book.save()
+        return len({vote.key() for vote in theirs if vote.label == "spam"})
 
     def rename(self, name_of: Callable[[str], str]) -> None:
         """Put each vote under its user's present name, so that nobody counts twice."""
