@@ -134,7 +134,13 @@ def _rows(engine: "Engine", user: str | None) -> list[Row]:
     if user is None:
         return rows
     name_of = partial(user_name, local_part=serve_options.from_settings(config).get("local_part_users", False))
-    return [row for row in rows if name_of(row.user) == name_of(user)]
+    theirs = [row for row in rows if name_of(row.user) == name_of(user)]
+    if rows and not theirs:
+        warn(
+            f"nothing is recorded for {user} in {engine.admin.history_path()}. "
+            "If that is not the server's history, set SPAMNB_CONFIG to the server's settings file"
+        )
+    return theirs
 
 
 def _matches(row: Row, search: Search) -> bool:

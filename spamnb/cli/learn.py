@@ -202,7 +202,11 @@ def _learned(report: "Report", label: Label | None) -> list[str]:
     parts = [f"Learned {counted(report.learned[first], 'new message')} as {first}"]
     if label is None:
         parts[0] += f" and {report.learned['spam']:,} as spam"
-    parts += [f"moved {report.moved[to]:,} from {_OTHER[to]} to {to}" for to in LABELS if report.moved[to]]
+    moved = [f"{counted(report.moved[to], 'message')} from {_OTHER[to]} to {to}" for to in LABELS if report.moved[to]]
+    if moved and report.learned.total():
+        parts.append(f"changed {' and '.join(moved)}")
+    elif moved:
+        parts = [f"Changed {' and '.join(moved)}"]
     if report.repeated:
         parts.append(f"{report.repeated:,} already learned" + (f" as {label}" if label else ""))
     if report.kept:

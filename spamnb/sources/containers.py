@@ -55,7 +55,7 @@ def holds_maildir_messages(folder: str) -> bool:
 
 
 def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[str]) -> Iterator[Entry | Skip]:
-    """Every file below a folder. `elsewhere` holds the real paths that were given under the other label."""
+    """Every file below a folder, but for the real paths in `elsewhere`, which are read under the other label."""
     real = os.path.realpath(folder)
     if real in visited:
         yield Skip(folder, "a link to a folder that has already been read")
@@ -77,8 +77,8 @@ def walk(folder: str, path: tuple[str, ...], elsewhere: Set[str], visited: set[s
     for child in children:
         name = child.name
         if elsewhere and (os.path.realpath(child) if child.is_symlink() else f"{real}/{name}") in elsewhere:
-            yield Skip(child.path, "it is inside another path, and is read only once, with its own label")
-        elif os.path.isdir(child) if child.is_symlink() else child.is_dir():
+            continue
+        if os.path.isdir(child) if child.is_symlink() else child.is_dir():
             if names.is_stray_folder(name):
                 yield Skip(child.path, names.STRAY)
             elif in_maildir and name == "tmp":

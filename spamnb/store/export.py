@@ -72,7 +72,9 @@ def export_lines(model: Snapshot) -> Iterator[str]:
 def import_lines(lines: Iterable[str], name: str) -> Model:
     """Return the model that an export describes. Raises ModelError unless it is whole and valid."""
     numbered = ((number, line.strip().split("\t")) for number, line in enumerate(lines, 1) if line.strip())
-    title = _TITLE.fullmatch(" ".join(next(numbered, (0, []))[1]))
+    if (first := next(numbered, None)) is None:
+        raise ModelError(f"{name} is empty: it should hold the output of 'spamnb export'")
+    title = _TITLE.fullmatch(" ".join(first[1]))
     if not title:
         raise ModelError(f"{name} is not from 'spamnb export': it should begin '# spamnb export {VERSION}'")
     refuse_if_newer(name, "format", int(title[1]), VERSION)

@@ -58,7 +58,7 @@ def test_learn_repeat_move_and_unlearn(model):
     stored = as_mbox([b"Status: RO\nX-Mozilla-Status: 0001\nX-UID: 7\n" + stamped]).replace(b"\n", b"\r\n")
     assert "1 already learned" in spamnb("learn", "--spam", stdin=stored).out
     assert model.stat().st_ino == saved.st_ino
-    assert "moved 1 from spam to ham" in spamnb("learn", "--ham", stdin=stamped).out
+    assert spamnb("learn", "--ham", stdin=stamped).out.startswith("Changed 1 message from spam to ham (")
     assert sizes(model) == (61, 60)
     assert "Unlearned 1 message" in spamnb("unlearn", stdin=stored).out
     assert "not in the model" in spamnb("unlearn", PHISH).out
@@ -99,6 +99,7 @@ def test_export_then_import_loses_nothing(tmp_path, options):
         (lambda text: text.replace(b"\t1\t", b"\t-1\t", 1), "line "),
         (lambda text: text.replace(b"export 3", b"export 4"), "newer"),
         (lambda text: PHISH.read_bytes(), "not from 'spamnb export'"),
+        (lambda text: b"\n", "is empty"),
     ],
 )
 def test_a_spoiled_export_is_refused(model, spoil, cause):

@@ -130,3 +130,11 @@ def test_a_header_that_leaks_the_label_is_named(tmp_path):
     done = spamnb("eval", "--format", "json")
     assert "The header X-Acme alone" in done.err and json.loads(done.out)["tested"] == 6
     assert spamnb("eval", "--features", "words").err == spamnb("eval", cwd=SAMPLE).err == ""
+
+
+def test_junk_inside_the_inbox_is_not_called_skipped(tmp_path):
+    shutil.copytree(SAMPLE / "ham", tmp_path / "Mail")
+    shutil.copytree(SAMPLE / "spam", tmp_path / "Mail/.Junk")
+    done = spamnb("eval", "Mail", "Mail/.Junk")
+    figures = spamnb("eval", SAMPLE / "ham", SAMPLE / "spam").out.partition("Worst mistakes")[0]
+    assert "Skipped" not in done.err and done.out.startswith(figures)

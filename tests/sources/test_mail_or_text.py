@@ -109,7 +109,7 @@ def test_a_form_is_found_and_unlearned_exactly_however_it_was_read(tmp_path, lea
     spamnb("learn", "--spam", "form.txt", "--input", learned_as, "--model", "m")
     assert counts() != before
     assert "1 already learned" in spamnb("learn", "--spam", "form.txt", "--model", "m").out
-    assert "moved 1" in spamnb("learn", "--ham", "form.txt", "--model", "m").out
+    assert "Changed 1 message" in spamnb("learn", "--ham", "form.txt", "--model", "m").out
     assert sizes("m") == (ham + 1, spam)
     assert "Unlearned 1 " in spamnb("unlearn", "form.txt", "--model", "m").out
     assert counts() == before

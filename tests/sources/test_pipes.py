@@ -93,7 +93,10 @@ def test_an_empty_list_is_no_error_but_a_message_is_no_list():
 def test_learn_takes_labels_from_a_table_or_folder(tmp_path):
     write(tmp_path / "spam.csv", TABLE)
     assert "1 new message as ham and 2 as spam" in spamnb("learn", "spam.csv", "--model", "m").out
-    assert "moved 1 from ham to spam" in spamnb("learn", "--model", "m", stdin=TABLE.replace(b"ham", b"spam")).out
+    assert (
+        "Changed 1 message from ham to spam"
+        in spamnb("learn", "--model", "m", stdin=TABLE.replace(b"ham", b"spam")).out
+    )
     for label in ("ham", "spam"):
         shutil.copytree(SAMPLE / label, tmp_path / "sorted" / label)
     spamnb("learn", "sorted", "--model", "m")

@@ -59,7 +59,7 @@ class Call(NamedTuple):
             text = f"{path} takes {wanted}"
             raise HttpRefusal(Cause.MALFORMED, text, HTTPStatus.METHOD_NOT_ALLOWED, ("Allow", wanted))
         if wanted == "POST" and _is_wrapped(headers):
-            text = "send the message itself as the body: not in JSON, in a form or compressed"
+            text = "send the message itself as the body, without JSON, a multipart form or compression"
             raise HttpRefusal(Cause.MALFORMED, text, HTTPStatus.UNSUPPORTED_MEDIA_TYPE)
         pairs = parse_qsl(query, keep_blank_values=True)
         given = dict(pairs)

@@ -39,7 +39,7 @@ _logins: dict[str, Address] = {}
 
 
 class WritesRefusedError(UnreachableError, ModelError):
-    """Redis takes no change for now: it is full, a replica, short of replicas, or cannot save."""
+    """Redis refuses writes for now: it is full, a replica, short of replicas, or cannot save."""
 
 
 class Server:
@@ -154,7 +154,7 @@ class Server:
             if isinstance(error, _NO_WRITES_ERRORS) or _NO_WRITES.search(said):
                 # After a failover, the host's name leads a new connection to the new primary.
                 self._client.connection_pool.disconnect(inuse_connections=False)
-                raise WritesRefusedError(f"Redis at {name} takes no change for now: {said}") from None
+                raise WritesRefusedError(f"Redis at {name} refuses writes for now: {said}") from None
             if isinstance(error, _BUSY_ERRORS) or _BUSY.search(said):
                 raise UnreachableError(f"Redis at {name} is not available for now: {said}") from None
             raise ModelError(f"Redis at {name} refuses: {said}") from None

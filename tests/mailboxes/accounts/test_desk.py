@@ -216,6 +216,8 @@ def test_the_page_and_the_history_search_alike(tmp_path, model):
             assert ids(desk.search(text)) == [id_of(raw)], text
             assert {row["message"] for row in records("history", *text.split())} == {id_of(raw)}, text
     assert "nothing in the history matches" in spamnb("history", "nowhere").err
+    for command in ("history", "stats"):
+        assert "SPAMNB_CONFIG" in spamnb(command, "--user", "ada@example.org").err
 
 
 def test_kept_features_give_what_a_new_desk_gives(tmp_path, model):
