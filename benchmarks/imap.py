@@ -32,11 +32,21 @@ def main() -> None:
             from_disk = "train", work / "files"
             account = f"--host=127.0.0.1 --port={server.tls_port} --user=user0 --limit={options.messages}"
             over_imap = "imap", "train", *account.split(), "--ca-file", server.ca_file
-            jobs = {"disk": lambda: train(*from_disk).seconds, "imap": lambda: train(*over_imap).seconds}
+            trusting = *over_imap, "--trust-folders"
+            jobs = {
+                "disk": lambda: train(*from_disk).seconds,
+                "imap": lambda: train(*over_imap).seconds,
+                "trusting": lambda: train(*trusting).seconds,
+            }
             times = medians(options.rounds, jobs)
             compare(f"imap train, {options.messages:,} messages", times["imap"], "train from disk", times["disk"])
-            disk, imap = (train(*words, memory=True).megabytes for words in (from_disk, over_imap))
-            print(f"peak memory, all processes: {imap:.0f} MB (from disk: {disk:.0f} MB)")
+            compare("the same, with --trust-folders", times["trusting"], "train from disk", times["disk"])
+            for name, words in {
+                "imap train": over_imap,
+                "with --trust-folders": trusting,
+                "from disk": from_disk,
+            }.items():
+                print(f"peak memory of all processes, {name}: {train(*words, memory=True).megabytes:.0f} MB")
 
 
 if __name__ == "__main__":
