@@ -201,6 +201,14 @@ def test_forgetting_a_user_cleans_what_a_restore_set_aside(daemon, place, tmp_pa
     assert BO.encode() in kept[1].read_bytes()
 
 
+def test_damaged_reports_that_were_set_aside_do_not_stop_forgetting(tmp_path, model):
+    (users := tmp_path / "users").mkdir()
+    spamnb("learn", "--spam", "--user", ADA, "--user-models", users, stdin=campaign(ADA))
+    write(tmp_path / f"{model.name}.reports.bak.sqlite", b"damaged")
+    done = spamnb("forget", "--user", ADA, "--user-models", users)
+    assert "deleted 1 model" in done.out and "reports.bak" in done.err and not list(users.glob("*.joblib"))
+
+
 def test_layers_under_other_names_are_merged(place, serve, tmp_path):
     settings = tmp_path / ".config/spamnb/config.toml"
     site = records("info")[0]["path"]

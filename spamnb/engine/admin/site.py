@@ -50,7 +50,7 @@ class Site:
             return name_of(name) == user
 
         lessons = len(self.reports.lessons())
-        reports = self.reports.forget(is_theirs)
+        reports = self.reports.forget(is_theirs, self._warn)
         ended = max(0, lessons - len(self.reports.lessons()))
         with self._models.roster.removing(is_theirs) as listed:
             models = self._user_models().remove(is_theirs) or min(listed, 1)

@@ -10,7 +10,6 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import takewhile
 
 from spamnb.engine.models import Models
 from spamnb.engine.results import SiteLesson
@@ -19,7 +18,7 @@ from spamnb.engine.site.campaigns import is_reported, users_of
 from spamnb.engine.site.likeness import Outline, Sketches
 from spamnb.engine.site.report_book import IN_LESSONS, REPORTS, ReportBook, Vote, backup_names, votes_in
 from spamnb.engine.training.counting import Update
-from spamnb.errors import SpamnbError
+from spamnb.errors import ModelError, SpamnbError
 from spamnb.mail.email import Email
 from spamnb.text.extractor import Features
 
@@ -85,16 +84,21 @@ class SiteReports:
             book.put(vote._replace(is_undone=True) for vote in votes)
         return summary
 
-    def forget(self, is_theirs: Callable[[str], bool]) -> int:
+    def forget(self, is_theirs: Callable[[str], bool], warn: Callable[[str], None]) -> int:
         """Delete a user's votes, also from those that `restore` set aside. Returns how many were reports."""
         with self._changing() as book:
             theirs = book.delete_of(is_theirs)
-        backups = map(self._models.main_store.admin.records, backup_names())
-        for records in takewhile(lambda records: records.version() is not None, backups):
-            with records.locked():
-                book = ReportBook(records)
-                theirs += book.delete_of(is_theirs)
-                book.save()
+        for name in backup_names():
+            if (records := self._models.main_store.admin.records(name)).version() is None:
+                break
+            try:
+                with records.locked():
+                    book = ReportBook(records)
+                    theirs += book.delete_of(is_theirs)
+                    book.save()
+            except ModelError as error:
+                # Damage may be the reason that they were replaced.
+                warn(f"'{name}' beside {self._models.main_store.name} may still hold this user's reports: {error}")
         return len({vote.key() for vote in theirs if vote.label == "spam"})
 
     def rename(self, name_of: Callable[[str], str]) -> None:
