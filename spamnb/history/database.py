@@ -150,14 +150,11 @@ class History:
 
     def _forget_in(self, path: Path, is_theirs: Callable[[str], bool]) -> int:
         try:
-            with self._opened(self._wait_seconds, str(path)) as database:
-                database.execute("BEGIN IMMEDIATE")
+            with self._opened(self._wait_seconds, str(path)) as database, _transaction(database):
                 users = [row for row in database.execute("SELECT DISTINCT user FROM events") if is_theirs(row[0])]
-                rows = database.executemany("DELETE FROM events WHERE user = ?", users).rowcount if users else 0
-                database.execute("COMMIT")
+                return database.executemany("DELETE FROM events WHERE user = ?", users).rowcount if users else 0
         except sqlite3.Error as error:
             raise SpamnbError(f"cannot change {path}: {error}") from None
-        return rows
 
     def _add(self, event: str, email: Email, reason: str, **details: Any) -> None:
         with self._never_failing():
@@ -198,10 +195,8 @@ class History:
         if not self.path.exists():
             self._create()
         # If another program keeps the lock, only the first message waits for it.
-        with self._opened(0 if self._is_failing else self._wait_seconds) as database:
-            database.execute("BEGIN IMMEDIATE")
+        with self._opened(0 if self._is_failing else self._wait_seconds) as database, _transaction(database):
             yield database
-            database.execute("COMMIT")
 
     def _create(self) -> None:
         """The file is private. If root makes it, it is given to the owner of the model, or of its folder."""
@@ -226,14 +221,21 @@ class History:
             yield database
 
 
-def _upgrade(database: sqlite3.Connection) -> None:
+@contextmanager
+def _transaction(database: sqlite3.Connection) -> Iterator[None]:
+    """After an error, closing the connection rolls it back."""
     database.execute("BEGIN IMMEDIATE")
-    # Another process may have done it while this one waited for the lock.
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    for statement in chain.from_iterable(_MIGRATIONS[version:]):
-        database.execute(statement)
-    database.execute(f"PRAGMA user_version = {max(version, VERSION)}")
+    yield
     database.execute("COMMIT")
+
+
+def _upgrade(database: sqlite3.Connection) -> None:
+    with _transaction(database):
+        # Another process may have done it while this one waited for the lock.
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        for statement in chain.from_iterable(_MIGRATIONS[version:]):
+            database.execute(statement)
+        database.execute(f"PRAGMA user_version = {max(version, VERSION)}")
 
 
 def _storable(text: str) -> str:
