@@ -53,6 +53,20 @@ class LostModelError(UnreachableError):
         )
 
 
+class LostUserModelError(LostModelError):
+    """A user's model has gone, and not through `spamnb forget`."""
+
+    def __init__(self, name: object, user: str) -> None:
+        super().__init__(name)
+        self.args, self.user = (name, user), user
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name} is missing, so this user's corrections are refused: "
+            f"put it back, or let them start again with 'spamnb forget --user {self.user}'"
+        )
+
+
 class AccessError(SpamnbError):
     """An account cannot be entered until its owner does something. The cause and the remedy are kept apart."""
 

@@ -390,7 +390,7 @@ class Engine:
 
     def _note_user(self, user: str) -> None:
         if user and self._models.user_folder:
-            self._models.note_users([user])
+            self._models.roster.add([user])
 
     def _note_damage(self, user: str, error: ModelError) -> None:
         self._record.failed("model", user, error)

@@ -117,8 +117,8 @@ class Health:
         # `_of_the_models` reports a folder that has gone, or a store that cannot be reached.
         with suppress(SpamnbError, OSError):
             present = open_user_models(self._models.user_folder).names()
-            self._models.note_users(present)
-            for user in sorted(self._models.listed_users().difference(present)):
+            self._models.roster.add(present)
+            for user in sorted(self._models.roster.listed().difference(present)):
                 if lost := self._models.loss_of(user):
                     yield _problem(Failure("model", user, 0, str(lost)))._replace(remedy=_BY_RESTORING)
 

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from spamnb.config import Config, is_url
 from spamnb.engine.scorer import Scorer
 from spamnb.engine.settings import choose
-from spamnb.errors import LostModelError, MissingModelError, ModelError, UnreachableError, UserNameError, describe
+from spamnb.errors import LostModelError, LostUserModelError, MissingModelError, ModelError, UserNameError
 from spamnb.items import USER_NAME
 from spamnb.store.interface import Snapshot, Store
 from spamnb.store.layer import Layered
@@ -24,20 +24,6 @@ if TYPE_CHECKING:
 
 # Bounds the memory and the open files, however many users there are.
 _USERS_KEPT_OPEN = 16
-
-
-class LostUserModelError(LostModelError):
-    """A user's model has gone, and not through `spamnb forget`."""
-
-    def __init__(self, name: object, user: str) -> None:
-        super().__init__(name)
-        self.args, self.user = (name, user), user
-
-    def __str__(self) -> str:
-        return (
-            f"{self.name} is missing, so this user's corrections are refused: "
-            f"put it back, or let them start again with 'spamnb forget --user {self.user}'"
-        )
 
 
 class CachedScorer:
@@ -134,32 +120,14 @@ class Models:
         from spamnb.engine.roster import Roster
 
         assert self.user_folder
-        return Roster(self.main_store, self.user_folder)
-
-    def note_users(self, users: Iterable[str]) -> None:
-        """Remember that these users have a model, so that its loss is noticed."""
-        try:
-            self.roster.add(users)
-        except (ModelError, UnreachableError, OSError) as error:
-            self._warn_of_roster(error)
-
-    def listed_users(self) -> frozenset[str]:
-        """The users who should have a model. A damaged list must not stop verdicts or corrections."""
-        try:
-            return self.roster.names()
-        except (ModelError, OSError) as error:
-            self._warn_of_roster(error)
-            return frozenset()
+        return Roster(self.main_store, self.user_folder, self._warn)
 
     def loss_of(self, user: str) -> LostUserModelError | None:
         """The error to report if this user had a model, and it has gone."""
         store = self.own_store(user)
         # `forget` changes the list first, so the list is read again once the model is known to be gone.
-        is_lost = user in self.listed_users() and not store.exists() and user in self.listed_users()
+        is_lost = user in self.roster.listed() and not store.exists() and user in self.roster.listed()
         return LostUserModelError(store.name, user) if is_lost else None
-
-    def _warn_of_roster(self, error: Exception) -> None:
-        self._warn(f"the list of users cannot be used, so a missing user model may not be noticed: {describe(error)}")
 
     def require_whole(self) -> None:
         """Raise an error if the main model, its base or the users' folder has gone or cannot be opened."""

@@ -9,7 +9,6 @@ from spamnb.engine.site.report_book import IN_LESSONS, REPORTS, WAITING, backup_
 from spamnb.errors import DamagedModelError, MissingModelError
 from spamnb.history import database
 from spamnb.store.interface import Snapshot, verify
-from spamnb.store.locations import open_user_models
 from spamnb.store.model import Model
 from spamnb.store.records import Records
 
@@ -33,9 +32,7 @@ class Copying:
 
     def user_names(self) -> list[str]:
         """Return the users who have a model of their own, or had one that has gone missing."""
-        if not self._models.user_folder:
-            return []
-        return sorted({*open_user_models(self._models.user_folder).names(), *self._models.listed_users()})
+        return self._models.roster.all_users() if self._models.user_folder else []
 
     def user_location(self, user: str) -> str:
         """Return where a user's model belongs. It may hold a password, so it is never to be shown or stored."""

@@ -33,7 +33,7 @@ class Site:
 
     def users(self) -> Iterator[UserSummary]:
         """Describe each user's own model, in the order of their names."""
-        for name in sorted({*self._user_models().names(), *self._models.listed_users()}):
+        for name in self._models.roster.all_users():
             store = self._models.own_store(name)
             try:
                 yield UserSummary(name, *store.snapshot().totals.sizes(), store.admin.size(), store.admin.modified())
@@ -74,7 +74,7 @@ class Site:
                     united.append((old, new))
         if united:
             self.reports.rename(name_of)
-        self._models.note_users(user_models.names())
+        self._models.roster.add(user_models.names())
         return united
 
     def has_own_file(self, written: str, name: str) -> bool:
